@@ -1,0 +1,1 @@
+//! One C kernel source to a fat binary, through clang.

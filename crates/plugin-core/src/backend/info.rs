@@ -1,0 +1,163 @@
+//! What is known of a device before it starts.
+
+use offload_image::Target;
+use std::fmt;
+use std::time::Duration;
+
+/// A family of devices with one driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// NVIDIA GPUs.
+    Cuda,
+    /// AMD GPUs.
+    Amdgpu,
+    /// Intel GPUs.
+    LevelZero,
+    /// The CPU.
+    Host,
+    /// An outside plugin, by its lower-case name.
+    Other(&'static str),
+}
+
+impl Backend {
+    /// The name that `OFFLOAD_DEVICE`, listings and Cargo features use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Amdgpu => "amdgpu",
+            Self::LevelZero => "level-zero",
+            Self::Host => "host",
+            Self::Other(name) => name,
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A device's properties.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The product name, such as `NVIDIA H100 80GB HBM3`.
+    pub name: String,
+    /// What to compile for, such as `sm_90`.
+    pub target: Target,
+    /// The maker, such as `NVIDIA`.
+    pub vendor: String,
+    /// The maker's PCI number.
+    pub vendor_id: u32,
+    /// An identifier that survives a restart, as the vendor's tools print it.
+    pub uid: String,
+    /// The driver's version, as the driver states it.
+    pub driver_version: String,
+    /// Device memory, in bytes.
+    pub memory_bytes: u64,
+    /// Multiprocessors, compute units or cores.
+    pub compute_units: u32,
+    /// Work-items that run in lockstep: a warp, wavefront or sub-group.
+    pub warp_size: u32,
+    /// Whether kernels may use `double`.
+    pub has_fp64: bool,
+    /// Limits on a launch.
+    pub limits: Limits,
+}
+
+impl DeviceInfo {
+    /// A device of one compute unit, for a plugin to fill in further.
+    pub fn new(name: impl Into<String>, target: Target) -> Self {
+        Self {
+            name: name.into(),
+            target,
+            vendor: String::new(),
+            vendor_id: 0,
+            uid: String::new(),
+            driver_version: String::new(),
+            memory_bytes: 0,
+            compute_units: 1,
+            warp_size: 1,
+            has_fp64: true,
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// A device's limits on a launch. A kernel's own may be lower.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Groups along x, y and z.
+    pub groups: [u32; 3],
+    /// Work-items of one group along x, y and z.
+    pub group_size: [u32; 3],
+    /// Work-items of one group in all.
+    pub group_items: u32,
+    /// Work-items of the whole grid along x, y and z.
+    pub grid_items: [u64; 3],
+    /// Static plus dynamic shared memory of one group, in bytes.
+    pub shared_bytes: u32,
+    /// Work-items that one compute unit holds at once.
+    pub items_per_unit: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            groups: [u32::MAX; 3],
+            group_size: [1024; 3],
+            group_items: 1024,
+            grid_items: [u64::MAX; 3],
+            shared_bytes: 0,
+            items_per_unit: 1024,
+        }
+    }
+}
+
+/// A property that is slow to ask for, or that few programs need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// The highest core clock, in MHz.
+    ClockMhz,
+    /// The highest memory clock, in MHz.
+    MemoryClockMhz,
+    /// The shared memory that a group may take without a kernel opting into more, in bytes.
+    DefaultSharedBytes,
+    /// The largest single allocation, in bytes.
+    MaxAllocationBytes,
+    /// The rate of the clock that device code reads, in Hz.
+    TimestampHz,
+}
+
+/// What the common layer may leave to a started device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Abilities {
+    /// Devices of one plugin with the same number share their pinned memory, and wait for each other's events.
+    pub domain: usize,
+    /// Device memory is ordinary host memory, and the device can use any host address.
+    pub is_host: bool,
+    /// Up to this many bytes, [`copy`](super::Queues::copy) takes an ordinary host address as its
+    /// source, and has consumed the data when it returns.
+    pub direct_upload_bytes: usize,
+    /// A host callback that blocks holds up its own queue only.
+    pub independent_callbacks: bool,
+    /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
+    pub spin: Duration,
+}
+
+impl Default for Abilities {
+    fn default() -> Self {
+        Self {
+            domain: 0,
+            is_host: false,
+            direct_upload_bytes: 0,
+            independent_callbacks: false,
+            spin: Duration::from_micros(100),
+        }
+    }
+}

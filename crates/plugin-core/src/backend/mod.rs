@@ -1,0 +1,52 @@
+//! What a back end implements.
+//!
+//! A back end translates and trusts. The common layer checks every size, range and limit first,
+//! tracks what has finished, pools memory, queues and events, and stages ordinary host memory.
+//! A back end reports only surprises, with these kinds of error:
+//!
+//! - [`OutOfMemory`](crate::ErrorKind::OutOfMemory), so that the pools are emptied and the call retried;
+//! - [`DeviceLost`](crate::ErrorKind::DeviceLost), only if no queued work will ever run again;
+//! - any other kind for a failure that queued nothing and left the device usable.
+//!
+//! Every method may be called on any thread, and none may panic.
+
+mod faults;
+mod info;
+mod memory;
+mod plugin;
+mod programs;
+mod queues;
+
+pub use faults::FaultSink;
+pub use info::{Abilities, Backend, Detail, DeviceInfo, Limits};
+pub use memory::{CopyKind, Memory, MemoryKind};
+pub use plugin::{Device, Plugin, Unavailable, UnavailableCause};
+pub use programs::{
+    GlobalHandler, GlobalLocation, HostFunction, KernelRecord, Kernels, LoadImage, WorkGroup,
+};
+pub use queues::{Callback, Command, Events, Graphs, Launch, Queues};
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $name(pub usize);
+    )*};
+}
+
+handles! {
+    /// A back end's name for one of its queues.
+    QueueHandle;
+    /// A back end's name for one of its events.
+    EventHandle;
+    /// A back end's name for one loaded image.
+    ProgramHandle;
+    /// A back end's name for one kernel. It dies with its program.
+    KernelHandle;
+    /// A back end's name for one graph that is ready to run.
+    GraphHandle;
+}
+
+fn unsupported<T>(what: &str) -> crate::Result<T> {
+    Err(crate::error!(Unsupported, "this back end cannot {what}"))
+}

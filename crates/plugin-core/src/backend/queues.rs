@@ -1,0 +1,225 @@
+use super::{
+    CopyKind, EventHandle, FaultSink, GraphHandle, KernelHandle, QueueHandle, unsupported,
+};
+use crate::Result;
+use std::time::Duration;
+
+/// Host work in a queue. It does not panic and calls no driver.
+pub type Callback = Box<dyn FnOnce() + Send>;
+
+/// One checked launch. No extent is 0, and all are within the device's and the kernel's limits.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// What to run.
+    pub kernel: KernelHandle,
+    /// Groups along x, y and z.
+    pub groups: [u32; 3],
+    /// Work-items of a group along x, y and z.
+    pub group_size: [u32; 3],
+    /// Dynamic shared memory of a group, in bytes. Every `SharedPointer` parameter gets this much.
+    pub shared_bytes: u32,
+    /// Exactly `KernelInfo::param_bytes` bytes, at any alignment, laid out as its `params` say.
+    /// The places of `SharedPointer` parameters are left for the back end to fill.
+    pub arguments: &'a [u8],
+}
+
+/// In-order queues.
+///
+/// The methods that add to a queue share one contract for the caller:
+/// - the queue is live and of this device, and no other such call on it runs at the same time;
+/// - every address and handle is valid, and stays so until the operation has finished.
+///
+/// # Safety
+/// - An operation starts after the queue's earlier ones have finished, and sees what they wrote.
+/// - It runs without a further call: nothing waits for a flush.
+/// - Borrowed arguments have been consumed when the call returns.
+pub unsafe trait Queues {
+    /// Makes a queue, whose work reports to `faults` what does not lose the device.
+    fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle>;
+
+    /// Wraps another library's stream, which [`destroy_queue`](Self::destroy_queue) leaves alive.
+    ///
+    /// # Safety
+    /// `native` is a stream of this device and driver that outlives the queue.
+    unsafe fn adopt_queue(&self, _native: usize, _faults: FaultSink) -> Result<QueueHandle> {
+        unsupported("use another library's stream")
+    }
+
+    /// The driver's own stream behind `queue`, if there is one.
+    ///
+    /// # Safety
+    /// `queue` is live.
+    unsafe fn native_queue(&self, _queue: QueueHandle) -> Option<usize> {
+        None
+    }
+
+    /// Destroys a queue.
+    ///
+    /// # Safety
+    /// `queue` is live, and its work has finished or the device is lost.
+    unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()>;
+
+    /// Whether all that was added before this call has finished. It never blocks, and may run
+    /// while another thread adds to the queue.
+    ///
+    /// # Safety
+    /// `queue` is live.
+    unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool>;
+
+    /// Adds a launch. It must allocate nothing.
+    ///
+    /// # Safety
+    /// The shared contract, and the kernel is sound with these arguments.
+    unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()>;
+
+    /// Adds a copy of `bytes`, which is not 0, between ranges that do not overlap, at any alignment.
+    ///
+    /// # Safety
+    /// The shared contract.
+    unsafe fn copy(
+        &self,
+        queue: QueueHandle,
+        to: usize,
+        from: usize,
+        bytes: usize,
+        kind: CopyKind,
+    ) -> Result<()>;
+
+    /// Whether [`fill`](Self::fill) takes such a range and pattern. The common layer makes the
+    /// other fills from copies, and has already shortened a pattern that repeats itself.
+    fn can_fill(&self, _address: usize, _bytes: usize, _pattern_bytes: usize) -> bool {
+        false
+    }
+
+    /// Adds a fill of device or managed memory. `bytes` is a multiple of the pattern's length, and not 0.
+    ///
+    /// # Safety
+    /// The shared contract, and [`can_fill`](Self::can_fill) agreed.
+    unsafe fn fill(
+        &self,
+        _queue: QueueHandle,
+        _address: usize,
+        _bytes: usize,
+        _pattern: &[u8],
+    ) -> Result<()> {
+        unsupported("fill memory")
+    }
+
+    /// Adds host work, which runs on another thread. Later operations wait for it.
+    ///
+    /// # Safety
+    /// The shared contract.
+    unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()>;
+}
+
+/// Points in a queue that the host and other queues can wait for.
+///
+/// The common layer pools events. It records one again, or destroys it, only after its last
+/// recording and every queue's wait for it have finished. It asks only about recorded events.
+///
+/// # Safety
+/// An event finishes only after the work before it, whose writes are then visible to the host
+/// and to the queues that waited for it.
+pub unsafe trait Events {
+    /// Makes an event. Only a `timed` one is given to [`elapsed`](Self::elapsed).
+    fn create_event(&self, timed: bool) -> Result<EventHandle>;
+
+    /// Destroys an event.
+    ///
+    /// # Safety
+    /// `event` is live and unused.
+    unsafe fn destroy_event(&self, event: EventHandle) -> Result<()>;
+
+    /// Adds `event`, which is of this device, to `queue`.
+    ///
+    /// # Safety
+    /// The shared contract of [`Queues`].
+    unsafe fn record_event(&self, queue: QueueHandle, event: EventHandle) -> Result<()>;
+
+    /// Makes later work on `queue` wait for `event`, which may be of any device in the domain.
+    ///
+    /// # Safety
+    /// The shared contract of [`Queues`].
+    unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()>;
+
+    /// Whether `event` has finished. It never blocks.
+    ///
+    /// # Safety
+    /// `event` is live.
+    unsafe fn is_finished(&self, event: EventHandle) -> Result<bool>;
+
+    /// Sleeps until `event` has finished or the device is lost. Several threads may wait at once.
+    ///
+    /// # Safety
+    /// `event` is live.
+    unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()>;
+
+    /// The device's time from `start` to `end`, or zero if `end` came first.
+    ///
+    /// # Safety
+    /// Both are finished, timed events of this device.
+    unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration>;
+}
+
+/// One step of a graph. Its fields mean what they do in [`Queues`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Command<'a> {
+    Launch(Launch<'a>),
+    Copy {
+        to: usize,
+        from: usize,
+        bytes: usize,
+        kind: CopyKind,
+    },
+    Fill {
+        address: usize,
+        bytes: usize,
+        pattern: &'a [u8],
+    },
+}
+
+/// The driver's own graphs. Without them the common layer replays the commands one by one.
+///
+/// # Safety
+/// Running a graph has the effect of adding its commands to the queue in order.
+pub unsafe trait Graphs {
+    /// Builds a graph of `commands`, which is not empty, or returns `None` if the driver cannot.
+    ///
+    /// # Safety
+    /// Each command is one that [`Queues`] would take, and what it names outlives the graph.
+    unsafe fn create_graph(&self, _commands: &[Command<'_>]) -> Result<Option<GraphHandle>> {
+        Ok(None)
+    }
+
+    /// Replaces the arguments of the launch at `index` for later runs. Runs already added keep theirs.
+    ///
+    /// # Safety
+    /// `graph` is live and in no other call, and `launch` differs from that command in its arguments only.
+    unsafe fn update_graph(
+        &self,
+        _graph: GraphHandle,
+        _index: usize,
+        _launch: &Launch<'_>,
+    ) -> Result<()> {
+        unsupported("change a graph")
+    }
+
+    /// Adds one run of `graph` to `queue`.
+    ///
+    /// # Safety
+    /// The shared contract of [`Queues`], and `graph` is in no other call.
+    unsafe fn run_graph(&self, _queue: QueueHandle, _graph: GraphHandle) -> Result<()> {
+        unsupported("run a graph")
+    }
+
+    /// Destroys a graph.
+    ///
+    /// # Safety
+    /// `graph` is live and its runs have finished.
+    unsafe fn destroy_graph(&self, _graph: GraphHandle) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+//! What the test suites share.
+
+use std::path::{Path, PathBuf};
+
+/// The path of a file that `cargo xtask fixtures` built. `OFFLOAD_FIXTURES` names another folder.
+pub fn fixture_path(name: &str) -> PathBuf {
+    let built = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../target/fixtures");
+    std::env::var_os("OFFLOAD_FIXTURES")
+        .map_or_else(built, PathBuf::from)
+        .join(name)
+}
+
+/// The bytes of a file that `cargo xtask fixtures` built.
+pub fn fixture(name: &str) -> Vec<u8> {
+    let path = fixture_path(name);
+    std::fs::read(&path)
+        .unwrap_or_else(|error| panic!("{}: {error}; run `cargo xtask fixtures`", path.display()))
+}

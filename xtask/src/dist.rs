@@ -1,0 +1,5 @@
+use anyhow::{Result, bail};
+
+pub fn run() -> Result<()> {
+    bail!("not written yet")
+}

@@ -1,0 +1,118 @@
+//! Installing what the tests need. All but Debian's packages go into the user's cache folder.
+
+use crate::shell::run;
+use anyhow::{Context, Result};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn cache() -> Result<PathBuf> {
+    let home = || Some(std::env::home_dir()?.join(".cache"));
+    let base = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(home);
+    let folder = base
+        .context("there is no home folder; set XDG_CACHE_HOME")?
+        .join("offload-tests");
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// Keeps other checkouts out of `name` until the result is dropped.
+fn lock(name: &str) -> Result<File> {
+    let file = File::create(cache()?.join(format!("{name}.lock")))?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// The cache folder `name`, which `make` fills unless it has done so for the same `contents` before.
+pub fn cached(
+    name: &str,
+    contents: &[&str],
+    make: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let _lock = lock(name)?;
+    let folder = cache()?.join(name);
+    let (stamp, wanted) = (folder.join(".complete"), contents.join(" "));
+    if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        _ = fs::remove_dir_all(&folder);
+        make(&folder).with_context(|| format!("installing {wanted}"))?;
+        fs::write(stamp, wanted)?;
+    }
+    Ok(folder)
+}
+
+fn apt_get() -> Command {
+    let is_root = Command::new("id")
+        .arg("-u")
+        .output()
+        .is_ok_and(|id| id.stdout == b"0\n");
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-y"]);
+    command
+}
+
+/// Installs those of Debian's `packages` that are missing.
+pub fn debian(packages: &[&str]) -> Result<()> {
+    let is_missing = |package: &&&str| {
+        let query = Command::new("dpkg-query")
+            .args(["-Wf", "${db:Status-Status}", package])
+            .output();
+        !query.is_ok_and(|query| query.stdout == b"installed")
+    };
+    let missing: Vec<&&str> = packages.iter().filter(is_missing).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let _lock = lock("apt")?;
+    run(apt_get().arg("update"))?;
+    run(apt_get()
+        .args(["install", "--no-install-recommends"])
+        .args(missing))
+}
+
+/// Unpacks Debian's `packages` into a folder, for those that conflict with installed ones.
+pub fn debian_unpacked(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cached(name, packages, |folder| {
+        let _lock = lock("apt")?;
+        let downloads = tempfile::tempdir()?;
+        run(apt_get().arg("update"))?;
+        run(Command::new("apt-get")
+            .args(["-qq", "download"])
+            .args(packages)
+            .current_dir(&downloads))?;
+        for package in fs::read_dir(&downloads)? {
+            run(Command::new("dpkg")
+                .arg("-x")
+                .arg(package?.path())
+                .arg(folder))?;
+        }
+        Ok(())
+    })
+}
+
+/// An environment with conda-forge's `packages`, such as `level-zero=1.33.1`.
+pub fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cached(name, packages, |folder| {
+        let mut create = Command::new("micromamba");
+        create
+            .args(["create", "-q", "-y", "-c", "conda-forge", "-p"])
+            .arg(folder);
+        run(create.args(packages)).context("the rigs need micromamba on the PATH")
+    })
+}
+
+/// A Python virtual environment with PyPI's `packages`, such as `numpy==2.0.0`.
+pub fn pypi(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cached(name, packages, |folder| {
+        run(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        run(Command::new(folder.join("bin/pip"))
+            .args(["install", "-q"])
+            .args(packages))
+    })
+}
+
+/// LLVM 22's compiler, linker and tools.
+pub fn llvm() -> Result<()> {
+    debian(&["clang-22", "clang-tools-22", "lld-22", "llvm-22"])
+}

@@ -1,0 +1,42 @@
+//! The project's own commands: `cargo xtask --help`.
+
+mod bench;
+mod dist;
+mod fixtures;
+mod install;
+mod rigs;
+mod shell;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Builds the test kernels into target/fixtures.
+    Fixtures {
+        /// Only these sets.
+        sets: Vec<fixtures::Set>,
+    },
+    /// Runs a command on a rig, which it installs first.
+    Rig {
+        rig: rigs::Kind,
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<String>,
+    },
+    /// Measures the runtime beside its peers.
+    Bench(bench::Options),
+    /// Writes the C library, its header and the command to target/dist.
+    Dist,
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Fixtures { sets } => fixtures::build(&sets),
+        Task::Rig { rig, command } => {
+            let mut program = std::process::Command::new(&command[0]);
+            rig.prepare()?.run(program.args(&command[1..]))
+        }
+        Task::Bench(options) => bench::run(&options),
+        Task::Dist => dist::run(),
+    }
+}

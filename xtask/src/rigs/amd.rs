@@ -1,0 +1,6 @@
+use super::Rig;
+use anyhow::{Result, bail};
+
+pub fn prepare(_driver: &str) -> Result<Rig> {
+    bail!("not written yet")
+}
