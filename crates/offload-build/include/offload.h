@@ -1,0 +1,90 @@
+// One C source for NVIDIA, AMD and Intel GPUs and the CPU.
+//
+//   OFFLOAD_KERNEL(saxpy, (float, a), (OFFLOAD_GLOBAL const float *, x),
+//                  (OFFLOAD_GLOBAL float *, y), (uint32_t, n)) {
+//     size_t i = offload_global_id(0);
+//     if (i < n)
+//       y[i] = a * x[i] + y[i];
+//   }
+//
+// Kernels, with up to 32 parameters, each written as (type, name):
+//   OFFLOAD_KERNEL(name, ...)        independent work-items, which a CPU vectorises
+//   OFFLOAD_GROUP_KERNEL(name, ...)  may also use barriers and dynamic shared memory
+//
+// In a kernel's body, where `axis` is 0, 1 or 2:
+//   size_t offload_global_id(axis), offload_global_size(axis)
+//   uint32_t offload_local_id(axis), offload_group_size(axis)
+//   uint32_t offload_group_id(axis), offload_group_count(axis)
+//   offload_barrier()                waits for the group, and shows it this item's writes
+//   offload_dynamic_shared(type)     points to the launch's shared memory, aligned to 16 bytes
+//   OFFLOAD_SHARED(type, name[n]);   declares an uninitialised variable that the group shares
+//
+// Anywhere:
+//   OFFLOAD_GLOBAL, OFFLOAD_LOCAL    qualify what a pointer points to: device or shared memory
+//   OFFLOAD_VARIABLE int name = 1;   a variable that the host can read and write by name
+//   offload_atomic_add, _sub, _min, _max, _and, _or, _xor, _exchange (pointer, value)
+//   offload_atomic_compare_exchange(pointer, expected, value)
+//                                    relaxed, device-wide, and returning the earlier value
+//
+// Names that end in an underscore are this header's own.
+#ifndef OFFLOAD_H
+#define OFFLOAD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "offload/each.h"
+
+#define OFFLOAD_INLINE_ static inline __attribute__((always_inline, unused))
+#define OFFLOAD_IS_POINTER_(value) (__builtin_classify_type(value) == 5)
+#define OFFLOAD_PARAM_(kernel, type, name) , type name
+
+#if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
+#include "offload/gpu.h"
+#else
+#include "offload/cpu.h"
+#endif
+
+// A kernel's body is a function that takes the work-item. The size of what `offload_kind_`
+// points to tells the two kinds of kernel apart when the body is compiled.
+#define OFFLOAD_BODY_(kernel, kind, ...)                                                           \
+  OFFLOAD_INLINE_ void offload_body_##kernel(                                                      \
+      __attribute__((unused)) char(*offload_kind_)[kind],                                          \
+      __attribute__((unused)) offload_item_t_ offload_item_                                        \
+          OFFLOAD_EACH_(OFFLOAD_PARAM_, kernel, __VA_ARGS__))
+
+#define OFFLOAD_KERNEL(kernel, ...)                                                                \
+  OFFLOAD_BODY_(kernel, 1, __VA_ARGS__);                                                           \
+  OFFLOAD_ENTRY_(kernel, __VA_ARGS__)                                                              \
+  OFFLOAD_BODY_(kernel, 1, __VA_ARGS__)
+
+#define OFFLOAD_GROUP_KERNEL(kernel, ...)                                                          \
+  OFFLOAD_BODY_(kernel, 2, __VA_ARGS__);                                                           \
+  OFFLOAD_GROUP_ENTRY_(kernel, __VA_ARGS__)                                                        \
+  OFFLOAD_BODY_(kernel, 2, __VA_ARGS__)
+
+#define OFFLOAD_IN_GROUP_KERNEL_(what, value)                                                      \
+  __extension__({                                                                                  \
+    _Static_assert(sizeof *offload_kind_ == 2,                                                     \
+                   what " needs a kernel that is declared with OFFLOAD_GROUP_KERNEL");             \
+    value;                                                                                         \
+  })
+
+#define offload_barrier() OFFLOAD_IN_GROUP_KERNEL_("offload_barrier", OFFLOAD_BARRIER_())
+#define offload_dynamic_shared(type)                                                               \
+  OFFLOAD_IN_GROUP_KERNEL_("offload_dynamic_shared", (OFFLOAD_LOCAL type *)OFFLOAD_DYNAMIC_())
+
+#define offload_atomic_sub(pointer, value)                                                         \
+  offload_atomic_add(pointer, -(__typeof__(*(pointer) + 0))(value))
+#define offload_atomic_and(pointer, value) OFFLOAD_ATOMIC_(fetch_and, pointer, value)
+#define offload_atomic_or(pointer, value) OFFLOAD_ATOMIC_(fetch_or, pointer, value)
+#define offload_atomic_xor(pointer, value) OFFLOAD_ATOMIC_(fetch_xor, pointer, value)
+#define offload_atomic_exchange(pointer, value) OFFLOAD_ATOMIC_(exchange_n, pointer, value)
+#define offload_atomic_compare_exchange(pointer, expected, value)                                  \
+  __extension__({                                                                                  \
+    __typeof__(*(pointer) + 0) offload_found_ = (expected);                                        \
+    OFFLOAD_ATOMIC_(compare_exchange_n, pointer, &offload_found_, value, 0, __ATOMIC_RELAXED);     \
+    offload_found_;                                                                                \
+  })
+
+#endif

@@ -1,0 +1,151 @@
+// Kernels for the CPU, through clang or gcc. Part of <offload.h>.
+//
+// Kernel `k` is the function `k` and the descriptor `__offload_kernel_k`, an array of uint32_t:
+// the version, flags (1: called for each work-item, on a fiber), the number of parameters, and
+// then each parameter's offset, size and kind (1: pointer, 0: value).
+
+#define OFFLOAD_CPU_VERSION_ 1
+
+typedef struct {
+  uint32_t version;
+  // The widest vectors that the processor has. 0: the architecture's baseline, 1: AVX2, 2: AVX-512.
+  uint32_t vectors;
+  uint32_t id[3], count[3], size[3];
+  uint32_t reserved;
+  const char *arguments;
+  void *shared;
+  void (*barrier)(void *fiber);
+} offload_group_t_;
+
+typedef struct {
+  uint32_t local_id[3];
+  uint32_t reserved;
+  void *fiber;
+} offload_fiber_t_;
+
+_Static_assert(sizeof(offload_group_t_) == 72 && sizeof(offload_fiber_t_) == 24,
+               "the CPU device needs a 64-bit target");
+
+// A grid has under 2^32 items an axis. Counting them in 32 bits shows the compiler that neither a
+// 32-bit nor a 64-bit index wraps, which it must know to vectorise.
+typedef struct {
+  uint32_t global_id[3], local_id[3];
+  offload_group_t_ group;
+  void *fiber;
+} offload_item_t_;
+
+#define offload_global_id(axis) ((size_t)offload_item_.global_id[axis])
+#define offload_local_id(axis) (+offload_item_.local_id[axis])
+#define offload_group_id(axis) (+offload_item_.group.id[axis])
+#define offload_group_size(axis) (+offload_item_.group.size[axis])
+#define offload_group_count(axis) (+offload_item_.group.count[axis])
+#define offload_global_size(axis) ((size_t)offload_group_count(axis) * offload_group_size(axis))
+#define OFFLOAD_BARRIER_() offload_item_.group.barrier(offload_item_.fiber)
+#define OFFLOAD_DYNAMIC_() offload_item_.group.shared
+
+#define OFFLOAD_GLOBAL
+#define OFFLOAD_LOCAL
+// Protected, so that a variable of the same name in the host program does not take its place.
+#define OFFLOAD_VARIABLE __attribute__((visibility("protected")))
+// A group stays on one thread, and a thread runs one group at a time. `used` keeps the compiler
+// from concluding that a barrier, which runs the other items, leaves the variable unchanged.
+#define OFFLOAD_SHARED(type, declarator) static _Thread_local __attribute__((used)) type declarator
+
+#define OFFLOAD_ATOMIC_(operation, ...) __atomic_##operation(__VA_ARGS__, __ATOMIC_RELAXED)
+#define OFFLOAD_UPDATE_(pointer, value, result)                                                    \
+  __extension__({                                                                                  \
+    __typeof__(*(pointer) + 0) *offload_at_ = (pointer), offload_value_ = (value), offload_old_,   \
+                               offload_new_;                                                       \
+    __atomic_load(offload_at_, &offload_old_, __ATOMIC_RELAXED);                                   \
+    do                                                                                             \
+      offload_new_ = (result);                                                                     \
+    while (!OFFLOAD_ATOMIC_(compare_exchange, offload_at_, &offload_old_, &offload_new_, 1,        \
+                            __ATOMIC_RELAXED));                                                    \
+    offload_old_;                                                                                  \
+  })
+// gcc adds only integers atomically, and checks the branch that is not chosen too.
+#define OFFLOAD_IF_REAL_(pointer, real, integer)                                                   \
+  _Generic(*(pointer), float: real, double: real, default: integer)
+#define offload_atomic_add(pointer, value)                                                         \
+  OFFLOAD_IF_REAL_(pointer, OFFLOAD_UPDATE_(pointer, value, offload_old_ + offload_value_),        \
+                   OFFLOAD_ATOMIC_(fetch_add, OFFLOAD_IF_REAL_(pointer, (int *)0, pointer),        \
+                                   OFFLOAD_IF_REAL_(pointer, 0, value)))
+#define offload_atomic_min(pointer, value)                                                         \
+  OFFLOAD_UPDATE_(pointer, value, offload_value_ < offload_old_ ? offload_value_ : offload_old_)
+#define offload_atomic_max(pointer, value)                                                         \
+  OFFLOAD_UPDATE_(pointer, value, offload_value_ > offload_old_ ? offload_value_ : offload_old_)
+
+#define OFFLOAD_FIELD_(kernel, type, name) type name;
+#define OFFLOAD_COUNT_(kernel, type, name) +1
+#define OFFLOAD_MEMBER_(kernel, name) (((struct offload_arguments_##kernel *)0)->name)
+#define OFFLOAD_DESCRIBE_(kernel, type, name)                                                      \
+  , offsetof(struct offload_arguments_##kernel, name), sizeof(type),                               \
+      OFFLOAD_IS_POINTER_(OFFLOAD_MEMBER_(kernel, name))
+#define OFFLOAD_ARGUMENT_(kernel, type, name) , offload_arguments_.name
+
+// The block of arguments is aligned to 64 bytes and padded to a multiple of that.
+#define OFFLOAD_DESCRIPTOR_(kernel, flags, ...)                                                    \
+  struct offload_arguments_##kernel {                                                              \
+    OFFLOAD_EACH_(OFFLOAD_FIELD_, kernel, __VA_ARGS__)                                             \
+  };                                                                                               \
+  _Static_assert(_Alignof(struct offload_arguments_##kernel) <= 64,                                \
+                 "a parameter may be aligned to at most 64 bytes");                                \
+  OFFLOAD_VARIABLE const uint32_t __offload_kernel_##kernel[] = {                                  \
+      OFFLOAD_CPU_VERSION_, flags,                                                                 \
+      0 OFFLOAD_EACH_(OFFLOAD_COUNT_, kernel, __VA_ARGS__)                                         \
+          OFFLOAD_EACH_(OFFLOAD_DESCRIBE_, kernel, __VA_ARGS__)};
+
+// Local copies, which no store of the kernel's can change, stay in registers.
+#define OFFLOAD_UNPACK_(kernel)                                                                    \
+  offload_item_t_ item = {.group = *group};                                                        \
+  __attribute__((unused)) const struct offload_arguments_##kernel offload_arguments_ =             \
+      *(const struct offload_arguments_##kernel *)group->arguments;                                \
+  const uint32_t x = group->id[0] * group->size[0], y = group->id[1] * group->size[1],             \
+                 z = group->id[2] * group->size[2];
+
+#define OFFLOAD_LOOP_(kernel, variant, attributes, ...)                                            \
+  static attributes void offload_##variant##_##kernel(const offload_group_t_ *group) {             \
+    OFFLOAD_UNPACK_(kernel)                                                                        \
+    const uint32_t end = x + group->size[0];                                                       \
+    for (uint32_t k = 0; k < item.group.size[2]; k++)                                              \
+      for (uint32_t j = 0; j < item.group.size[1]; j++)                                            \
+        for (uint32_t i = x; i < end; i++) {                                                       \
+          item.global_id[0] = i, item.global_id[1] = y + j, item.global_id[2] = z + k;             \
+          item.local_id[0] = i - x, item.local_id[1] = j, item.local_id[2] = k;                    \
+          offload_body_##kernel(0, item OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, kernel, __VA_ARGS__));    \
+        }                                                                                          \
+  }
+
+#if defined(__x86_64__)
+// A guard such as `if (i < n)` needs masked loads and stores, which the baseline lacks.
+#define OFFLOAD_AVX2_ __attribute__((target("avx2,fma,bmi,bmi2")))
+#define OFFLOAD_AVX512_                                                                            \
+  __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,bmi,bmi2")))
+#define OFFLOAD_WIDE_LOOPS_(kernel, ...)                                                           \
+  OFFLOAD_LOOP_(kernel, avx2, OFFLOAD_AVX2_, __VA_ARGS__)                                          \
+  OFFLOAD_LOOP_(kernel, avx512, OFFLOAD_AVX512_, __VA_ARGS__)
+#define OFFLOAD_WIDEST_(kernel, vectors)                                                           \
+  (vectors >= 2 ? offload_avx512_##kernel : vectors ? offload_avx2_##kernel : offload_base_##kernel)
+#else
+#define OFFLOAD_WIDE_LOOPS_(kernel, ...)
+#define OFFLOAD_WIDEST_(kernel, vectors) offload_base_##kernel
+#endif
+
+#define OFFLOAD_ENTRY_(kernel, ...)                                                                \
+  OFFLOAD_DESCRIPTOR_(kernel, 0, __VA_ARGS__)                                                      \
+  OFFLOAD_LOOP_(kernel, base, , __VA_ARGS__)                                                       \
+  OFFLOAD_WIDE_LOOPS_(kernel, __VA_ARGS__)                                                         \
+  OFFLOAD_VARIABLE void kernel(const offload_group_t_ *group) {                                    \
+    OFFLOAD_WIDEST_(kernel, group->vectors)(group);                                                \
+  }
+
+#define OFFLOAD_GROUP_ENTRY_(kernel, ...)                                                          \
+  OFFLOAD_DESCRIPTOR_(kernel, 1, __VA_ARGS__)                                                      \
+  OFFLOAD_VARIABLE void kernel(const offload_group_t_ *group, const offload_fiber_t_ *fiber) {     \
+    OFFLOAD_UNPACK_(kernel)                                                                        \
+    const uint32_t *id = fiber->local_id;                                                          \
+    item.global_id[0] = x + id[0], item.global_id[1] = y + id[1], item.global_id[2] = z + id[2];   \
+    item.local_id[0] = id[0], item.local_id[1] = id[1], item.local_id[2] = id[2];                  \
+    item.fiber = fiber->fiber;                                                                     \
+    offload_body_##kernel(0, item OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, kernel, __VA_ARGS__));          \
+  }
