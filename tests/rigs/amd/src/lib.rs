@@ -1,0 +1,64 @@
+//! A stand-in for `amdkfd`, AMD's kernel driver, with two gfx942 GPUs.
+//!
+//! It is preloaded under the real ROCr and HIP, and sleeps until a process opens `/dev/kfd`. The
+//! `topology` folder replaces the driver's files in `/sys`.
+
+mod aql;
+mod engine;
+mod events;
+mod ioctl;
+mod memory;
+mod preload;
+mod sdma;
+
+use std::ffi::c_int;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::LazyLock;
+
+/// The GPUs' IDs are 1 to this.
+const GPUS: usize = 2;
+/// A GPU's clock counts in units of this many nanoseconds.
+const TICK: u64 = 10;
+
+/// A value, or an `errno`.
+type Answer<T = ()> = Result<T, c_int>;
+
+struct Driver {
+    memory: memory::Memory,
+    events: events::Events,
+    engine: engine::Engine,
+}
+
+static DRIVER: LazyLock<Driver> = LazyLock::new(|| Driver {
+    memory: memory::Memory::new().unwrap_or_else(|error| stop(error)),
+    events: events::Events::default(),
+    engine: engine::Engine::start(),
+});
+
+/// The index of the GPU with this ID.
+fn gpu_index(id: u32) -> Answer<usize> {
+    (0..GPUS)
+        .find(|index| index + 1 == id as usize)
+        .ok_or(libc::EINVAL)
+}
+
+fn nanoseconds() -> u64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+fn log(message: impl Display) {
+    _ = writeln!(std::io::stderr(), "AMD rig: {message}");
+}
+
+/// Ends the process over something that the rig cannot model.
+fn stop(message: impl Display) -> ! {
+    log(message);
+    std::process::abort()
+}

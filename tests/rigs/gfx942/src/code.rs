@@ -1,0 +1,116 @@
+//! Decoding machine code, once, into straight runs of instructions.
+
+use crate::instruction::Instruction;
+use crate::{Fault, Platform, isa};
+use libloading::Library;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::null;
+
+type Create = unsafe extern "C" fn(
+    *const c_char,
+    *const c_char,
+    *const c_void,
+    c_int,
+    *const c_void,
+    *const c_void,
+) -> *mut c_void;
+type Disassemble =
+    unsafe extern "C" fn(*mut c_void, *const u8, u64, u64, *mut c_char, usize) -> usize;
+
+struct Disassembler {
+    context: *mut c_void,
+    disassemble: Disassemble,
+}
+
+// SAFETY: LLVM's context belongs to no thread, and is used only through `&mut self`.
+unsafe impl Send for Disassembler {}
+
+impl Disassembler {
+    fn new() -> Result<Self, libloading::Error> {
+        // SAFETY: the types are those of `llvm-c/Disassembler.h`, and the library is never unloaded.
+        unsafe {
+            let llvm: &Library = Box::leak(Box::new(Library::new("libLLVM.so.22.1")?));
+            for part in ["TargetInfo", "TargetMC", "Disassembler"] {
+                let name = format!("LLVMInitializeAMDGPU{part}");
+                llvm.get::<unsafe extern "C" fn()>(name.as_str())?();
+            }
+            let create = llvm.get::<Create>("LLVMCreateDisasmCPU")?;
+            let (triple, processor) = (c"amdgcn-amd-amdhsa".as_ptr(), c"gfx942".as_ptr());
+            Ok(Self {
+                context: create(triple, processor, null(), 0, null(), null()),
+                disassemble: *llvm.get::<Disassemble>("LLVMDisasmInstruction")?,
+            })
+        }
+    }
+
+    /// The text and the length of the instruction at `address`.
+    fn text(&mut self, platform: &dyn Platform, address: u64) -> Result<(String, u64), Fault> {
+        let (bytes, left) = platform.locate(address, false)?;
+        let mut text = [0u8; 256];
+        // SAFETY: `left` bytes are readable, and the text's buffer has the length given.
+        let length = unsafe {
+            (self.disassemble)(
+                self.context,
+                bytes,
+                left,
+                address,
+                text.as_mut_ptr().cast(),
+                text.len(),
+            )
+        };
+        match CStr::from_bytes_until_nul(&text) {
+            Ok(text) if length > 0 => Ok((text.to_string_lossy().trim().into(), length as u64)),
+            _ => Err(Fault::Illegal(address)),
+        }
+    }
+}
+
+/// Instructions of which only the last may read or change the program counter, or stop the wave.
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    /// The address after the last one.
+    pub end: u64,
+}
+
+/// The instruction cache.
+pub struct Code {
+    disassembler: Disassembler,
+    blocks: BTreeMap<u64, Block>,
+}
+
+impl Code {
+    pub fn new() -> Result<Self, libloading::Error> {
+        Ok(Self {
+            disassembler: Disassembler::new()?,
+            blocks: BTreeMap::new(),
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+    }
+
+    pub fn block(&mut self, platform: &dyn Platform, start: u64) -> Result<&Block, Fault> {
+        use std::collections::btree_map::Entry;
+        let entry = match self.blocks.entry(start) {
+            Entry::Occupied(entry) => return Ok(entry.into_mut()),
+            Entry::Vacant(entry) => entry,
+        };
+        let mut block = Block {
+            instructions: Vec::new(),
+            end: start,
+        };
+        loop {
+            let (text, length) = self.disassembler.text(platform, block.end)?;
+            let instruction = Instruction::parse(&text);
+            block
+                .instructions
+                .push(instruction.ok_or_else(|| Fault::Unsupported(text.as_str().into()))?);
+            block.end += length;
+            if isa::ends_block(&text) {
+                return Ok(entry.insert(block));
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Starting work-groups, and taking their waves in turn.
+
+use crate::code::Code;
+use crate::context::Context;
+use crate::operand::EXEC;
+use crate::wave::{GARBAGE, LANES, State, Wave};
+use crate::{Fault, Platform};
+use std::array::from_fn;
+
+/// Instructions that a wave runs before the next has its turn, so that none can spin for ever on another.
+const TURN: usize = 512;
+
+/// What a dispatch packet asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The kernel descriptor's address.
+    pub descriptor: u64,
+    /// The arguments' address.
+    pub arguments: u64,
+    /// The packet's own address.
+    pub packet: u64,
+    /// The address of the packet's queue.
+    pub queue: u64,
+    /// The packet's index in its queue.
+    pub index: u64,
+    /// Work-items in the grid, none of them zero.
+    pub grid: [u32; 3],
+    /// Work-items in a group, none of them zero.
+    pub group: [u32; 3],
+    /// Bytes of LDS for each group.
+    pub lds_size: u32,
+    /// Bytes of scratch memory for each work-item.
+    pub scratch_size: u32,
+}
+
+/// The instruction cache and the register files, which outlive a dispatch.
+pub struct Processor {
+    code: Code,
+    spare_waves: Vec<Wave>,
+}
+
+impl Processor {
+    /// Loads LLVM's disassembler.
+    pub fn new() -> Result<Self, libloading::Error> {
+        Ok(Self {
+            code: Code::new()?,
+            spare_waves: Vec::new(),
+        })
+    }
+
+    /// Forgets all decoded instructions.
+    pub fn invalidate_code(&mut self) {
+        self.code.clear();
+    }
+}
+
+/// Whether a dispatch has more to do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// It has.
+    Running,
+    /// Every wave has ended.
+    Finished,
+}
+
+/// A kernel on its way through a grid, one work-group after another.
+pub struct Dispatch {
+    launch: Launch,
+    entry: u64,
+    /// The scalar registers that every wave starts with.
+    user_registers: Vec<u32>,
+    /// Which of the group's coordinates follow those.
+    wants_group_id: [bool; 3],
+    next_group: Option<[u32; 3]>,
+    waves: Vec<Wave>,
+    lds: Vec<u8>,
+}
+
+impl Dispatch {
+    /// Reads the kernel descriptor.
+    pub fn new(mut launch: Launch, platform: &impl Platform) -> Result<Self, Fault> {
+        let field = |offset: u64| launch.descriptor.wrapping_add(offset);
+        let mut entry = field(u64::from_le_bytes(platform.read(field(16))?));
+        let resources = u32::from_le_bytes(platform.read(field(52))?);
+        let properties = u16::from_le_bytes(platform.read(field(56))?);
+        let preload = u64::from(u16::from_le_bytes(platform.read(field(58))?));
+
+        // In the order of their bits in `properties`. The zeros are for older kinds of scratch access.
+        let inputs: [(u64, usize); 7] = [
+            (0, 4),
+            (launch.packet, 2),
+            (launch.queue, 2),
+            (launch.arguments, 2),
+            (launch.index, 2),
+            (0, 2),
+            (launch.scratch_size.into(), 1),
+        ];
+        let mut user_registers: Vec<u32> = Vec::with_capacity(16);
+        for (bit, (value, words)) in inputs.into_iter().enumerate() {
+            if properties >> bit & 1 != 0 {
+                user_registers.extend(&[value as u32, (value >> 32) as u32, 0, 0][..words]);
+            }
+        }
+        let (preloaded, first) = (preload & 0x7f, preload >> 7);
+        for word in first..first + preloaded {
+            user_registers.push(u32::from_le_bytes(
+                platform.read(launch.arguments + 4 * word)?,
+            ));
+        }
+        if preloaded > 0 {
+            // Past the prologue for firmware that cannot preload.
+            entry += 256;
+        }
+        user_registers.resize((resources >> 1 & 31) as usize, GARBAGE);
+        // A wave's scratch memory comes in units of 1 KiB.
+        launch.scratch_size = launch.scratch_size.next_multiple_of(1024 / LANES as u32);
+        Ok(Self {
+            entry,
+            user_registers,
+            wants_group_id: from_fn(|axis| resources >> (7 + axis) & 1 != 0),
+            next_group: Some([0; 3]),
+            waves: Vec::new(),
+            lds: vec![0; launch.lds_size as usize],
+            launch,
+        })
+    }
+
+    /// Runs about `budget` instructions.
+    pub fn run(
+        &mut self,
+        processor: &mut Processor,
+        platform: &dyn Platform,
+        budget: usize,
+    ) -> Result<Progress, Fault> {
+        let mut spent = 0;
+        while spent < budget {
+            if self.waves.iter().all(|wave| wave.state == State::Ended) {
+                processor.spare_waves.append(&mut self.waves);
+                match self.next_group {
+                    Some(group) => self.start_group(group, processor),
+                    None => return Ok(Progress::Finished),
+                }
+            }
+            let is_barrier_full = self
+                .waves
+                .iter()
+                .all(|wave| matches!(wave.state, State::AtBarrier | State::Ended));
+            // Last first, so that a missing barrier after the first work-item's write shows.
+            for wave in self.waves.iter_mut().rev() {
+                if wave.state == State::Sleeping
+                    || wave.state == State::AtBarrier && is_barrier_full
+                {
+                    wave.state = State::Running;
+                }
+                let scratch_size = self.launch.scratch_size as usize;
+                let mut context = Context {
+                    wave,
+                    lds: &mut self.lds,
+                    scratch_size,
+                    platform,
+                    recent: None,
+                };
+                spent += take_turn(&mut context, &mut processor.code)?;
+            }
+        }
+        Ok(Progress::Running)
+    }
+
+    fn start_group(&mut self, id: [u32; 3], processor: &mut Processor) {
+        let Launch { grid, group, .. } = self.launch;
+        let left: [u32; 3] = from_fn(|axis| grid[axis] - id[axis] * group[axis]);
+        self.next_group = (0..3).find(|&axis| left[axis] > group[axis]).map(|carry| {
+            from_fn(|axis| {
+                if axis < carry {
+                    0
+                } else {
+                    id[axis] + u32::from(axis == carry)
+                }
+            })
+        });
+        self.lds.fill(GARBAGE as u8);
+
+        let [width, height, depth]: [u32; 3] = from_fn(|axis| group[axis].min(left[axis]));
+        let rows = (0..depth).flat_map(|z| (0..height).map(move |y| z << 20 | y << 10));
+        let mut items = rows.flat_map(|row| (0..width).map(move |x| row | x));
+        for _ in 0..(width * height * depth).div_ceil(LANES as u32) {
+            let mut wave = processor.spare_waves.pop().unwrap_or_default();
+            wave.scalars.fill(GARBAGE);
+            let ids = (0..3)
+                .filter(|&axis| self.wants_group_id[axis])
+                .map(|axis| id[axis]);
+            let inputs = self.user_registers.iter().copied().chain(ids);
+            wave.scalars
+                .iter_mut()
+                .zip(inputs)
+                .for_each(|(register, input)| *register = input);
+            let lanes = wave.vectors[0]
+                .iter_mut()
+                .zip(&mut items)
+                .map(|(lane, item)| *lane = item);
+            let exec = lanes.fold(0, |mask, ()| mask << 1 | 1);
+            wave.set_pair(EXEC, exec);
+            (wave.pc, wave.state, wave.indexing) = (self.entry, State::Running, [0; 2]);
+            let scratch_size = self.launch.scratch_size as usize * LANES;
+            if wave.scratch.len() < scratch_size {
+                // Zeroed pages cost nothing until a deep stack touches them.
+                wave.scratch = vec![0; scratch_size];
+            }
+            self.waves.push(wave);
+        }
+    }
+}
+
+/// Returns how many instructions ran.
+fn take_turn(context: &mut Context, code: &mut Code) -> Result<usize, Fault> {
+    let mut spent = 0;
+    while context.wave.state == State::Running && spent < TURN {
+        let block = code.block(context.platform, context.wave.pc)?;
+        context.wave.pc = block.end;
+        for instruction in &block.instructions {
+            (instruction.run)(context, instruction)?;
+        }
+        spent += block.instructions.len();
+    }
+    Ok(spent)
+}

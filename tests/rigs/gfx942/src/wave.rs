@@ -1,0 +1,158 @@
+//! A wave's registers.
+
+use crate::operand::{EXEC, Operand, Place, Value};
+use std::array::from_fn;
+
+pub const LANES: usize = 64;
+pub type Lanes<T> = [T; LANES];
+
+/// What registers and memory hold before they are written, so that reading them early shows.
+pub const GARBAGE: u32 = 0xcdcd_cdcd;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Running,
+    /// Gives up the rest of its turn.
+    Sleeping,
+    AtBarrier,
+    Ended,
+}
+
+pub struct Wave {
+    pub scalars: [u32; 128],
+    pub vectors: Vec<Lanes<u32>>,
+    pub scc: bool,
+    pub pc: u64,
+    pub state: State,
+    /// What is added to the register numbers of a move's source and destination.
+    pub indexing: [usize; 2],
+    /// Each lane's scratch memory in turn.
+    pub scratch: Vec<u8>,
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        Self {
+            scalars: [GARBAGE; 128],
+            vectors: vec![[GARBAGE; LANES]; 512],
+            scc: false,
+            pc: 0,
+            state: State::Ended,
+            indexing: [0; 2],
+            scratch: Vec::new(),
+        }
+    }
+}
+
+/// The lanes whose bit is set in `mask`.
+pub fn active(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+fn join(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
+}
+
+impl Wave {
+    pub fn pair(&self, index: usize) -> u64 {
+        join(self.scalars[index], self.scalars[index + 1])
+    }
+
+    pub fn set_pair(&mut self, index: usize, value: u64) {
+        self.scalars[index] = value as u32;
+        self.scalars[index + 1] = (value >> 32) as u32;
+    }
+
+    pub fn exec(&self) -> u64 {
+        self.pair(EXEC)
+    }
+
+    /// An operand's value in one lane.
+    #[inline(never)]
+    pub fn lane<T: Value>(&self, operand: &Operand, lane: usize) -> T {
+        let is_wide = T::BITS == 64;
+        let bits: u64 = match operand.place {
+            Place::Scalar(index) if is_wide => self.pair(index),
+            Place::Scalar(index) => self.scalars[index].into(),
+            Place::Vector(index) if is_wide => {
+                join(self.vectors[index][lane], self.vectors[index + 1][lane])
+            }
+            Place::Vector(index) => self.vectors[index][lane].into(),
+            Place::Off => 0,
+            Place::Scc => self.scc.into(),
+            Place::Integer(value) => value as u64,
+            Place::Float(value) if is_wide => value.to_bits(),
+            Place::Float(value) => (value as f32).raw(),
+            Place::Literal(value) => T::widen(value),
+        };
+        T::from_raw(if operand.is_plain() {
+            bits
+        } else {
+            operand.modify(bits, T::BITS)
+        })
+    }
+
+    pub fn scalar<T: Value>(&self, operand: &Operand) -> T {
+        self.lane(operand, 0)
+    }
+
+    pub fn set_scalar<T: Value>(&mut self, operand: &Operand, value: T) {
+        match operand.place {
+            Place::Scalar(index) if T::BITS == 64 => self.set_pair(index, value.raw()),
+            Place::Scalar(index) => self.scalars[index] = value.raw() as u32,
+            _ => {}
+        }
+    }
+
+    /// An operand's value in every lane.
+    #[inline(never)]
+    pub fn vector<T: Value>(&self, operand: &Operand) -> Lanes<T> {
+        match operand.place {
+            _ if T::BITS == 1 => {
+                let mask: u64 = self.scalar(operand);
+                from_fn(|lane| T::from_raw(mask >> lane))
+            }
+            Place::Vector(_) if !operand.is_plain() => from_fn(|lane| self.lane(operand, lane)),
+            Place::Vector(index) => {
+                let (low, high) = (
+                    &self.vectors[index],
+                    &self.vectors[index + usize::from(T::BITS == 64)],
+                );
+                from_fn(|lane| T::from_raw(join(low[lane], high[lane])))
+            }
+            _ => [self.scalar(operand); LANES],
+        }
+    }
+
+    /// Writes the active lanes. The inactive lanes of a mask become zero.
+    #[inline(never)]
+    pub fn set_vector<T: Value>(&mut self, operand: &Operand, values: &Lanes<T>, preserve: bool) {
+        let exec = self.exec();
+        let Place::Vector(index) = operand.place else {
+            let mask = (0..LANES).fold(0, |mask, lane| mask | values[lane].raw() << lane);
+            return self.set_scalar(operand, mask & exec);
+        };
+        if let Some(field) = operand.field {
+            let mask = ((1u32 << field.bits) - 1) << field.shift;
+            for lane in active(exec) {
+                let register = &mut self.vectors[index][lane];
+                let rest = if preserve { *register & !mask } else { 0 };
+                *register = rest | (values[lane].raw() as u32) << field.shift & mask;
+            }
+            return;
+        }
+        for word in 0..T::BITS.div_ceil(32) as usize {
+            let part = |lane: usize| (values[lane].raw() >> (32 * word)) as u32;
+            let register = &mut self.vectors[index + word];
+            if exec == u64::MAX {
+                *register = from_fn(part);
+            } else {
+                active(exec).for_each(|lane| register[lane] = part(lane));
+            }
+        }
+    }
+}
