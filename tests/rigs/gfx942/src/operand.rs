@@ -58,6 +58,8 @@ impl Operand {
                 negate: true,
                 ..Self::parse(inner)?
             })
+        } else if let Some(inner) = inside("lit(", ")") {
+            Self::parse(inner)
         } else if let Some(inner) = inside("|", "|") {
             Some(Self {
                 absolute: true,
