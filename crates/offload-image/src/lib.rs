@@ -1,11 +1,40 @@
 //! Bytes in, facts out: what device code a file holds, and which devices it fits.
+//!
+//! ```
+//! use offload_image::Target;
+//!
+//! let file = b".version 8.0\n.target sm_80\n.address_size 64\n.entry empty() { ret; }";
+//! let contents = offload_image::read(file)?;
+//! assert_eq!(contents.images()[0].target(), "sm_80");
+//! assert!(contents.check(&"sm_90".parse()?).fits());
+//! assert!(!contents.check(&Target::nvidia(75)).fits());
+//! # Ok::<(), offload_image::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
+mod bytes;
+mod containers;
+mod contents;
+pub mod elf;
+mod error;
 mod format;
+mod formats;
+mod image;
+pub mod limits;
 mod metadata;
+mod pack;
+mod source;
 mod target;
+mod verdict;
+mod walk;
 
+pub use contents::{Contents, Progress, read, read_with_progress};
+pub use error::Error;
 pub use format::Format;
+pub use formats::sniff;
+pub use image::{Image, Version};
 pub use metadata::{GlobalInfo, HiddenParam, InitialValue, KernelInfo, Metadata, Param, ParamKind};
-pub use target::Target;
+pub use pack::Packer;
+pub use target::{Target, Vendor};
+pub use verdict::{Loser, Reason, Verdict};

@@ -1,0 +1,93 @@
+//! What one file holds.
+
+use crate::error::{Error, Result};
+use crate::source::{Region, Source};
+use crate::walk::Walker;
+use crate::{Image, Target, Verdict, containers};
+
+/// The images of a file, and what could not be read.
+#[derive(Clone, Debug, Default)]
+pub struct Contents<'a> {
+    pub(crate) images: Vec<Image<'a>>,
+    pub(crate) warnings: Vec<Error>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// How far the reading of a file has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The furthest offset reached in the file. The bytes before it are seldom needed again.
+    pub done: u64,
+    /// The file's size.
+    pub total: u64,
+    /// The images found so far.
+    pub images: usize,
+}
+
+/// Lists the device code in an image, a container or a host file, unpacking as little as it can.
+///
+/// A host file with no device code has no images. A shared object is itself an image if it has
+/// kernels for the CPU device.
+///
+/// # Errors
+/// The file is of no known kind, passes a [limit](crate::limits), or is damaged with no intact image.
+pub fn read(file: &[u8]) -> Result<Contents<'_>> {
+    read_with_progress(file, |_| {})
+}
+
+/// Like [`read`], and calls `report` about once for each mebibyte that it passes.
+pub fn read_with_progress(file: &[u8], mut report: impl FnMut(Progress)) -> Result<Contents<'_>> {
+    walk(file, &mut report, containers::read_file)
+}
+
+/// Like [`read`], but takes any shared object for an image, as a container's entry would.
+pub(crate) fn read_as_image(file: &[u8]) -> Result<Contents<'_>> {
+    walk(file, &mut |_| {}, containers::read_payload)
+}
+
+fn walk<'a>(
+    file: &'a [u8],
+    report: &mut dyn FnMut(Progress),
+    read: fn(&mut Walker<'a, '_>, Region<'a, '_>) -> Result<()>,
+) -> Result<Contents<'a>> {
+    let source = Source::File(file);
+    let mut walker = Walker::new(file.len(), report);
+    walker.attempt(|walker| {
+        read(
+            walker,
+            Region {
+                source: &source,
+                start: 0,
+                bytes: file,
+            },
+        )
+    })?;
+    let mut contents = walker.finish();
+    if contents.images.is_empty() && !contents.warnings.is_empty() {
+        return Err(contents.warnings.swap_remove(0));
+    }
+    Ok(contents)
+}
+
+impl<'a> Contents<'a> {
+    /// Every intact image, in the file's order.
+    pub fn images(&self) -> &[Image<'a>] {
+        &self.images
+    }
+
+    /// The damaged parts that were left out.
+    pub fn warnings(&self) -> &[Error] {
+        &self.warnings
+    }
+
+    /// Device code that is known to be elsewhere or unreadable, one sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Picks the images that `target` would run, and says why each other one lost.
+    pub fn check(&self, target: &Target) -> Verdict {
+        Verdict::new(self, target)
+    }
+}

@@ -1,0 +1,223 @@
+//! Splitting a module into instructions, and checking them against rspirv's grammar.
+
+use crate::Version;
+use crate::bytes::{Bytes, until_nul};
+use crate::error::{Result, bail, ensure};
+use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind, OperandQuantifier};
+use rspirv::spirv::Op;
+use std::sync::LazyLock;
+
+const HEADER_BYTES: usize = 20;
+/// The specification's universal limit.
+const MOST_IDS: u32 = 4_194_303;
+
+/// The grammar by opcode. rspirv's own look-up walks its whole table.
+static GRAMMAR: LazyLock<Vec<Option<&'static grammar::Instruction<'static>>>> =
+    LazyLock::new(|| {
+        let last = INSTRUCTION_TABLE
+            .iter()
+            .map(|entry| entry.opcode as usize)
+            .max();
+        let mut table = vec![None; last.unwrap_or(0) + 1];
+        INSTRUCTION_TABLE
+            .iter()
+            .for_each(|entry| table[entry.opcode as usize] = Some(entry));
+        table
+    });
+
+pub(super) struct Header {
+    pub version: Version,
+    /// Every id is below this.
+    pub bound: u32,
+}
+
+pub(super) fn header(module: &[u8]) -> Result<Header> {
+    let header = module.part(0, HEADER_BYTES as u64, "the SPIR-V header")?;
+    ensure!(
+        header.starts_with(super::MAGIC),
+        "expected SPIR-V, which starts with 03 02 23 07"
+    );
+    let bound = header.u32_at(12)?;
+    ensure!(
+        bound <= MOST_IDS,
+        "the module claims {bound} ids; SPIR-V's limit is {MOST_IDS}"
+    );
+    Ok(Header {
+        version: Version::new(header[6].into(), Some(header[5].into())),
+        bound,
+    })
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Instruction<'a> {
+    pub offset: usize,
+    /// `None` for an instruction that is newer than the grammar.
+    grammar: Option<&'static grammar::Instruction<'static>>,
+    operands: &'a [[u8; 4]],
+}
+
+/// How an instruction mentions an id.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mention {
+    Defines,
+    Uses,
+}
+
+impl<'a> Instruction<'a> {
+    pub(super) fn op(&self) -> Option<Op> {
+        self.grammar.map(|grammar| grammar.opcode)
+    }
+
+    /// The operand word at `index`, or 0, which is no id.
+    pub(super) fn word(&self, index: usize) -> u32 {
+        self.operands
+            .get(index)
+            .map_or(0, |word| u32::from_le_bytes(*word))
+    }
+
+    pub(super) fn words_from(&self, index: usize) -> impl Iterator<Item = u32> + use<'a> {
+        self.operands
+            .iter()
+            .skip(index)
+            .map(|word| u32::from_le_bytes(*word))
+    }
+
+    pub(super) fn bytes_from(&self, index: usize) -> &'a [u8] {
+        self.operands
+            .get(index..)
+            .unwrap_or_default()
+            .as_flattened()
+    }
+
+    pub(super) fn text(&self, index: usize) -> &'a [u8] {
+        until_nul(self.bytes_from(index))
+    }
+
+    /// Checks that the required operands are there, and calls `visit` with those that are ids.
+    pub(super) fn check(&self, mut visit: impl FnMut(u32, Mention) -> Result<()>) -> Result<()> {
+        let Some(grammar) = self.grammar else {
+            return Ok(());
+        };
+        let (name, offset) = (grammar.opname, self.offset);
+        let mut index = 0;
+        for operand in grammar
+            .operands
+            .iter()
+            .take_while(|operand| operand.quantifier == OperandQuantifier::One)
+        {
+            ensure!(
+                index < self.operands.len(),
+                "Op{name} at offset {offset:#x} lacks an operand"
+            );
+            match operand.kind {
+                OperandKind::IdResult => visit(self.word(index), Mention::Defines)?,
+                OperandKind::IdResultType
+                | OperandKind::IdRef
+                | OperandKind::IdScope
+                | OperandKind::IdMemorySemantics => {
+                    visit(self.word(index), Mention::Uses)?;
+                }
+                OperandKind::LiteralString => {
+                    index += self.text(index).len() / 4;
+                    ensure!(
+                        index < self.operands.len(),
+                        "the string of Op{name} at offset {offset:#x} has no end"
+                    );
+                }
+                OperandKind::LiteralInteger
+                | OperandKind::ExecutionModel
+                | OperandKind::FunctionControl
+                | OperandKind::StorageClass
+                | OperandKind::AddressingModel => {}
+                // The others may bring operands of their own, so the places after them are open.
+                _ => break,
+            }
+            index += 1;
+        }
+        Ok(())
+    }
+}
+
+/// The instructions after the header, up to the first that is not whole.
+pub(super) fn instructions(module: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>>> {
+    let mut next = HEADER_BYTES;
+    std::iter::from_fn(move || {
+        let offset = next;
+        (offset < module.len()).then(|| {
+            next = module.len();
+            let first = module.part(offset as u64, 4, "an instruction")?.u32_at(0)?;
+            let size = 4 * (first >> 16) as usize;
+            if size == 0 {
+                bail!("the instruction at offset {offset:#x} has no words; the file is damaged");
+            }
+            let operands = module.part(offset as u64, size as u64, "an instruction")?[4..]
+                .as_chunks()
+                .0;
+            next = offset + size;
+            let grammar = GRAMMAR.get(first as usize & 0xffff).copied().flatten();
+            Ok(Instruction {
+                offset,
+                grammar,
+                operands,
+            })
+        })
+    })
+}
+
+/// Checks the frames, and that nothing is missing which the rest refers to.
+pub(super) fn validate(module: &[u8]) -> Result<()> {
+    let bound = header(module)?.bound;
+    let mut mentions: Vec<Option<Mention>> = vec![None; bound as usize];
+    let (mut is_in_function, mut has_memory_model, mut has_unknown) = (false, false, false);
+    let (mut has_entry_point, mut is_library) = (false, false);
+    for instruction in instructions(module) {
+        let instruction = instruction?;
+        let (op, offset) = (instruction.op(), instruction.offset);
+        instruction.check(|id, mention| {
+            let Some(known) = mentions.get_mut(id as usize) else {
+                bail!("the instruction at offset {offset:#x} names id {id}, but the header allows only {bound}");
+            };
+            if *known != Some(Mention::Defines) && op != Some(Op::Name) {
+                *known = Some(mention);
+            }
+            Ok(())
+        })?;
+        match op {
+            Some(op @ (Op::Function | Op::FunctionEnd)) => {
+                ensure!(
+                    is_in_function == (op == Op::FunctionEnd),
+                    "Op{op:?} at offset {offset:#x} is out of place"
+                );
+                is_in_function = !is_in_function;
+            }
+            Some(Op::Capability) => {
+                is_library |= instruction.word(0) == rspirv::spirv::Capability::Linkage as u32
+            }
+            Some(Op::MemoryModel) => has_memory_model = true,
+            Some(Op::EntryPoint) => has_entry_point = true,
+            None => has_unknown = true,
+            _ => {}
+        }
+    }
+    let end = module.len();
+    ensure!(
+        !is_in_function,
+        "the module ends at offset {end:#x}, inside a function; the file is cut off"
+    );
+    ensure!(
+        has_memory_model && (has_entry_point || is_library),
+        "the module ends at offset {end:#x}, before its memory model or entry points; the file is cut off"
+    );
+    // An unknown instruction may define any id.
+    match mentions
+        .iter()
+        .position(|&mention| mention == Some(Mention::Uses))
+    {
+        Some(id) if !has_unknown => {
+            bail!(
+                "the module ends at offset {end:#x} without defining id {id}; the file is cut off or damaged"
+            )
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,213 @@
+//! One image of a file.
+
+use crate::error::{Result, bail, nested};
+use crate::formats::ptx;
+use crate::source::Span;
+use crate::target::{self, amd::Isa, intel::IpVersion, nvidia::Arch};
+use crate::{Format, Metadata, Vendor};
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+/// The version of an image's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Version {
+    /// The number before the dot.
+    pub major: u32,
+    /// The number after the dot, in formats that have one.
+    pub minor: Option<u32>,
+}
+
+impl Version {
+    pub(crate) fn new(major: u32, minor: Option<u32>) -> Self {
+        Self { major, minor }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (major, minor) = text.split_once('.')?;
+        Some(Self::new(major.parse().ok()?, Some(minor.parse().ok()?)))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match self.minor {
+            Some(minor) => format!("{}.{minor}", self.major),
+            None => self.major.to_string(),
+        })
+    }
+}
+
+/// What a SPIR-V module asks of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SpirvNeeds {
+    pub version: Version,
+    pub is_shader: bool,
+    pub is_32_bit: bool,
+    pub fp64: bool,
+}
+
+/// An image's format, with all that its fit depends on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Cubin(Arch),
+    Ptx(Arch, Version),
+    LtoIr,
+    Amdgpu {
+        isa: Isa,
+        version: u8,
+        is_linked: bool,
+    },
+    Spirv(SpirvNeeds),
+    Zebin(Option<IpVersion>),
+    Bitcode {
+        architecture: String,
+    },
+    Host,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Identity {
+    pub code: Code,
+    pub target: Arc<str>,
+    pub version: Option<Version>,
+}
+
+impl Identity {
+    pub(crate) fn new(code: Code, target: impl Into<Arc<str>>, version: Option<Version>) -> Self {
+        Self {
+            code,
+            target: target.into(),
+            version,
+        }
+    }
+}
+
+/// Code for one target. Its bytes stay in the file, compressed or not, until they are asked for.
+#[derive(Clone, Debug)]
+pub struct Image<'a> {
+    pub(crate) identity: Identity,
+    pub(crate) span: Span<'a>,
+    /// The containers around it, and its offset in the innermost unpacked bytes.
+    pub(crate) place: (Arc<str>, usize),
+    pub(crate) group: usize,
+    pub(crate) is_obfuscated: bool,
+    /// Its group may hold several modules, and not only alternatives for one.
+    pub(crate) may_be_split: bool,
+    /// A device library that is linked in only where a kernel needs it.
+    pub(crate) is_optional: bool,
+    pub(crate) build_options: Option<Arc<str>>,
+    pub(crate) symbols: Option<Arc<[String]>>,
+}
+
+impl Image<'_> {
+    /// The kind of code.
+    pub fn format(&self) -> Format {
+        match self.identity.code {
+            Code::Cubin(_) => Format::Cubin,
+            Code::Ptx(..) => Format::Ptx,
+            Code::LtoIr => Format::LtoIr,
+            Code::Amdgpu { .. } => Format::Amdgpu,
+            Code::Spirv(_) => Format::Spirv,
+            Code::Zebin(_) => Format::Zebin,
+            Code::Bitcode { .. } => Format::Bitcode,
+            Code::Host => Format::Host,
+        }
+    }
+
+    /// What it was compiled for, such as `sm_90a`, `gfx90a:xnack-`, `12.60.7` or `x86_64`.
+    ///
+    /// SPIR-V has none. Bitcode has the processor that its container names, or else its triple's
+    /// architecture.
+    pub fn target(&self) -> &str {
+        &self.identity.target
+    }
+
+    /// Whose devices it is for.
+    pub fn vendor(&self) -> Vendor {
+        match &self.identity.code {
+            Code::Cubin(_) | Code::Ptx(..) | Code::LtoIr => Vendor::Nvidia,
+            Code::Amdgpu { .. } => Vendor::Amd,
+            Code::Spirv(_) | Code::Zebin(_) => Vendor::Intel,
+            Code::Host => Vendor::Cpu,
+            Code::Bitcode { architecture } => match &**architecture {
+                "nvptx64" => Vendor::Nvidia,
+                "amdgcn" => Vendor::Amd,
+                "spirv64" | "spir64" => Vendor::Intel,
+                other if target::is_cpu(other) => Vendor::Cpu,
+                _ => Vendor::Other,
+            },
+        }
+    }
+
+    /// Which devices can run it, in a phrase such as `sm_100 and later 10.x`.
+    pub fn serves(&self) -> String {
+        crate::verdict::serves(self)
+    }
+
+    /// The version of the PTX ISA, the code object, SPIR-V, the zebin's metadata or a cubin's ELF ABI.
+    ///
+    /// A cubin in a fat binary has the version that its entry states.
+    pub fn version(&self) -> Option<Version> {
+        self.identity.version
+    }
+
+    /// Its size in bytes when unpacked. For PTX in a fat binary, this includes the padding.
+    pub fn size(&self) -> u64 {
+        self.span.range.len() as u64
+    }
+
+    /// Where it lies, such as `.nv_fatbin > fat binary at 0x3e8 > offset 0x3f8`.
+    ///
+    /// An offset counts from the start of the file, or of the innermost part that was unpacked.
+    pub fn origin(&self) -> String {
+        nested(&self.place.0, &format!("offset {:#x}", self.place.1))
+    }
+
+    /// The number of its group of alternatives: one fat binary, bundle or run of OffloadBinaries.
+    pub fn group(&self) -> usize {
+        self.group
+    }
+
+    /// Whether [`bytes`](Self::bytes) can work. NVIDIA obfuscates some images.
+    pub fn is_readable(&self) -> bool {
+        !self.is_obfuscated
+    }
+
+    /// The options that its container wants passed to the driver's compiler.
+    pub fn build_options(&self) -> &str {
+        self.build_options.as_deref().unwrap_or_default()
+    }
+
+    /// The kernels that its container lists for it.
+    pub fn symbols(&self) -> Option<&[String]> {
+        self.symbols.as_deref()
+    }
+
+    /// The bare image, unpacked. PTX comes without a closing NUL.
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        let unpack = || {
+            if self.is_obfuscated {
+                bail!(
+                    "the {} image is obfuscated, and only NVIDIA's tools can read it",
+                    self.format()
+                );
+            }
+            self.span.bytes()
+        };
+        let bytes = unpack().map_err(|error| error.within(self.origin()))?;
+        Ok(match bytes {
+            Cow::Borrowed(text) if self.format() == Format::Ptx => Cow::Borrowed(ptx::bare(text)),
+            Cow::Owned(text) if self.format() == Format::Ptx => {
+                Cow::Owned(ptx::bare(&text).to_vec())
+            }
+            bytes => bytes,
+        })
+    }
+
+    /// Unpacks the image and reads its kernels and variables.
+    pub fn metadata(&self) -> Result<Metadata> {
+        Metadata::read(self.format(), &self.bytes()?).map_err(|error| error.within(self.origin()))
+    }
+}

@@ -1,0 +1,114 @@
+//! Why an image was not chosen.
+
+use crate::target::{amd::sign, nvidia};
+use crate::{Vendor, Version};
+use std::fmt;
+
+/// Why an image was not chosen for a target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It fits, but another image of its group fits better.
+    Outranked,
+    /// It is for this other kind of device.
+    Vendor(Vendor),
+    /// It is for another architecture, and serves the devices named.
+    Architecture(String),
+    /// Its `a` or `f` suffix ties it to the devices named.
+    Suffix(String),
+    /// It needs xnack on (`true`) or off, and the device has the opposite.
+    Xnack(bool),
+    /// It needs sramecc on (`true`) or off, and the device has the opposite.
+    Sramecc(bool),
+    /// The runtime does not load its code object version.
+    #[non_exhaustive]
+    CodeObjectVersion {
+        /// The image's version.
+        found: u8,
+        /// The newest that the runtime loads.
+        newest: u8,
+    },
+    /// It is for a generic target, and the runtime loads none.
+    GenericTarget,
+    /// Its PTX is newer than the driver.
+    #[non_exhaustive]
+    PtxVersion {
+        /// The image's version.
+        found: Version,
+        /// The newest that the driver compiles.
+        newest: Version,
+    },
+    /// Its SPIR-V is newer than the driver.
+    #[non_exhaustive]
+    SpirvVersion {
+        /// The image's version.
+        found: Version,
+        /// The newest that the driver compiles.
+        newest: Version,
+    },
+    /// It is a Vulkan or OpenGL shader.
+    Shader,
+    /// It uses 32-bit addresses.
+    AddressSize,
+    /// It needs `double`, which the device lacks.
+    Fp64,
+    /// It must be linked before it can be loaded.
+    NotLinked,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut feature = |name: &str, needs: bool| {
+            write!(
+                f,
+                "needs {name}{}, but the device has {name}{}",
+                sign(needs),
+                sign(!needs)
+            )
+        };
+        match self {
+            Self::Xnack(needs) => feature("xnack", *needs),
+            Self::Sramecc(needs) => feature("sramecc", *needs),
+            Self::Outranked => f.write_str("fits, but another image fits better"),
+            Self::Vendor(vendor) => write!(f, "is for {vendor}"),
+            Self::Architecture(serves) => write!(f, "wrong architecture: it runs on {serves}"),
+            Self::Suffix(serves) => write!(f, "its suffix limits it to {serves}"),
+            Self::CodeObjectVersion {
+                found: found @ ..4, ..
+            } => {
+                write!(
+                    f,
+                    "code object version {found} is too old; the oldest that loads is 4"
+                )
+            }
+            Self::CodeObjectVersion { found, newest } => {
+                write!(
+                    f,
+                    "code object version {found}, but this runtime takes up to {newest}"
+                )
+            }
+            Self::GenericTarget => {
+                f.write_str("is for a generic target, which this runtime does not load")
+            }
+            Self::PtxVersion { found, newest } => write!(
+                f,
+                "PTX {found} is newer than the driver, which takes up to PTX {newest}; it needs a driver for CUDA {} or later",
+                nvidia::oldest_driver(*found)
+            ),
+            Self::SpirvVersion { found, newest } => {
+                write!(
+                    f,
+                    "SPIR-V {found} is newer than the driver, which takes up to SPIR-V {newest}"
+                )
+            }
+            Self::Shader => {
+                f.write_str("is a Vulkan or OpenGL shader, not a compute kernel of the OpenCL kind")
+            }
+            Self::AddressSize => {
+                f.write_str("uses 32-bit addresses, but the device uses 64-bit ones")
+            }
+            Self::Fp64 => f.write_str("needs double (fp64), which the device lacks"),
+            Self::NotLinked => f.write_str("must be linked before it can be loaded"),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A verdict in words.
+
+use super::{Label, Reason, Verdict};
+use crate::error::printable;
+use crate::target::Device;
+use std::collections::HashMap;
+use std::fmt;
+
+const MOST_LINES: usize = 40;
+const MOST_REMARKS: usize = 5;
+
+impl Verdict {
+    /// The losers that explain the verdict. If some groups failed, the others are beside the point.
+    fn relevant_losers(&self) -> impl Iterator<Item = &super::Loser> {
+        let failed = &self.failed_groups;
+        self.losers.iter().filter(|loser| {
+            failed.is_empty()
+                || self.chosen.is_empty()
+                || failed.binary_search(&loser.group).is_ok()
+        })
+    }
+
+    /// How to build a file that fits, with the compiler's flag. `None` if this one fits.
+    pub fn remedy(&self) -> Option<String> {
+        if self.fits() {
+            return None;
+        }
+        let name = &self.target;
+        let rebuild = match &self.target.device {
+            Device::Nvidia { sm, .. } => {
+                format!(
+                    "rebuild with --offload-arch={name} (clang) or -gencode arch=compute_{sm},code={name} (nvcc)"
+                )
+            }
+            Device::Amd { .. } => format!("rebuild with --offload-arch={name} (clang, hipcc)"),
+            Device::Intel { ip: None, .. } => "rebuild with --target=spirv64 (clang)".into(),
+            Device::Intel { .. } => {
+                format!("rebuild with --target=spirv64 (clang) or -device {name} (ocloc)")
+            }
+            Device::Cpu => format!("rebuild with --target={name}-linux-gnu -shared -fPIC (clang)"),
+            Device::Other => return None,
+        };
+        let detail = self
+            .relevant_losers()
+            .find_map(|loser| match &loser.reason {
+                Reason::CodeObjectVersion { newest, .. } => {
+                    Some(format!(" and -mcode-object-version={newest}"))
+                }
+                Reason::PtxVersion { .. } => Some(", or update the driver".into()),
+                Reason::SpirvVersion { newest, .. } => Some(format!(
+                    ", naming the version as in --target=spirv64v{newest}"
+                )),
+                Reason::Fp64 => Some(
+                    ", using float in place of double (-cl-single-precision-constant helps)".into(),
+                ),
+                Reason::NotLinked => Some(", and link the device code".into()),
+                _ => None,
+            });
+        Some(rebuild + &detail.unwrap_or_default())
+    }
+
+    fn write_headline(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (target, failed) = (printable(self.target.to_string()), self.failed_groups.len());
+        match self.groups {
+            _ if self.fits() => write!(f, "the file fits {target}"),
+            0 if self.losers.is_empty() && self.remarks.is_empty() => {
+                write!(f, "no image fits {target}: the file holds no device code")
+            }
+            0 if self.remarks.is_empty() => write!(
+                f,
+                "no image fits {target}: the file holds no code for {}",
+                self.target.vendor()
+            ),
+            groups if groups == failed => write!(f, "no image fits {target}"),
+            groups => write!(
+                f,
+                "no image fits {target} in {failed} of the file's {groups} groups"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_headline(f)?;
+        let winners = self
+            .winners
+            .iter()
+            .filter(|_| self.fits())
+            .map(|label| (label, None));
+        let losers = self
+            .relevant_losers()
+            .map(|loser| (&loser.label, Some(&loser.reason)));
+        let mut counts: HashMap<(&Label, Option<&Reason>), usize> = HashMap::new();
+        winners
+            .chain(losers)
+            .for_each(|line| *counts.entry(line).or_default() += 1);
+        let mut lines: Vec<_> = counts.into_iter().collect();
+        // Winners and near misses come first, so that they are never cut. Shorter names hold smaller numbers.
+        lines.sort_by_cached_key(|&(((format, target), reason), _)| {
+            let distance: u8 = match reason {
+                None => 0,
+                Some(Reason::Vendor(_)) => 3,
+                Some(Reason::Architecture(_)) => 2,
+                Some(_) => 1,
+            };
+            let number_length = target.split(':').next().unwrap_or_default().len();
+            (
+                distance,
+                *format,
+                number_length,
+                target,
+                reason.map(Reason::to_string),
+            )
+        });
+        for (((format, target), reason), count) in lines.iter().take(MOST_LINES) {
+            write!(
+                f,
+                "\n  {format}{}{target}",
+                if target.is_empty() { "" } else { " " }
+            )?;
+            if *count > 1 {
+                write!(f, " ({count} images)")?;
+            }
+            match reason {
+                Some(reason) => write!(f, ": {reason}")?,
+                None => f.write_str(": chosen")?,
+            }
+        }
+        let left_out: usize = lines.iter().skip(MOST_LINES).map(|(_, count)| count).sum();
+        if left_out > 0 {
+            write!(f, "\n  and {left_out} more images")?;
+        }
+        for remark in self.remarks.iter().take(MOST_REMARKS) {
+            write!(f, "\n  not read: {remark}")?;
+        }
+        match self.remedy() {
+            Some(remedy) => write!(f, "\nto mend it, {remedy}"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Whether one image fits one device, and how well.
+
+use super::Reason;
+use crate::image::{Code, SpirvNeeds};
+use crate::target::Device;
+use crate::target::amd::{self, Isa};
+use crate::target::nvidia::{self, Arch, Suffix};
+use crate::{Image, Target, Version};
+
+/// From worst to best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    /// Needs a compiler on this machine.
+    Bitcode,
+    /// Machine code that only the driver can judge.
+    Unverified,
+    /// The driver compiles it.
+    Jit,
+    Family,
+    Exact,
+}
+
+/// The greater rank wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    tier: Tier,
+    /// How closely it is made for the device, within its tier.
+    closeness: u64,
+    version: Option<Version>,
+}
+
+type Fit = Result<(Tier, u64), Reason>;
+
+pub(super) fn judge(image: &Image, target: &Target) -> Result<Rank, Reason> {
+    if image.vendor() != target.vendor() || target.device == Device::Other {
+        return Err(Reason::Vendor(image.vendor()));
+    }
+    let wrong_architecture = || Reason::Architecture(serves(image));
+    let (tier, closeness) = match (&image.identity.code, &target.device) {
+        (&Code::Cubin(arch), &Device::Nvidia { sm, .. }) => {
+            let closeness = nvidia_closeness(image, arch, sm, arch.sm / 10 == sm / 10)?;
+            (
+                if arch.sm == sm {
+                    Tier::Exact
+                } else {
+                    Tier::Family
+                },
+                closeness,
+            )
+        }
+        (&Code::Ptx(arch, found), &Device::Nvidia { sm, driver }) => {
+            let closeness = nvidia_closeness(image, arch, sm, true)?;
+            match driver.map(nvidia::newest_ptx) {
+                Some(newest) if found > newest => return Err(Reason::PtxVersion { found, newest }),
+                _ => (Tier::Jit, closeness),
+            }
+        }
+        (
+            Code::LtoIr
+            | Code::Amdgpu {
+                is_linked: false, ..
+            },
+            _,
+        ) => return Err(Reason::NotLinked),
+        (
+            Code::Amdgpu { isa, version, .. },
+            Device::Amd {
+                isa: device,
+                newest_code_object,
+                takes_generic,
+            },
+        ) => {
+            let fit = amd_fit(image, isa, device)?;
+            if !(4..=*newest_code_object).contains(version) {
+                return Err(Reason::CodeObjectVersion {
+                    found: *version,
+                    newest: *newest_code_object,
+                });
+            }
+            if fit.0 == Tier::Family && !takes_generic {
+                return Err(Reason::GenericTarget);
+            }
+            fit
+        }
+        (
+            Code::Spirv(needs),
+            &Device::Intel {
+                fp64, newest_spirv, ..
+            },
+        ) => spirv_fit(needs, fp64, newest_spirv)?,
+        (
+            &Code::Zebin(built_for),
+            &Device::Intel {
+                ip,
+                takes_zebin: true,
+                ..
+            },
+        ) => match built_for.zip(ip) {
+            Some((built_for, ip)) if built_for == ip => (Tier::Exact, 0),
+            Some(_) => return Err(wrong_architecture()),
+            None => (Tier::Unverified, 0),
+        },
+        (Code::Bitcode { architecture }, Device::Cpu) if architecture != target.processor() => {
+            return Err(wrong_architecture());
+        }
+        (Code::Bitcode { .. }, _) => {
+            let is_for_this = image.target().split(':').next() == Some(target.processor());
+            (Tier::Bitcode, is_for_this.into())
+        }
+        (Code::Host, _) if image.target() == target.processor() => (Tier::Exact, 0),
+        _ => return Err(wrong_architecture()),
+    };
+    Ok(Rank {
+        tier,
+        closeness,
+        version: image.version(),
+    })
+}
+
+fn nvidia_closeness(image: &Image, arch: Arch, sm: u32, is_same_line: bool) -> Result<u64, Reason> {
+    if arch.sm > sm || !is_same_line {
+        return Err(Reason::Architecture(serves(image)));
+    }
+    match arch.suffix {
+        Suffix::Specific if arch.sm != sm => Err(Reason::Suffix(serves(image))),
+        Suffix::Family if nvidia::family(arch.sm) != nvidia::family(sm) => {
+            Err(Reason::Suffix(serves(image)))
+        }
+        suffix => Ok(4 * u64::from(arch.sm) + suffix as u64),
+    }
+}
+
+fn amd_fit(image: &Image, isa: &Isa, device: &Isa) -> Fit {
+    let tier = if isa.processor == device.processor {
+        Tier::Exact
+    } else if amd::generic_family(&device.processor) == Some(&isa.processor) {
+        Tier::Family
+    } else {
+        return Err(Reason::Architecture(serves(image)));
+    };
+    match (isa.xnack, isa.sramecc) {
+        (Some(needs), _) if needs != device.xnack.unwrap_or(false) => Err(Reason::Xnack(needs)),
+        (_, Some(needs)) if device.sramecc == Some(!needs) => Err(Reason::Sramecc(needs)),
+        (xnack, sramecc) => {
+            // Where the device's sramecc is open, code that runs either way is the safer choice.
+            let sramecc_suits = sramecc.is_some() == device.sramecc.is_some();
+            Ok((
+                tier,
+                2 * u64::from(xnack.is_some()) + u64::from(sramecc_suits),
+            ))
+        }
+    }
+}
+
+fn spirv_fit(needs: &SpirvNeeds, fp64: Option<bool>, newest: Option<Version>) -> Fit {
+    match newest {
+        _ if needs.is_shader => Err(Reason::Shader),
+        _ if needs.is_32_bit => Err(Reason::AddressSize),
+        _ if needs.fp64 && fp64 == Some(false) => Err(Reason::Fp64),
+        Some(newest) if needs.version > newest => Err(Reason::SpirvVersion {
+            found: needs.version,
+            newest,
+        }),
+        _ => Ok((Tier::Jit, 0)),
+    }
+}
+
+/// The devices that can run `image`.
+pub(crate) fn serves(image: &Image) -> String {
+    match &image.identity.code {
+        Code::Cubin(Arch {
+            sm,
+            suffix: Suffix::Specific,
+        })
+        | Code::Ptx(
+            Arch {
+                sm,
+                suffix: Suffix::Specific,
+            },
+            _,
+        ) => {
+            format!("sm_{sm} only")
+        }
+        Code::Cubin(Arch { sm, .. })
+        | Code::Ptx(
+            Arch {
+                sm,
+                suffix: Suffix::Family,
+            },
+            _,
+        ) => {
+            format!("sm_{sm} and later {}.x", sm / 10)
+        }
+        Code::Ptx(Arch { sm, .. }, _) => format!("sm_{sm} and later"),
+        Code::LtoIr
+        | Code::Amdgpu {
+            is_linked: false, ..
+        } => "no device until it is linked".into(),
+        Code::Amdgpu { isa, .. } if isa.processor.ends_with("-generic") => {
+            let members: Vec<&str> = amd::members(&isa.processor).collect();
+            if members.is_empty() {
+                format!("the members of {}", isa.processor)
+            } else {
+                members.join(", ")
+            }
+        }
+        Code::Spirv(SpirvNeeds {
+            is_shader: true, ..
+        }) => "Vulkan or OpenGL only".into(),
+        Code::Spirv(SpirvNeeds { fp64: true, .. }) => "Intel GPUs that support double".into(),
+        Code::Spirv(_) => "Intel GPUs".into(),
+        Code::Zebin(None) => "the Intel GPU that it was built for".into(),
+        Code::Bitcode { architecture } => format!("{architecture} devices, once compiled"),
+        Code::Amdgpu { .. } | Code::Zebin(_) | Code::Host => format!("{} only", image.target()),
+    }
+}
