@@ -1,0 +1,123 @@
+//! A started GPU and its context.
+
+use crate::discover::{Gpu, System};
+use crate::driver::Driver;
+use crate::fill::FillKernel;
+use cudarc::driver::sys::CUcontext;
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
+use plugin_core::Result;
+use plugin_core::backend::{Abilities, Device};
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::ptr::null_mut;
+use std::sync::{Arc, Once, OnceLock};
+use std::time::Duration;
+
+pub struct CudaDevice {
+    pub system: Arc<System>,
+    index: usize,
+    context: usize,
+    /// Whether the host may touch managed memory while any kernel runs.
+    pub shares_managed_memory: bool,
+    /// For each GPU, whether a direct link to it has been tried.
+    pub peer_links: Box<[Once]>,
+    pub fill_kernel: OnceLock<Option<FillKernel>>,
+}
+
+/// The driver, while the device's context is current on this thread.
+pub struct Entered<'a> {
+    driver: &'a Driver,
+    was_pushed: bool,
+    same_thread: PhantomData<CUcontext>,
+}
+
+impl CudaDevice {
+    pub fn start(system: Arc<System>, index: usize) -> Result<Self> {
+        let (driver, id) = (&system.driver, system.gpus[index].id);
+        let concurrent = driver.attribute(id, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        let mut context: CUcontext = null_mut();
+        // SAFETY: `id` is one of the driver's devices.
+        unsafe { driver.cuDevicePrimaryCtxRetain(&mut context, id) }?;
+        Ok(Self {
+            index,
+            context: context as usize,
+            shares_managed_memory: concurrent != 0,
+            peer_links: system.gpus.iter().map(|_| Once::new()).collect(),
+            fill_kernel: OnceLock::new(),
+            system,
+        })
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.system.gpus[self.index]
+    }
+
+    pub fn context(&self) -> CUcontext {
+        self.context as CUcontext
+    }
+
+    /// Makes the context current. Other libraries change it at will, so every call asks.
+    #[inline]
+    pub fn enter(&self) -> Result<Entered<'_>> {
+        let driver = &self.system.driver;
+        let mut current: CUcontext = null_mut();
+        let mut was_pushed = false;
+        // SAFETY: the context is retained for as long as `self` lives.
+        unsafe {
+            driver.cuCtxGetCurrent(&mut current)?;
+            if current.is_null() {
+                driver.cuCtxSetCurrent(self.context())?;
+            } else if current != self.context() {
+                driver.cuCtxPushCurrent_v2(self.context())?;
+                was_pushed = true;
+            }
+        }
+        Ok(Entered {
+            driver,
+            was_pushed,
+            same_thread: PhantomData,
+        })
+    }
+}
+
+impl Device for CudaDevice {
+    fn abilities(&self) -> Abilities {
+        let mut abilities = Abilities::default();
+        // The driver puts this much pageable data straight into the stream's commands.
+        abilities.direct_upload_bytes = 64 << 10;
+        // Waking from the driver's sleep is slow enough to show in any shorter wait.
+        abilities.spin = Duration::from_millis(10);
+        abilities
+    }
+}
+
+impl Drop for CudaDevice {
+    fn drop(&mut self) {
+        if let Some(Some(fill)) = self.fill_kernel.take() {
+            // SAFETY: every queue is gone, so no fill is running.
+            unsafe { fill.unload(self) };
+        }
+        let driver = &self.system.driver;
+        // SAFETY: this undoes the retain in `start`.
+        _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(self.gpu().id) };
+    }
+}
+
+impl Deref for Entered<'_> {
+    type Target = Driver;
+
+    #[inline]
+    fn deref(&self) -> &Driver {
+        self.driver
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.was_pushed {
+            // SAFETY: `enter` pushed a context on this thread.
+            _ = unsafe { self.driver.cuCtxPopCurrent_v2(&mut null_mut()) };
+        }
+    }
+}

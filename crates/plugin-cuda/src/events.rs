@@ -1,0 +1,67 @@
+use crate::device::CudaDevice;
+use crate::queues::stream;
+use crate::status::is_ready;
+use cudarc::driver::sys::CUevent;
+use cudarc::driver::sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
+use plugin_core::Result;
+use plugin_core::backend::{EventHandle, Events, QueueHandle};
+use std::ptr::null_mut;
+use std::time::Duration;
+
+fn raw(event: EventHandle) -> CUevent {
+    event.0 as CUevent
+}
+
+// SAFETY: a CUDA event finishes after the work before it, and publishes its writes to the whole system.
+unsafe impl Events for CudaDevice {
+    fn create_event(&self, timed: bool) -> Result<EventHandle> {
+        // Without blocking sync, the driver's wait spins on a core.
+        let mut flags = CU_EVENT_BLOCKING_SYNC as u32;
+        if !timed {
+            flags |= CU_EVENT_DISABLE_TIMING as u32;
+        }
+        let mut event: CUevent = null_mut();
+        let driver = self.enter()?;
+        // SAFETY: a context is current.
+        unsafe { driver.cuEventCreate(&mut event, flags) }?;
+        Ok(EventHandle(event as usize))
+    }
+
+    unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: the event is live and unused.
+        Ok(unsafe { driver.cuEventDestroy_v2(raw(event)) }?)
+    }
+
+    unsafe fn record_event(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: both are live and of this context.
+        Ok(unsafe { driver.cuEventRecord(raw(event), stream(queue)) }?)
+    }
+
+    unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: both are live, and the event may be of any context.
+        Ok(unsafe { driver.cuStreamWaitEvent(stream(queue), raw(event), 0) }?)
+    }
+
+    unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
+        let driver = self.enter()?;
+        // SAFETY: the event is live.
+        is_ready(unsafe { driver.cuEventQuery(raw(event)) })
+    }
+
+    unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: the event is live.
+        Ok(unsafe { driver.cuEventSynchronize(raw(event)) }?)
+    }
+
+    unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
+        let driver = self.enter()?;
+        let mut milliseconds: f32 = 0.0;
+        // SAFETY: both are live.
+        unsafe { driver.cuEventElapsedTime(&mut milliseconds, raw(start), raw(end)) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}

@@ -1,0 +1,112 @@
+//! Fills: the driver's own for aligned patterns of up to 4 bytes, and a kernel for the other
+//! patterns whose length divides 16.
+
+use crate::device::CudaDevice;
+use crate::queues::KernelCall;
+use cudarc::driver::sys::{CUDA_MEMSET_NODE_PARAMS, CUdeviceptr, CUfunction};
+use plugin_core::backend::{Kernels, ProgramHandle};
+use plugin_core::{Result, error};
+
+const PTX: &str = concat!(include_str!("fill.ptx"), "\0");
+const STORE_BYTES: usize = 16;
+const GROUP_ITEMS: u32 = 512;
+/// Beyond this, each item stores more than once.
+const MOST_GROUPS: usize = 1 << 16;
+
+pub struct FillKernel {
+    program: ProgramHandle,
+    function: usize,
+}
+
+impl FillKernel {
+    /// The device's kernel, compiled on first use. It is `None` on a driver without its compiler.
+    fn of(device: &CudaDevice) -> Option<&Self> {
+        let load = || {
+            // SAFETY: a NUL ends the text, and the program is unloaded only if no one else has it.
+            unsafe {
+                let program = device.compile(PTX.as_ptr().cast()).ok()?;
+                let function = device.function(program, c"fill");
+                let function = function.inspect_err(|_| _ = device.unload(program)).ok()? as usize;
+                Some(Self { program, function })
+            }
+        };
+        device.fill_kernel.get_or_init(load).as_ref()
+    }
+
+    /// # Safety
+    /// It is `device`'s, and no unfinished work uses it.
+    pub unsafe fn unload(self, device: &CudaDevice) {
+        // SAFETY: the program is live and unused.
+        _ = unsafe { device.unload(self.program) };
+    }
+}
+
+/// How one fill is done.
+pub enum Fill {
+    Memset(CUDA_MEMSET_NODE_PARAMS),
+    Kernel(FillRun),
+}
+
+/// One launch of the fill kernel.
+pub struct FillRun {
+    function: CUfunction,
+    groups: u32,
+    arguments: [u8; 32],
+}
+
+fn suits_memset(address: usize, pattern_bytes: usize) -> bool {
+    matches!(pattern_bytes, 1 | 2 | 4) && address.is_multiple_of(pattern_bytes)
+}
+
+fn kernel_for(device: &CudaDevice, pattern_bytes: usize) -> Option<&FillKernel> {
+    let suits = STORE_BYTES.is_multiple_of(pattern_bytes);
+    suits.then(|| FillKernel::of(device))?
+}
+
+impl Fill {
+    pub fn is_possible(device: &CudaDevice, address: usize, pattern_bytes: usize) -> bool {
+        suits_memset(address, pattern_bytes) || kernel_for(device, pattern_bytes).is_some()
+    }
+
+    pub fn plan(device: &CudaDevice, address: usize, bytes: usize, pattern: &[u8]) -> Result<Self> {
+        let length = pattern.len();
+        if suits_memset(address, length) {
+            let mut value = [0u8; 4];
+            value[..length].copy_from_slice(pattern);
+            return Ok(Self::Memset(CUDA_MEMSET_NODE_PARAMS {
+                dst: address as CUdeviceptr,
+                pitch: 0,
+                value: u32::from_le_bytes(value),
+                elementSize: length as u32,
+                width: bytes / length,
+                height: 1,
+            }));
+        }
+        let kernel = kernel_for(device, length)
+            .ok_or_else(|| error!(Unsupported, "CUDA cannot fill with {length} bytes"))?;
+        let mut arguments = [0u8; 32];
+        arguments[..8].copy_from_slice(&(address as u64).to_le_bytes());
+        arguments[8..16].copy_from_slice(&((address + bytes) as u64).to_le_bytes());
+        for (offset, &byte) in pattern.iter().cycle().take(STORE_BYTES).enumerate() {
+            arguments[16 + (address + offset) % STORE_BYTES] = byte;
+        }
+        let groups = bytes.div_ceil(STORE_BYTES * GROUP_ITEMS as usize);
+        Ok(Self::Kernel(FillRun {
+            function: kernel.function as CUfunction,
+            groups: groups.min(MOST_GROUPS) as u32,
+            arguments,
+        }))
+    }
+}
+
+impl FillRun {
+    pub fn call(&self) -> KernelCall<'_> {
+        KernelCall {
+            function: self.function,
+            groups: [self.groups, 1, 1],
+            group_size: [GROUP_ITEMS, 1, 1],
+            shared_bytes: 0,
+            arguments: &self.arguments,
+        }
+    }
+}

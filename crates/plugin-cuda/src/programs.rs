@@ -1,0 +1,182 @@
+//! A program is a module, and a kernel one of its functions.
+
+use crate::device::CudaDevice;
+use crate::status;
+use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::CUjit_option::*;
+use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUmodule};
+use offload_image::{Format, KernelInfo, ParamKind};
+use plugin_core::backend::{
+    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+};
+use plugin_core::{Error, Result, error};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ptr::null_mut;
+
+const LOG_BYTES: usize = 16 << 10;
+
+impl CudaDevice {
+    /// Compiles and loads PTX.
+    ///
+    /// # Safety
+    /// A NUL ends `text`.
+    pub unsafe fn compile(&self, text: *const c_void) -> Result<ProgramHandle> {
+        let driver = self.enter()?;
+        let mut log: Vec<u8> = vec![0; LOG_BYTES + 1];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), LOG_BYTES as *mut c_void];
+        let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+        let mut module: CUmodule = null_mut();
+        // SAFETY: there are two options with their values, and the log is as long as stated.
+        let loaded = unsafe { driver.cuModuleLoadDataEx(&mut module, text, 2, options, values) };
+        loaded
+            .map_err(|failure| Error::new(failure.kind(), format!("{failure}{}", quote(&log))))?;
+        Ok(ProgramHandle(module as usize))
+    }
+
+    /// # Safety
+    /// `program` is live.
+    pub unsafe fn function(&self, program: ProgramHandle, name: &CStr) -> Result<CUfunction> {
+        let driver = self.enter()?;
+        let mut function: CUfunction = null_mut();
+        // SAFETY: the module is live.
+        unsafe { driver.cuModuleGetFunction(&mut function, program.0 as CUmodule, name.as_ptr()) }?;
+        Ok(function)
+    }
+}
+
+/// The log's lines, indented, and without the control characters that it may repeat from the image.
+fn quote(log: &[u8]) -> String {
+    let log = CStr::from_bytes_until_nul(log).unwrap_or_default();
+    let mut quoted = String::new();
+    for line in log.to_string_lossy().trim_end().lines() {
+        quoted.push_str("\n  ");
+        for character in line.chars() {
+            match character.is_control() {
+                true => quoted.extend(character.escape_default()),
+                false => quoted.push(character),
+            }
+        }
+    }
+    quoted
+}
+
+fn c_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|_| error!(InvalidArgument, "the name {name:?} holds a NUL"))
+}
+
+// SAFETY: a function lives as long as its module.
+unsafe impl Kernels for CudaDevice {
+    unsafe fn load(&self, image: &LoadImage<'_>) -> Result<ProgramHandle> {
+        let bytes: *const c_void = image.bytes.as_ptr().cast();
+        if image.format == Some(Format::Ptx) {
+            // SAFETY: a NUL follows the image.
+            return unsafe { self.compile(bytes) };
+        }
+        let mut module: CUmodule = null_mut();
+        let driver = self.enter()?;
+        // SAFETY: the cubin has been validated, so the driver reads within it.
+        unsafe { driver.cuModuleLoadData(&mut module, bytes) }?;
+        Ok(ProgramHandle(module as usize))
+    }
+
+    unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: the module is live and unused.
+        Ok(unsafe { driver.cuModuleUnload(program.0 as CUmodule) }?)
+    }
+
+    unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
+        let mut kinds = info.params.iter().map(|param| param.kind);
+        if kinds.any(|kind| kind == ParamKind::SharedPointer) {
+            return Err(error!(
+                Unsupported,
+                "{:?} takes a pointer to shared memory, which CUDA cannot pass; use an extern shared array",
+                info.name
+            ));
+        }
+        // SAFETY: the caller passes a live program.
+        let function = unsafe { self.function(program, &c_name(&info.name)?) }?;
+        let driver = self.enter()?;
+        let ask = |which| -> Result<u32> {
+            let mut value: c_int = 0;
+            // SAFETY: the function is live.
+            unsafe { driver.cuFuncGetAttribute(&mut value, which, function) }?;
+            Ok(value.max(0).cast_unsigned())
+        };
+        let group_items = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let static_bytes = ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        // This only lifts a limit: each launch still takes just the shared memory that it asks for.
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let device_bytes = self.gpu().info.limits.shared_bytes;
+        let dynamic_bytes = device_bytes.saturating_sub(static_bytes);
+        if dynamic_bytes > ask(limit)? {
+            // SAFETY: the function is live.
+            unsafe { driver.cuFuncSetAttribute(function, limit, dynamic_bytes.cast_signed()) }?;
+        }
+        let handle = KernelHandle(function as usize);
+        Ok(KernelRecord::new(handle, group_items, static_bytes))
+    }
+
+    unsafe fn groups_per_unit(
+        &self,
+        kernel: KernelHandle,
+        group_items: u32,
+        shared_bytes: u32,
+    ) -> Result<Option<u32>> {
+        let (driver, function) = (self.enter()?, kernel.0 as CUfunction);
+        let (items, shared) = (group_items.cast_signed(), shared_bytes as usize);
+        let mut groups: c_int = 0;
+        // SAFETY: the function is live.
+        unsafe {
+            driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut groups, function, items, shared)
+        }?;
+        Ok(u32::try_from(groups).ok())
+    }
+
+    unsafe fn best_group_items(
+        &self,
+        kernel: KernelHandle,
+        shared_bytes: u32,
+    ) -> Result<Option<u32>> {
+        let (driver, function) = (self.enter()?, kernel.0 as CUfunction);
+        let shared = shared_bytes as usize;
+        let mut items: c_int = 0;
+        // SAFETY: the function is live. A limit of 0 means the kernel's own.
+        unsafe {
+            driver.cuOccupancyMaxPotentialBlockSize(&mut 0, &mut items, function, None, shared, 0)
+        }?;
+        Ok(u32::try_from(items).ok().filter(|&items| items > 0))
+    }
+}
+
+// SAFETY: a variable lives as long as its module.
+unsafe impl GlobalHandler for CudaDevice {
+    unsafe fn global(&self, program: ProgramHandle, name: &str) -> Result<Option<GlobalLocation>> {
+        let (driver, module, name) = (self.enter()?, program.0 as CUmodule, c_name(name)?);
+        let (mut address, mut bytes): (CUdeviceptr, usize) = (0, 0);
+        // SAFETY: the module is live.
+        match unsafe {
+            driver.cuModuleGetGlobal_v2(&mut address, &mut bytes, module, name.as_ptr())
+        } {
+            Ok(()) => Ok(Some(GlobalLocation {
+                address: address as usize,
+                bytes: Some(bytes),
+            })),
+            Err(failure) if failure.status == status::NOT_FOUND => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quote;
+
+    #[test]
+    fn a_log_is_indented_and_cannot_steer_a_terminal() {
+        let quoted = quote(b"line 3; error: '\x1b[2J'\r\nfatal\n\0stale");
+        assert_eq!(quoted, "\n  line 3; error: '\\u{1b}[2J'\n  fatal");
+        assert_eq!(quote(b"\0"), "");
+    }
+}
