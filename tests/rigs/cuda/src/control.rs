@@ -1,0 +1,119 @@
+//! Counting calls and making them fail.
+
+use crate::status::{self, Result, Status};
+use crate::{devices, memory, objects};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char};
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+#[derive(Default)]
+struct Ledger {
+    calls: u64,
+    by_name: BTreeMap<&'static str, u64>,
+    misuses: u64,
+    fail_call: u64,
+    fail_status: Status,
+    failed: Option<&'static str>,
+}
+
+static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(|| {
+    Mutex::new(Ledger {
+        fail_call: setting("FAIL_CALL", 0) as u64,
+        fail_status: setting("FAIL_STATUS", status::UNKNOWN as usize) as Status,
+        ..Ledger::default()
+    })
+});
+static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
+
+thread_local! {
+    pub(crate) static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    static CALL: Cell<&'static str> = const { Cell::new("queued work") };
+}
+
+pub(crate) fn setting(name: &str, default: usize) -> usize {
+    let text = std::env::var(format!("CUDA_RIG_{name}"));
+    text.map_or(default, |text| text.parse().expect("a number"))
+}
+
+pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status {
+    // A forked child has none of the streams' threads, and locks may be held for ever.
+    if *FIRST_PROCESS != std::process::id() {
+        return status::NOT_INITIALIZED;
+    }
+    CALL.set(name);
+    if IN_CALLBACK.get() {
+        return misuse(status::NOT_PERMITTED, "called from a callback".into());
+    }
+    let mut ledger = LEDGER.lock().unwrap();
+    ledger.calls += 1;
+    *ledger.by_name.entry(name).or_default() += 1;
+    if ledger.calls == ledger.fail_call {
+        ledger.failed = Some(name);
+        if status::is_sticky(ledger.fail_status) {
+            devices::lose_all(ledger.fail_status);
+        }
+        return ledger.fail_status;
+    }
+    drop(ledger);
+    body().err().unwrap_or(0)
+}
+
+pub(crate) fn misuse(status: Status, complaint: String) -> Status {
+    LEDGER.lock().unwrap().misuses += 1;
+    _ = writeln!(
+        std::io::stderr(),
+        "CUDA MISUSE in {}: {complaint}",
+        CALL.get()
+    );
+    status
+}
+
+/// The number of calls whose name starts with `what`, if that starts with `cu`. Otherwise `what` is
+/// - `live`: contexts, allocations, registrations, streams, events, modules and graphs;
+/// - `abandoned`: those that were still live when their context was released;
+/// - `device bytes` or `pinned bytes`: what is allocated;
+/// - `misuses`;
+/// - `failed ` and the start of a name: 1 if the injected failure has hit such a call.
+///
+/// # Safety
+/// `what` is a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuda_rig_count(what: *const c_char) -> u64 {
+    // SAFETY: as the caller promises.
+    let what = unsafe { CStr::from_ptr(what) }.to_str().unwrap();
+    let ledger = || LEDGER.lock().unwrap();
+    if let Some(start) = what.strip_prefix("failed ") {
+        return ledger()
+            .failed
+            .is_some_and(|name| name.starts_with(start))
+            .into();
+    }
+    match what {
+        "live" => (objects::live() + memory::live() + devices::retained()) as u64,
+        "abandoned" => devices::abandoned() as u64,
+        "device bytes" => memory::bytes_of(memory::Kind::Device, None) as u64,
+        "pinned bytes" => memory::bytes_of(memory::Kind::Pinned, None) as u64,
+        "misuses" => ledger().misuses,
+        _ => {
+            assert!(what.starts_with("cu"), "there is no count of {what:?}");
+            let ledger = ledger();
+            let named = ledger
+                .by_name
+                .iter()
+                .filter(|(name, _)| name.starts_with(what));
+            named.map(|(_, count)| count).sum()
+        }
+    }
+}
+
+/// Makes the `nth` call from now, counting from 1, do nothing and return `status`. 0 fails none.
+/// A sticky status also loses the devices.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuda_rig_fail(nth: u64, status: Status) {
+    let mut ledger = LEDGER.lock().unwrap();
+    ledger.fail_call = ledger.calls + nth;
+    ledger.fail_status = status;
+    ledger.failed = None;
+}
