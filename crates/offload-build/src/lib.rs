@@ -1,1 +1,27 @@
-//! One C kernel source to a fat binary, through clang.
+//! Compiles one C kernel source to a fat binary for any GPUs and the CPU.
+//!
+//! It needs clang 22 or later, with lld for AMD GPUs, and no vendor SDK. `OFFLOAD_CLANG` names the
+//! compiler if the search does not find it. Sources `#include <offload.h>`, which this crate supplies.
+//!
+//! In `build.rs`:
+//!
+//! ```no_run
+//! # fn main() -> Result<(), offload_build::Error> {
+//! offload_build::Build::new("src/kernels.c")
+//!     .targets(["sm_70", "gfx942", "spirv64", "host"])
+//!     .embed("kernels.offload")?;
+//! # Ok(()) }
+//! ```
+//!
+//! The program then has the file as `include_bytes!(concat!(env!("OUT_DIR"), "/kernels.offload"))`.
+
+mod build;
+mod clang;
+mod error;
+mod header;
+mod machine;
+
+pub use build::Build;
+pub use clang::Clang;
+pub use error::{Error, ErrorKind};
+pub use header::write_header;

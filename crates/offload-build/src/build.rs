@@ -1,0 +1,189 @@
+use crate::clang::{self, Clang};
+use crate::machine::Machine;
+use crate::{Error, ErrorKind, write_header};
+use offload_image::Packer;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, panic, thread};
+
+/// One C source, and how to compile it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    source: PathBuf,
+    targets: Vec<String>,
+    flags: Vec<OsString>,
+}
+
+/// What the compiler made for one target.
+struct Compiled {
+    image: Vec<u8>,
+    warnings: String,
+    inputs: Vec<String>,
+}
+
+impl Build {
+    /// A build of the C file `source`, with no target yet.
+    pub fn new(source: impl Into<PathBuf>) -> Self {
+        Self {
+            source: source.into(),
+            targets: Vec::new(),
+            flags: Vec::new(),
+        }
+    }
+
+    /// Adds a target.
+    ///
+    /// | Name | Image |
+    /// |---|---|
+    /// | `sm_70`, `sm_90a` | PTX, which the driver compiles; without a suffix, for later GPUs too |
+    /// | `gfx942`, `gfx90a:xnack+`, `gfx11-generic` | an AMDGPU code object |
+    /// | `spirv64` | SPIR-V for Intel GPUs |
+    /// | `host`, `x86_64`, `aarch64` | a shared object; `host` is the architecture that compiles |
+    pub fn target(mut self, name: impl Into<String>) -> Self {
+        self.targets.push(name.into());
+        self
+    }
+
+    /// Adds several [targets](Self::target).
+    pub fn targets(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        names.into_iter().fold(self, Self::target)
+    }
+
+    /// Defines a preprocessor macro.
+    pub fn define(self, name: &str, value: impl std::fmt::Display) -> Self {
+        self.flag(format!("-D{name}={value}"))
+    }
+
+    /// Adds a folder to search for headers.
+    pub fn include(self, folder: impl AsRef<Path>) -> Self {
+        self.flag("-I").flag(folder.as_ref())
+    }
+
+    /// Passes one argument to clang for every target, after the default ones.
+    pub fn flag(mut self, flag: impl Into<OsString>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    /// Compiles for every target, and returns the fat binary.
+    pub fn compile(&self) -> Result<Vec<u8>, Error> {
+        self.pack(&self.compile_each(&self.targets)?)
+    }
+
+    /// Compiles for `target` alone, and returns the bare image.
+    pub fn image(&self, target: &str) -> Result<Vec<u8>, Error> {
+        Ok(self.compile_each(&[target.into()])?.swap_remove(0).image)
+    }
+
+    /// For a build script: writes the fat binary to `name` in `OUT_DIR`, shows clang's warnings, and
+    /// has Cargo run the script again when the source or a header changes. Returns the file's path.
+    ///
+    /// Here `host` means the architecture that Cargo builds for.
+    pub fn embed(&self, name: impl AsRef<Path>) -> Result<PathBuf, Error> {
+        let Some(folder) = env::var_os("OUT_DIR") else {
+            let message = "OUT_DIR is not set; outside a build script, use `compile`";
+            return Err(Error::new(ErrorKind::Io, message));
+        };
+        let for_cargo = |target: &String| match env::var("CARGO_CFG_TARGET_ARCH") {
+            Ok(arch) if target.eq_ignore_ascii_case("host") => arch,
+            _ => target.clone(),
+        };
+        let targets: Vec<String> = self.targets.iter().map(for_cargo).collect();
+        let compiled = self.compile_each(&targets)?;
+
+        println!("cargo::rerun-if-env-changed={}", clang::VARIABLE);
+        let inputs: BTreeSet<&String> = compiled.iter().flat_map(|one| &one.inputs).collect();
+        for input in inputs {
+            println!("cargo::rerun-if-changed={input}");
+        }
+        let logs: BTreeSet<&String> = compiled.iter().map(|one| &one.warnings).collect();
+        for line in logs.iter().flat_map(|log| log.lines()) {
+            println!("cargo::warning={line}");
+        }
+        let path = Path::new(&folder).join(name);
+        fs::write(&path, self.pack(&compiled)?).map_err(Error::io("write", &path))?;
+        Ok(path)
+    }
+
+    fn pack(&self, compiled: &[Compiled]) -> Result<Vec<u8>, Error> {
+        let mut packer = Packer::new();
+        for one in compiled {
+            packer.add(&one.image).map_err(|cause| {
+                let message = format!("clang's image of {}: {cause}", self.source.display());
+                Error::new(ErrorKind::Refused, message)
+            })?;
+        }
+        Ok(packer.finish())
+    }
+
+    fn compile_each(&self, targets: &[String]) -> Result<Vec<Compiled>, Error> {
+        let mut machines: Vec<Machine> = Vec::new();
+        for target in targets {
+            let machine = Machine::parse(target)?;
+            if !machines.contains(&machine) {
+                machines.push(machine);
+            }
+        }
+        if machines.is_empty() {
+            let message = "there is no target; add one such as sm_80, gfx942, spirv64 or host";
+            return Err(Error::new(ErrorKind::BadTarget, message));
+        }
+        // An absolute path cannot be taken for an option.
+        let source = fs::metadata(&self.source).and_then(|_| path::absolute(&self.source));
+        let source = source.map_err(Error::io("read", &self.source))?;
+        let (clang, folder) = (Clang::find()?, clang::scratch_folder()?);
+        write_header(&folder)?;
+
+        let compile = |machine| self.compile_one(&clang, &source, machine, folder.path());
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        thread::scope(|scope| {
+            let shares = machines.chunks(machines.len().div_ceil(cores));
+            let threads: Vec<_> = shares
+                .map(|share| scope.spawn(|| share.iter().map(compile).collect::<Result<Vec<_>, _>>()))
+                .collect();
+            let mut compiled = Vec::new();
+            for thread in threads {
+                compiled.extend(thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+            }
+            Ok(compiled)
+        })
+    }
+
+    fn compile_one(
+        &self,
+        clang: &Clang,
+        source: &Path,
+        machine: &Machine,
+        folder: &Path,
+    ) -> Result<Compiled, Error> {
+        let [output, rule] = ["image", "d"].map(|end| folder.join(format!("{machine}.{end}")));
+        let mut command = clang.command(machine);
+        command.args(["-std=gnu23", "-ffreestanding", "-fno-math-errno", "-isystem"]);
+        command.arg(folder).args(["-MMD", "-MT", "image", "-MF"]).arg(&rule);
+        command.args(&self.flags).args(["-x", "c"]).arg(source);
+        let what = format!("{} for {machine}", self.source.display());
+        let (image, warnings) = clang::run(command, &output, &what)?;
+        let rule = fs::read(&rule).map_err(Error::io("read", &rule))?;
+        Ok(Compiled {
+            image,
+            warnings,
+            inputs: prerequisites(&String::from_utf8_lossy(&rule)),
+        })
+    }
+}
+
+/// The files after the colon of a Make rule.
+fn prerequisites(rule: &str) -> Vec<String> {
+    // No path holds a NUL, so one can stand for an escaped blank.
+    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let unescape = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
+    rule.split_ascii_whitespace().skip(1).map(unescape).collect()
+}
+
+#[test]
+fn prerequisites_are_unescaped() {
+    let rule = "image: /my\\ kernels/k.c \\\n  /a\\#b/$$c.h\n";
+    assert_eq!(prerequisites(rule), ["/my kernels/k.c", "/a#b/$c.h"]);
+}

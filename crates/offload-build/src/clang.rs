@@ -1,0 +1,100 @@
+//! Finding and running the compiler.
+
+use crate::machine::Machine;
+use crate::{Error, ErrorKind};
+use offload_image::Target;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+use tempfile::TempDir;
+
+pub(crate) const VARIABLE: &str = "OFFLOAD_CLANG";
+const OLDEST: u32 = 22;
+const REMEDY: &str = "install clang and lld 22 or later (on Debian: apt install clang-22 lld-22), \
+                      or set OFFLOAD_CLANG to such a clang";
+
+/// A clang of version 22 or later.
+#[derive(Clone, Debug)]
+pub struct Clang {
+    path: PathBuf,
+}
+
+impl Clang {
+    /// The compiler that `OFFLOAD_CLANG` names. Without that variable, the first on the `PATH` of
+    /// `clang-22`, `clang` and later numbered versions that is new enough.
+    pub fn find() -> Result<Self, Error> {
+        let refusal = |cause: String| Error::new(ErrorKind::NoCompiler, format!("{cause}; {REMEDY}"));
+        if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
+            let found = Self::at(path.into());
+            return found.map_err(|cause| refusal(format!("{VARIABLE} is set, but {cause}")));
+        }
+        let numbered = |version: u32| format!("clang-{version}");
+        let later = (OLDEST + 1..OLDEST + 20).map(numbered);
+        let names = [numbered(OLDEST), "clang".into()].into_iter().chain(later);
+        let found = names.into_iter().find_map(|name| Self::at(name.into()).ok());
+        found.ok_or_else(|| refusal(format!("there is no clang {OLDEST} or later on the PATH")))
+    }
+
+    fn at(path: PathBuf) -> Result<Self, String> {
+        let name = path.display();
+        let output = Command::new(&path).arg("-dumpversion").output();
+        let output = output.map_err(|cause| format!("{name} does not start: {cause}"))?;
+        let version = String::from_utf8_lossy(&output.stdout);
+        match version.trim().split('.').next().map(str::parse::<u32>) {
+            Some(Ok(OLDEST..)) => Ok(Self { path }),
+            Some(Ok(major)) => Err(format!("{name} is version {major}")),
+            _ => Err(format!("{name} states no version")),
+        }
+    }
+
+    /// The program's path, or its name on the `PATH`.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Compiles LLVM bitcode to an image that `target` loads: PTX, a linked AMDGPU code object,
+    /// SPIR-V or a shared object.
+    pub fn compile_bitcode(&self, bitcode: &[u8], target: &Target) -> Result<Vec<u8>, Error> {
+        let (machine, folder) = (Machine::of(target)?, scratch_folder()?);
+        let input = folder.path().join("image.bc");
+        fs::write(&input, bitcode).map_err(Error::io("write", &input))?;
+        let mut command = self.command(&machine);
+        command.args(machine.bitcode_flag()).arg(input);
+        let what = format!("the bitcode for {machine}");
+        Ok(run(command, &folder.path().join("image"), &what)?.0)
+    }
+
+    pub(crate) fn command(&self, machine: &Machine) -> Command {
+        let mut command = Command::new(&self.path);
+        command.args(["-O3", "-fno-ident", "-fno-crash-diagnostics", "-Qunused-arguments"]);
+        command.args(machine.flags());
+        command
+    }
+}
+
+pub(crate) fn scratch_folder() -> Result<TempDir, Error> {
+    tempfile::tempdir().map_err(Error::io("make a folder in", &env::temp_dir()))
+}
+
+/// Runs the compiler, and returns the image and the warnings.
+pub(crate) fn run(
+    mut command: Command,
+    output: &Path,
+    what: &str,
+) -> Result<(Vec<u8>, String), Error> {
+    let program = PathBuf::from(command.get_program());
+    let ended = command.arg("-o").arg(output).stdin(Stdio::null()).output();
+    let ended = ended.map_err(Error::io("start", &program))?;
+    let log = String::from_utf8_lossy(&ended.stderr);
+    // A back end that cannot express the source follows its reason with a stack dump.
+    let log = log.split("PLEASE submit").next().unwrap_or("").trim_end();
+    if ended.status.success() {
+        let image = fs::read(output).map_err(Error::io("read", output))?;
+        return Ok((image, log.into()));
+    }
+    let mut message = format!("{} cannot compile {what}:\n{log}", program.display());
+    if log.contains("unable to execute command") || log.contains("invalid linker name") {
+        message += &format!("\nif the linker is missing, {REMEDY}");
+    }
+    Err(Error::new(ErrorKind::Refused, message))
+}

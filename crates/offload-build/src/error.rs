@@ -1,0 +1,65 @@
+use std::path::Path;
+use std::{fmt, io};
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no clang 22 or later.
+    NoCompiler,
+    /// A target's name is wrong, or there is no target.
+    BadTarget,
+    /// The compiler refused the source. The text has its log.
+    Refused,
+    /// A file could not be read or written.
+    Io,
+}
+
+/// A failure, with text that names the cause.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    /// Logs quote the source, whose control characters must not reach a terminal.
+    pub(crate) fn new(kind: ErrorKind, text: impl AsRef<str>) -> Self {
+        let mut message = String::new();
+        for character in text.as_ref().chars() {
+            match character {
+                '\n' | '\t' => message.push(character),
+                _ if character.is_control() => message.extend(character.escape_default()),
+                _ => message.push(character),
+            }
+        }
+        Self { kind, message }
+    }
+
+    pub(crate) fn io(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| {
+            let message = format!("cannot {verb} {}: {cause}", path.display());
+            Self::new(ErrorKind::Io, message)
+        }
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// Build scripts print with `Debug`, and a compiler's log needs its lines.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,92 @@
+//! What clang must be told for each family of devices.
+
+use crate::{Error, ErrorKind};
+use offload_image::{Target, Vendor};
+use std::fmt;
+
+/// One thing to compile for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Machine {
+    /// An `sm_` name.
+    Nvidia(String),
+    /// A target ID, in which an omitted feature means either.
+    Amd(String),
+    Spirv,
+    /// An architecture.
+    Cpu(String),
+}
+
+impl Machine {
+    /// The machine that a person means by `name`.
+    pub(crate) fn parse(name: &str) -> Result<Self, Error> {
+        let name = name.trim().to_ascii_lowercase();
+        if name == "host" {
+            return Self::of(&Target::host());
+        }
+        let target: Target = name.parse().map_err(|cause: offload_image::Error| {
+            Error::new(ErrorKind::BadTarget, cause.to_string())
+        })?;
+        // A `Target` is a device, which has every feature on or off. Code need not choose.
+        match (Self::of(&target)?, name.split_once(':')) {
+            (Self::Amd(processor), Some((_, features))) => {
+                Ok(Self::Amd(format!("{processor}:{features}")))
+            }
+            (machine, _) => Ok(machine),
+        }
+    }
+
+    pub(crate) fn of(target: &Target) -> Result<Self, Error> {
+        match target.vendor() {
+            Vendor::Nvidia => Ok(Self::Nvidia(target.to_string())),
+            Vendor::Amd => Ok(Self::Amd(target.processor().into())),
+            Vendor::Intel => Ok(Self::Spirv),
+            Vendor::Cpu => Ok(Self::Cpu(target.processor().into())),
+            _ => Err(Error::new(
+                ErrorKind::BadTarget,
+                format!("clang cannot compile for {target}; use a name such as sm_80, gfx942, spirv64 or host"),
+            )),
+        }
+    }
+
+    /// The flags that turn C or bitcode into a loadable image.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let flags = match self {
+            // Without the driver's default of PTX 4.2, the back end takes the oldest that the SM allows.
+            Self::Nvidia(sm) => format!(
+                "--target=nvptx64-nvidia-cuda -march={sm} --cuda-feature=-ptx42 -nogpulib -S"
+            ),
+            // Version 5 loads on more releases of ROCm, but only version 6 has generic targets.
+            Self::Amd(id) => format!(
+                "--target=amdgcn-amd-amdhsa -mcpu={id} -mcode-object-version={} -nogpulib -nostdlib -Wl,--no-undefined",
+                if id.contains("generic") { 6 } else { 5 }
+            ),
+            Self::Spirv => "--target=spirv64-unknown-unknown -c -mllvm \
+                --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
+                .into(),
+            Self::Cpu(arch) if arch == Target::host().processor() => {
+                "-fPIC -shared -Wl,--no-undefined,--no-as-needed -lm".into()
+            }
+            // Another architecture's C library is not here. The loader resolves calls into it.
+            Self::Cpu(arch) => format!("--target={arch}-linux-gnu -fPIC -shared -nostdlib -fuse-ld=lld"),
+        };
+        flags.split(' ').map(String::from).collect()
+    }
+
+    /// Bitcode may use warp instructions that the oldest PTX lacks. Every CUDA 12 driver takes PTX 8.0.
+    pub(crate) fn bitcode_flag(&self) -> Option<&'static str> {
+        let Self::Nvidia(name) = self else {
+            return None;
+        };
+        let sm: u32 = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()?;
+        (sm <= 90).then_some("--cuda-feature=+ptx80")
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nvidia(name) | Self::Amd(name) | Self::Cpu(name) => f.write_str(name),
+            Self::Spirv => f.write_str("spirv64"),
+        }
+    }
+}
