@@ -1,9 +1,23 @@
 //! The back end for the CPU.
+//!
+//! Each queue has a thread, which runs its operations in order and shares the large ones with one
+//! pool of workers. Kernels are shared objects made with `<offload.h>`, or Rust functions.
 
-use plugin_core::backend::{Backend, Device, DeviceInfo, Plugin, Unavailable, UnavailableCause};
-use plugin_core::{Result, error};
+mod abi;
+mod batch;
+mod device;
+mod event;
+mod executor;
+mod fibers;
+mod memory;
+mod processor;
+mod program;
+mod queue;
 
-/// The back end for the CPU.
+use plugin_core::Result;
+use plugin_core::backend::{Backend, Detail, Device, DeviceInfo, Plugin, Unavailable};
+
+/// The back end for the CPU. It has one device, which uses every core that the process may.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct HostPlugin;
@@ -14,15 +28,19 @@ impl Plugin for HostPlugin {
     }
 
     fn discover(&self) -> Result<Vec<DeviceInfo>, Unavailable> {
-        let cause = UnavailableCause::NotBuiltIn;
-        Err(Unavailable::new(
-            Backend::Host,
-            cause,
-            "this back end is not written yet",
-        ))
+        Ok(vec![processor::describe()])
     }
 
-    fn start(&self, index: usize) -> Result<Box<dyn Device>> {
-        Err(error!(NotFound, "there is no device {index}"))
+    fn start(&self, _index: usize) -> Result<Box<dyn Device>> {
+        Ok(Box::<device::HostDevice>::default())
+    }
+
+    fn detail(&self, _index: usize, detail: Detail) -> Option<u64> {
+        match detail {
+            Detail::ClockMhz => processor::clock_mhz(),
+            Detail::DefaultSharedBytes => Some(processor::SHARED_BYTES.into()),
+            Detail::MaxAllocationBytes => Some(processor::memory_bytes()),
+            _ => None,
+        }
     }
 }
