@@ -124,7 +124,7 @@ unsafe impl Events for HostDevice {
         unsafe {
             let event = live::<Arc<Event>>(event.0);
             if live::<Queue>(queue.0).is_idle() {
-                event.finish();
+                event.finish(|| ());
                 return Ok(());
             }
             event.reset();

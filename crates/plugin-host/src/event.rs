@@ -20,19 +20,25 @@ impl Event {
         self.finished.store(false, Ordering::Relaxed);
     }
 
-    pub fn finish(&self) {
+    /// Finishes the event and calls `also`, as one step for anyone who asks about the event.
+    pub fn finish(&self, also: impl FnOnce()) {
         let mut finished_at = self.finished_at.lock();
         *finished_at = self.timed.then(Instant::now);
         self.finished.store(true, Ordering::Release);
+        also();
         self.changed.notify_all();
     }
 
     pub fn is_finished(&self) -> bool {
-        self.finished.load(Ordering::Acquire)
+        let finished = self.finished.load(Ordering::Acquire);
+        if finished {
+            drop(self.finished_at.lock());
+        }
+        finished
     }
 
     pub fn wait(&self) {
-        self.changed.wait_while(&mut self.finished_at.lock(), |_| !self.is_finished());
+        self.changed.wait_while(&mut self.finished_at.lock(), |_| !self.finished.load(Ordering::Acquire));
     }
 
     pub fn since(&self, start: &Self) -> Duration {

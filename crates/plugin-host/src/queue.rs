@@ -142,11 +142,8 @@ impl Shared {
                 Operation::Fill { address, bytes } => executor.fill(address, bytes, data),
                 Operation::Call(callback) => callback(),
                 Operation::Wait(event) => event.wait(),
-                Operation::Record(event) => {
-                    // In this order, whoever has waited for the last event finds the queue idle.
-                    self.finished.increment();
-                    return event.finish();
-                }
+                // A queue is idle exactly when its last event has finished.
+                Operation::Record(event) => return event.finish(|| self.finished.increment()),
             }
         }
         self.finished.increment();
