@@ -20,16 +20,16 @@ impl Machine {
     /// The machine that a person means by `name`.
     pub(crate) fn parse(name: &str) -> Result<Self, Error> {
         let name = name.trim().to_ascii_lowercase();
-        if name == "host" {
-            return Self::of(&Target::host());
-        }
         let target: Target = name.parse().map_err(|cause: offload_image::Error| {
             Error::new(ErrorKind::BadTarget, cause.to_string())
         })?;
-        // A `Target` is a device, which has every feature on or off. Code need not choose.
+        // A `Target` is a device, which has no suffix and has every feature on or off.
         match (Self::of(&target)?, name.split_once(':')) {
             (Self::Amd(processor), Some((_, features))) => {
                 Ok(Self::Amd(format!("{processor}:{features}")))
+            }
+            (Self::Nvidia(sm), _) if name.ends_with(['a', 'f']) => {
+                Ok(Self::Nvidia(sm + &name[name.len() - 1..]))
             }
             (machine, _) => Ok(machine),
         }
