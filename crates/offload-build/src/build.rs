@@ -141,11 +141,17 @@ impl Build {
         thread::scope(|scope| {
             let shares = machines.chunks(machines.len().div_ceil(cores));
             let threads: Vec<_> = shares
-                .map(|share| scope.spawn(|| share.iter().map(compile).collect::<Result<Vec<_>, _>>()))
+                .map(|share| {
+                    scope.spawn(|| share.iter().map(compile).collect::<Result<Vec<_>, _>>())
+                })
                 .collect();
             let mut compiled = Vec::new();
             for thread in threads {
-                compiled.extend(thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+                compiled.extend(
+                    thread
+                        .join()
+                        .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
+                );
             }
             Ok(compiled)
         })
@@ -160,8 +166,16 @@ impl Build {
     ) -> Result<Compiled, Error> {
         let [output, rule] = ["image", "d"].map(|end| folder.join(format!("{machine}.{end}")));
         let mut command = clang.command(machine);
-        command.args(["-std=gnu23", "-ffreestanding", "-fno-math-errno", "-isystem"]);
-        command.arg(folder).args(["-MMD", "-MT", "image", "-MF"]).arg(&rule);
+        command.args([
+            "-std=gnu23",
+            "-ffreestanding",
+            "-fno-math-errno",
+            "-isystem",
+        ]);
+        command
+            .arg(folder)
+            .args(["-MMD", "-MT", "image", "-MF"])
+            .arg(&rule);
         command.args(&self.flags).args(["-x", "c"]).arg(source);
         let what = format!("{} for {machine}", self.source.display());
         let (image, warnings) = clang::run(command, &output, &what)?;
@@ -178,8 +192,15 @@ impl Build {
 fn prerequisites(rule: &str) -> Vec<String> {
     // No path holds a NUL, so one can stand for an escaped blank.
     let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
-    let unescape = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
-    rule.split_ascii_whitespace().skip(1).map(unescape).collect()
+    let unescape = |word: &str| {
+        word.replace('\0', " ")
+            .replace("\\#", "#")
+            .replace("$$", "$")
+    };
+    rule.split_ascii_whitespace()
+        .skip(1)
+        .map(unescape)
+        .collect()
 }
 
 #[test]

@@ -23,7 +23,8 @@ impl Clang {
     /// The compiler that `OFFLOAD_CLANG` names. Without that variable, the first on the `PATH` of
     /// `clang-22`, `clang` and later numbered versions that is new enough.
     pub fn find() -> Result<Self, Error> {
-        let refusal = |cause: String| Error::new(ErrorKind::NoCompiler, format!("{cause}; {REMEDY}"));
+        let refusal =
+            |cause: String| Error::new(ErrorKind::NoCompiler, format!("{cause}; {REMEDY}"));
         if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
             let found = Self::at(path.into());
             return found.map_err(|cause| refusal(format!("{VARIABLE} is set, but {cause}")));
@@ -31,7 +32,9 @@ impl Clang {
         let numbered = |version: u32| format!("clang-{version}");
         let later = (OLDEST + 1..OLDEST + 20).map(numbered);
         let names = [numbered(OLDEST), "clang".into()].into_iter().chain(later);
-        let found = names.into_iter().find_map(|name| Self::at(name.into()).ok());
+        let found = names
+            .into_iter()
+            .find_map(|name| Self::at(name.into()).ok());
         found.ok_or_else(|| refusal(format!("there is no clang {OLDEST} or later on the PATH")))
     }
 
@@ -66,7 +69,12 @@ impl Clang {
 
     pub(crate) fn command(&self, machine: &Machine) -> Command {
         let mut command = Command::new(&self.path);
-        command.args(["-O3", "-fno-ident", "-fno-crash-diagnostics", "-Qunused-arguments"]);
+        command.args([
+            "-O3",
+            "-fno-ident",
+            "-fno-crash-diagnostics",
+            "-Qunused-arguments",
+        ]);
         command.args(machine.flags());
         command
     }

@@ -43,7 +43,9 @@ impl Machine {
             Vendor::Cpu => Ok(Self::Cpu(target.processor().into())),
             _ => Err(Error::new(
                 ErrorKind::BadTarget,
-                format!("clang cannot compile for {target}; use a name such as sm_80, gfx942, spirv64 or host"),
+                format!(
+                    "clang cannot compile for {target}; use a name such as sm_80, gfx942, spirv64 or host"
+                ),
             )),
         }
     }
@@ -67,7 +69,9 @@ impl Machine {
                 "-fPIC -shared -Wl,--no-undefined,--no-as-needed -lm".into()
             }
             // Another architecture's C library is not here. The loader resolves calls into it.
-            Self::Cpu(arch) => format!("--target={arch}-linux-gnu -fPIC -shared -nostdlib -fuse-ld=lld"),
+            Self::Cpu(arch) => {
+                format!("--target={arch}-linux-gnu -fPIC -shared -nostdlib -fuse-ld=lld")
+            }
         };
         flags.split(' ').map(String::from).collect()
     }
@@ -77,7 +81,10 @@ impl Machine {
         let Self::Nvidia(name) = self else {
             return None;
         };
-        let sm: u32 = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()?;
+        let sm: u32 = name
+            .trim_matches(|c: char| !c.is_ascii_digit())
+            .parse()
+            .ok()?;
         (sm <= 90).then_some("--cuda-feature=+ptx80")
     }
 }

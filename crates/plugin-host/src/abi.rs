@@ -51,7 +51,10 @@ pub fn widest_vectors() -> u32 {
     macro_rules! has {
         ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
     }
-    match (has!("avx2" "fma" "bmi1" "bmi2"), has!("avx512f" "avx512vl" "avx512bw" "avx512dq")) {
+    match (
+        has!("avx2" "fma" "bmi1" "bmi2"),
+        has!("avx512f" "avx512vl" "avx512bw" "avx512dq"),
+    ) {
         (false, _) => 0,
         (true, false) => 1,
         (true, true) => 2,

@@ -20,9 +20,16 @@ pub struct Grid {
 pub enum Operation {
     /// Its data is the argument block.
     Launch(KernelHandle, Grid),
-    Copy { to: usize, from: usize, bytes: usize },
+    Copy {
+        to: usize,
+        from: usize,
+        bytes: usize,
+    },
     /// Its data is the pattern.
-    Fill { address: usize, bytes: usize },
+    Fill {
+        address: usize,
+        bytes: usize,
+    },
     Call(Callback),
     Record(Arc<Event>),
     Wait(Arc<Event>),
@@ -55,7 +62,8 @@ impl Batch {
 
     pub fn push(&mut self, operation: Operation, data: &[u8]) {
         let start = self.blocks.len();
-        self.blocks.resize(start + blocks_for(data.len()), Block::zeroed());
+        self.blocks
+            .resize(start + blocks_for(data.len()), Block::zeroed());
         bytemuck::cast_slice_mut(&mut self.blocks[start..])[..data.len()].copy_from_slice(data);
         self.operations.push((operation, data.len()));
     }

@@ -64,7 +64,10 @@ impl Device for HostDevice {
 // SAFETY: one thread runs a queue's operations in order, from copies of their arguments.
 unsafe impl Queues for HostDevice {
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
-        Ok(QueueHandle(into_handle(Queue::new(Arc::clone(&self.executor), faults))))
+        Ok(QueueHandle(into_handle(Queue::new(
+            Arc::clone(&self.executor),
+            faults,
+        ))))
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
@@ -84,10 +87,23 @@ unsafe impl Queues for HostDevice {
             shared_bytes: launch.shared_bytes,
         };
         // SAFETY: the shared contract.
-        unsafe { add(queue, Operation::Launch(launch.kernel, grid), launch.arguments) }
+        unsafe {
+            add(
+                queue,
+                Operation::Launch(launch.kernel, grid),
+                launch.arguments,
+            )
+        }
     }
 
-    unsafe fn copy(&self, queue: QueueHandle, to: usize, from: usize, bytes: usize, _kind: CopyKind) -> Result<()> {
+    unsafe fn copy(
+        &self,
+        queue: QueueHandle,
+        to: usize,
+        from: usize,
+        bytes: usize,
+        _kind: CopyKind,
+    ) -> Result<()> {
         // SAFETY: the shared contract.
         unsafe { add(queue, Operation::Copy { to, from, bytes }, &[]) }
     }
@@ -96,7 +112,13 @@ unsafe impl Queues for HostDevice {
         true
     }
 
-    unsafe fn fill(&self, queue: QueueHandle, address: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+    unsafe fn fill(
+        &self,
+        queue: QueueHandle,
+        address: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<()> {
         // SAFETY: the shared contract.
         unsafe { add(queue, Operation::Fill { address, bytes }, pattern) }
     }

@@ -13,7 +13,10 @@ pub struct Event {
 
 impl Event {
     pub fn new(timed: bool) -> Self {
-        Self { timed, ..Self::default() }
+        Self {
+            timed,
+            ..Self::default()
+        }
     }
 
     pub fn reset(&self) {
@@ -38,12 +41,16 @@ impl Event {
     }
 
     pub fn wait(&self) {
-        self.changed.wait_while(&mut self.finished_at.lock(), |_| !self.finished.load(Ordering::Acquire));
+        self.changed.wait_while(&mut self.finished_at.lock(), |_| {
+            !self.finished.load(Ordering::Acquire)
+        });
     }
 
     pub fn since(&self, start: &Self) -> Duration {
         // One lock at a time, since both may be the same event.
         let [start, end] = [start, self].map(|event| *event.finished_at.lock());
-        start.zip(end).map_or(Duration::ZERO, |(start, end)| end.saturating_duration_since(start))
+        start.zip(end).map_or(Duration::ZERO, |(start, end)| {
+            end.saturating_duration_since(start)
+        })
     }
 }

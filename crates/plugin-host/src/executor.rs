@@ -45,10 +45,17 @@ struct Shares {
 
 impl Shares {
     fn take(&self) -> Option<Range<u64>> {
-        let parts = if self.threads == 1 { 1 } else { 4 * self.threads };
+        let parts = if self.threads == 1 {
+            1
+        } else {
+            4 * self.threads
+        };
         let end = |start: u64| start + (self.total - start).div_ceil(parts);
         let claim = |start: u64| (start < self.total).then(|| end(start));
-        let start = self.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim).ok()?;
+        let start = self
+            .next
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim)
+            .ok()?;
         Some(start..end(start))
     }
 
@@ -70,7 +77,11 @@ impl Default for Executor {
 impl Executor {
     fn share(&self, total: u64, most_threads: usize, work: impl Fn(&Shares) + Sync) {
         let threads = total.min(most_threads.min(available_cores()) as u64);
-        let shares = Shares { next: AtomicU64::new(0), total, threads };
+        let shares = Shares {
+            next: AtomicU64::new(0),
+            total,
+            threads,
+        };
         self.workers.run(threads as usize - 1, &|| work(&shares));
     }
 
@@ -78,7 +89,13 @@ impl Executor {
     ///
     /// # Safety
     /// `kernel` is live and sound with `arguments`, which are aligned and padded to whole blocks.
-    pub unsafe fn launch(&self, kernel: KernelHandle, grid: Grid, arguments: &[u8], faults: &FaultSink) {
+    pub unsafe fn launch(
+        &self,
+        kernel: KernelHandle,
+        grid: Grid,
+        arguments: &[u8],
+        faults: &FaultSink,
+    ) {
         // SAFETY: the kernel is live.
         let kernel = unsafe { Kernel::from_handle(kernel) };
         let total: u64 = grid.groups.map(u64::from).iter().product();
@@ -88,7 +105,9 @@ impl Executor {
         };
         self.share(total, most_threads, |shares| {
             // SAFETY: as for this function.
-            let run = |scratch: &mut Scratch| unsafe { self.run(kernel, grid, arguments, shares, scratch) };
+            let run = |scratch: &mut Scratch| unsafe {
+                self.run(kernel, grid, arguments, shares, scratch)
+            };
             if let Err(error) = SCRATCH.with_borrow_mut(run) {
                 shares.abandon();
                 faults.report(error);
@@ -131,7 +150,9 @@ impl Executor {
                 let borrowed = fibers.borrow(&self.stacks, group_items(grid));
                 if borrowed.is_ok() {
                     // SAFETY: the caller vouches for the kernel, and each item has a stack.
-                    each_group(shares, &mut group, |group| unsafe { fibers.run(*entry, group) });
+                    each_group(shares, &mut group, |group| unsafe {
+                        fibers.run(*entry, group)
+                    });
                 }
                 fibers.give_back(&self.stacks);
                 borrowed.map_err(|error| error.context(format_args!("kernel {:?}", kernel.name)))
@@ -139,7 +160,10 @@ impl Executor {
             Code::Rust(function) => catch_panic(format_args!("kernel {:?}", kernel.name), || {
                 let shared: &mut [u8] = &mut bytemuck::cast_slice_mut(shared)[..shared_bytes];
                 each_group(shares, &mut group, |group| {
-                    function(&mut WorkGroup::new(group.id, group.count, group.size, shared), arguments);
+                    function(
+                        &mut WorkGroup::new(group.id, group.count, group.size, shared),
+                        arguments,
+                    );
                 });
             }),
         }
@@ -158,7 +182,10 @@ impl Executor {
     /// Both ranges are valid, not empty, disjoint, and in no other use.
     pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize) {
         self.split(bytes, PIECE_BYTES, |part| {
-            let (from, to) = ((from + part.start) as *const u8, (to + part.start) as *mut u8);
+            let (from, to) = (
+                (from + part.start) as *const u8,
+                (to + part.start) as *mut u8,
+            );
             // SAFETY: the part lies within both ranges.
             unsafe { ptr::copy_nonoverlapping(from, to, part.len()) }
         });

@@ -22,7 +22,8 @@ impl StaggeredStack {
     fn new(index: usize) -> Result<Self> {
         let stack = DefaultStack::new(STACK_BYTES)
             .map_err(|cause| error!(OutOfMemory, "cannot map a work-item's stack: {cause}"))?;
-        let base = StackPointer::new(stack.base().get() - index * 320 % 4096).unwrap_or(stack.base());
+        let base =
+            StackPointer::new(stack.base().get() - index * 320 % 4096).unwrap_or(stack.base());
         Ok(Self { stack, base })
     }
 }
@@ -81,14 +82,24 @@ impl Fibers {
             let item = move |yielder: &Yielder<(), ()>, ()| {
                 let fiber = ptr::from_ref(yielder).cast();
                 // SAFETY: the caller vouches for the kernel, and every item ends while `group` is borrowed.
-                unsafe { entry(&*group_address, &Fiber { local_id, reserved: 0, fiber }) }
+                unsafe {
+                    entry(
+                        &*group_address,
+                        &Fiber {
+                            local_id,
+                            reserved: 0,
+                            fiber,
+                        },
+                    )
+                }
             };
             self.paused.push(Some(Coroutine::with_stack(stack, item)));
         }
         let mut running = items;
         while running > 0 {
             for slot in &mut self.paused {
-                if let Some(CoroutineResult::Return(())) = slot.as_mut().map(|item| item.resume(())) {
+                if let Some(CoroutineResult::Return(())) = slot.as_mut().map(|item| item.resume(()))
+                {
                     self.stacks.extend(slot.take().map(Coroutine::into_stack));
                     running -= 1;
                 }

@@ -12,7 +12,9 @@ const MAPPED_BYTES: usize = 64 << 10;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 fn heap_layout(bytes: usize) -> Option<Layout> {
-    Layout::from_size_align(bytes, 256).ok().filter(|_| bytes < MAPPED_BYTES)
+    Layout::from_size_align(bytes, 256)
+        .ok()
+        .filter(|_| bytes < MAPPED_BYTES)
 }
 
 fn map(bytes: usize) -> Option<usize> {
@@ -44,7 +46,10 @@ unsafe impl Memory for HostDevice {
         };
         address.filter(|&address| address != 0).ok_or_else(|| {
             let total = processor::memory_bytes();
-            error!(OutOfMemory, "the system has no room for {bytes} bytes; it has {total} in all")
+            error!(
+                OutOfMemory,
+                "the system has no room for {bytes} bytes; it has {total} in all"
+            )
         })
     }
 

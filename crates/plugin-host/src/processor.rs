@@ -48,7 +48,9 @@ pub fn clock_mhz() -> Option<u64> {
 /// Fields of the first processor. The whole file is slow to read on a large machine.
 fn cpuinfo<const N: usize>(keys: [&str; N]) -> [Option<String>; N] {
     let file = File::open("/proc/cpuinfo").map(|file| BufReader::with_capacity(512, file));
-    let lines = file.into_iter().flat_map(|file| file.lines().map_while(Result::ok));
+    let lines = file
+        .into_iter()
+        .flat_map(|file| file.lines().map_while(Result::ok));
     let lines: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     keys.map(|key| {
         let mut fields = lines.iter().filter_map(|line| line.split_once(':'));

@@ -2,7 +2,7 @@
 
 use crate::abi::{DESCRIPTOR_PREFIX, GroupEntry, ItemEntry, USES_FIBERS};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use object::elf::{PF_W, PT_GNU_RELRO, PT_LOAD, PT_NULL, FileHeader64};
+use object::elf::{FileHeader64, PF_W, PT_GNU_RELRO, PT_LOAD, PT_NULL};
 use object::read::elf::FileHeader;
 use object::{NativeEndian, pod};
 use offload_image::{InitialValue, Metadata};
@@ -69,14 +69,21 @@ impl Program {
         // SAFETY: the caller vouches for the constructors.
         let opened = unsafe { Library::open(Some(path.as_str()), RTLD_NOW | RTLD_LOCAL) };
         let library = opened.map_err(|failure| {
-            let cause = std::error::Error::source(&failure).map_or(failure.to_string(), ToString::to_string);
+            let cause = std::error::Error::source(&failure)
+                .map_or(failure.to_string(), ToString::to_string);
             let cause = cause.trim_start_matches(&path).trim_start_matches(": ");
-            error!(InvalidImage, "the system's loader refuses the shared object: {}", cause.escape_debug())
+            error!(
+                InvalidImage,
+                "the system's loader refuses the shared object: {}",
+                cause.escape_debug()
+            )
         })?;
         let globals = image.metadata.globals.iter();
         Ok(Self {
             source: Source::Library(library),
-            globals: globals.map(|global| (global.name.clone(), global.size as usize)).collect(),
+            globals: globals
+                .map(|global| (global.name.clone(), global.size as usize))
+                .collect(),
             kernels: Mutex::default(),
         })
     }
@@ -87,7 +94,10 @@ impl Program {
             Source::Library(library) => find_code(library, name)
                 .ok_or_else(|| error!(NotFound, "the shared object exports no kernel {name:?}"))?,
         };
-        let kernel = Arc::new(Kernel { name: name.into(), code });
+        let kernel = Arc::new(Kernel {
+            name: name.into(),
+            code,
+        });
         let handle = KernelHandle(Arc::as_ptr(&kernel) as usize);
         self.kernels.lock().push(kernel);
         Ok(handle)
@@ -135,7 +145,9 @@ fn in_memory_file(image: &LoadImage<'_>) -> io::Result<File> {
 fn unprotect_constants(file: &File, image: &[u8], metadata: &Metadata) -> io::Result<()> {
     let endian = NativeEndian;
     let header = FileHeader64::<NativeEndian>::parse(image).map_err(io::Error::other)?;
-    let segments = header.program_headers(endian, image).map_err(io::Error::other)?;
+    let segments = header
+        .program_headers(endian, image)
+        .map_err(io::Error::other)?;
     for (index, mut segment) in segments.iter().copied().enumerate() {
         let start = segment.p_offset.get(endian) as usize;
         let end = start.saturating_add(segment.p_filesz.get(endian) as usize);
@@ -143,7 +155,9 @@ fn unprotect_constants(file: &File, image: &[u8], metadata: &Metadata) -> io::Re
             matches!(&global.initial, InitialValue::InImage(bytes) if bytes.start < end && start < bytes.end)
         });
         match segment.p_type.get(endian) {
-            PT_LOAD if holds_variable => segment.p_flags.set(endian, segment.p_flags.get(endian) | PF_W),
+            PT_LOAD if holds_variable => segment
+                .p_flags
+                .set(endian, segment.p_flags.get(endian) | PF_W),
             PT_GNU_RELRO if holds_variable => segment.p_type.set(endian, PT_NULL),
             _ => continue,
         }

@@ -105,7 +105,8 @@ impl Drop for Queue {
         let thread = state.thread.take();
         drop(state);
         self.0.has_work.notify_one();
-        if let Some(thread) = thread.filter(|thread| thread.thread().id() != thread::current().id()) {
+        if let Some(thread) = thread.filter(|thread| thread.thread().id() != thread::current().id())
+        {
             _ = thread.join();
         }
     }
@@ -126,14 +127,18 @@ impl Shared {
             thread::yield_now();
         }
         let mut state: MutexGuard<'_, State> = self.state.lock();
-        self.has_work.wait_while(&mut state, |state| state.waiting.is_empty() && !state.closed);
+        self.has_work.wait_while(&mut state, |state| {
+            state.waiting.is_empty() && !state.closed
+        });
         mem::swap(&mut state.waiting, empty);
         self.has_room.notify_one();
         !empty.is_empty()
     }
 
     fn run(&self, operation: Operation, data: &[u8]) {
-        let Self { executor, faults, .. } = self;
+        let Self {
+            executor, faults, ..
+        } = self;
         // SAFETY: the caller of `add` vouched for the kernel and the ranges, and `drain` aligns `data`.
         unsafe {
             match operation {
