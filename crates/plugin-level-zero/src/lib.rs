@@ -1,12 +1,31 @@
-//! The back end for Intel GPUs.
+//! The back end for Intel GPUs, over Level Zero.
 
-use plugin_core::backend::{Backend, Device, DeviceInfo, Plugin, Unavailable, UnavailableCause};
+mod absence;
+mod callbacks;
+mod clock;
+mod device;
+mod driver;
+mod events;
+mod gpu;
+mod kernel;
+mod list;
+mod memory;
+mod programs;
+mod queues;
+mod registration;
+mod status;
+
+use gpu::Gpu;
+use offload_image::{Format, Metadata};
+use plugin_core::backend::{Backend, Detail, Device, DeviceInfo, Plugin, Unavailable};
 use plugin_core::{Result, error};
+use std::sync::{Arc, OnceLock};
 
 /// The back end for Intel GPUs.
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct LevelZeroPlugin;
+pub struct LevelZeroPlugin {
+    gpus: OnceLock<Arc<[Gpu]>>,
+}
 
 impl Plugin for LevelZeroPlugin {
     fn backend(&self) -> Backend {
@@ -14,15 +33,33 @@ impl Plugin for LevelZeroPlugin {
     }
 
     fn discover(&self) -> Result<Vec<DeviceInfo>, Unavailable> {
-        let cause = UnavailableCause::NotBuiltIn;
-        Err(Unavailable::new(
-            Backend::LevelZero,
-            cause,
-            "this back end is not written yet",
-        ))
+        let found = driver::find_gpus()?;
+        let gpus = self.gpus.get_or_init(|| found.into());
+        Ok(gpus.iter().map(|gpu| gpu.info.clone()).collect())
     }
 
     fn start(&self, index: usize) -> Result<Box<dyn Device>> {
-        Err(error!(NotFound, "there is no device {index}"))
+        match self.gpus.get() {
+            Some(gpus) if index < gpus.len() => Ok(Box::new(device::Device::start(gpus, index)?)),
+            _ => Err(error!(NotFound, "there is no Level Zero device {index}")),
+        }
+    }
+
+    fn detail(&self, index: usize, detail: Detail) -> Option<u64> {
+        self.gpus.get()?.get(index)?.detail(detail)
+    }
+
+    fn claims(&self, image: &[u8]) -> bool {
+        offload_image::sniff(image) == Some(Format::Spirv)
+    }
+
+    fn judge(&self, device: &DeviceInfo, image: &[u8]) -> Result<Metadata> {
+        let damaged = |cause: offload_image::Error| error!(InvalidImage, "{cause}");
+        let contents = offload_image::read(image).map_err(damaged)?;
+        let verdict = contents.check(&device.target);
+        if !verdict.fits() {
+            return Err(error!(DoesNotFit, "{verdict}"));
+        }
+        Metadata::read(Format::Spirv, image).map_err(damaged)
     }
 }

@@ -1,0 +1,106 @@
+//! A started GPU, and the context that it shares with the others of its driver.
+
+use crate::driver::Driver;
+use crate::events::EventStore;
+use crate::gpu::Gpu;
+use crate::registration::Registrations;
+use crate::status::{call, list};
+use level_zero_sys::*;
+use parking_lot::Mutex;
+use plugin_core::backend::{self, Abilities, Graphs};
+use plugin_core::{Result, error};
+use std::sync::Arc;
+
+/// Devices of one context share their pinned memory and wait for each other's events.
+#[derive(Debug)]
+pub struct Context {
+    pub driver: Arc<Driver>,
+    pub handle: ze_context_handle_t,
+    pub registrations: Mutex<Registrations>,
+}
+
+impl Context {
+    fn of(driver: &Arc<Driver>) -> Result<Arc<Self>> {
+        let mut shared = driver.context.lock();
+        if let Some(context) = shared.upgrade() {
+            return Ok(context);
+        }
+        let (desc, mut handle) = Default::default();
+        // SAFETY: the driver's handle is live.
+        unsafe { call!(driver.api, zeContextCreate(driver.handle, &desc, &mut handle))? };
+        let context = Arc::new(Self {
+            driver: driver.clone(),
+            handle,
+            registrations: Mutex::default(),
+        });
+        *shared = Arc::downgrade(&context);
+        Ok(context)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: each device has destroyed what it made in the context.
+        _ = unsafe { (self.driver.api.zeContextDestroy)(self.handle) };
+    }
+}
+
+pub struct Device {
+    pub api: Arc<Api>,
+    pub context: Arc<Context>,
+    pub events: Mutex<EventStore>,
+    /// All of the plugin's GPUs, by the index that names a peer.
+    pub gpus: Arc<[Gpu]>,
+    index: usize,
+    /// The group of engines that runs both kernels and copies.
+    pub engine_group: u32,
+    pub max_fill_pattern_bytes: usize,
+}
+
+impl Device {
+    pub fn start(gpus: &Arc<[Gpu]>, index: usize) -> Result<Self> {
+        let Gpu { driver, handle, .. } = &gpus[index];
+        // SAFETY: the driver listed `handle`, and `list` passes room for `count` items.
+        let groups = list(|count, out| unsafe {
+            call!(driver.api, zeDeviceGetCommandQueueGroupProperties(*handle, count, out))
+        })?;
+        let needed = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
+            | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let (engine_group, group) = (0..)
+            .zip(groups)
+            .find(|(_, group)| group.flags & needed == needed)
+            .ok_or_else(|| error!(Unsupported, "the GPU has no engine that runs kernels and copies"))?;
+        Ok(Self {
+            api: driver.api.clone(),
+            context: Context::of(driver)?,
+            events: Mutex::default(),
+            gpus: gpus.clone(),
+            index,
+            engine_group,
+            max_fill_pattern_bytes: group.maxMemoryFillPatternSize,
+        })
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpus[self.index]
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: a device is dropped after its events.
+        unsafe { self.events.get_mut().release(&self.context) };
+    }
+}
+
+impl backend::Device for Device {
+    fn abilities(&self) -> Abilities {
+        // Callbacks are not independent: lists share engines, and one that waits holds its engine.
+        let mut abilities = Abilities::default();
+        abilities.domain = self.context.driver.index;
+        abilities
+    }
+}
+
+// SAFETY: it makes no graphs; the common layer replays their commands.
+unsafe impl Graphs for Device {}

@@ -1,0 +1,114 @@
+//! What is known of a GPU before it starts.
+
+use crate::clock::Clock;
+use crate::driver::Driver;
+use crate::status::{call, list, text};
+use level_zero_sys::*;
+use offload_image::Target;
+use plugin_core::Result;
+use plugin_core::backend::{Detail, DeviceInfo};
+use std::sync::Arc;
+
+const INTEL: u32 = 0x8086;
+
+#[derive(Debug)]
+pub struct Gpu {
+    pub driver: Arc<Driver>,
+    pub handle: ze_device_handle_t,
+    pub info: DeviceInfo,
+    pub clock: Clock,
+    pub max_allocation_bytes: u64,
+    clock_mhz: u32,
+    memory_clock_mhz: u32,
+}
+
+impl Gpu {
+    /// `None` for another kind of device, such as an NPU.
+    pub fn describe(driver: Arc<Driver>, handle: ze_device_handle_t) -> Result<Option<Self>> {
+        let api = &driver.api;
+        let mut ip = ze_device_ip_version_ext_t::default();
+        let mut device = ze_device_properties_t::default();
+        if driver.has_extension(ZE_DEVICE_IP_VERSION_EXT_NAME) {
+            device.pNext = (&raw mut ip).cast();
+        }
+        // The older tag gives the timer's period in whole nanoseconds, which is too coarse.
+        if driver.api_version >= make_version(1, 2) {
+            device.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
+        }
+        // SAFETY: the driver listed `handle`, and the structures outlive the call.
+        unsafe { call!(api, zeDeviceGetProperties(handle, &mut device))? };
+        if device.r#type != ZE_DEVICE_TYPE_GPU {
+            return Ok(None);
+        }
+        let mut compute = ze_device_compute_properties_t::default();
+        let mut module = ze_device_module_properties_t::default();
+        // SAFETY: as above, and `list` passes room for `count` items.
+        let memories = unsafe {
+            call!(api, zeDeviceGetComputeProperties(handle, &mut compute))?;
+            call!(api, zeDeviceGetModuleProperties(handle, &mut module))?;
+            list(|count, out| call!(api, zeDeviceGetMemoryProperties(handle, count, out)))?
+        };
+
+        // Intel's compiler takes newer SPIR-V than its driver states, so the target sets no limit.
+        let has_fp64 = module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0;
+        let target = Target::intel((ip.ipVersion != 0).then_some(ip.ipVersion)).with_fp64(has_fp64);
+        let mut info = DeviceInfo::new(text(&device.name), target);
+        info.vendor = match device.vendorId {
+            INTEL => "Intel".to_owned(),
+            other => format!("{other:#06x}"),
+        };
+        info.vendor_id = device.vendorId;
+        info.uid = uuid_text(device.uuid);
+        info.driver_version = driver.version.clone();
+        info.memory_bytes = memories.iter().map(|memory| memory.totalSize).sum();
+        info.has_fp64 = has_fp64;
+        describe_execution(&mut info, &device, &compute);
+        Ok(Some(Self {
+            handle,
+            info,
+            clock: Clock::of(&device),
+            max_allocation_bytes: device.maxMemAllocSize,
+            clock_mhz: device.coreClockRate,
+            memory_clock_mhz: memories.first().map_or(0, |memory| memory.maxClockRate),
+            driver,
+        }))
+    }
+
+    pub fn detail(&self, detail: Detail) -> Option<u64> {
+        let value: u64 = match detail {
+            Detail::ClockMhz => self.clock_mhz.into(),
+            Detail::MemoryClockMhz => self.memory_clock_mhz.into(),
+            Detail::DefaultSharedBytes => self.info.limits.shared_bytes.into(),
+            Detail::MaxAllocationBytes => self.max_allocation_bytes,
+            Detail::TimestampHz => self.clock.hz,
+            _ => 0,
+        };
+        // The driver reports 0 for what it does not know, such as an integrated GPU's memory clock.
+        (value != 0).then_some(value)
+    }
+}
+
+/// A compute unit is an Xe-core (a sub-slice), since a group runs within one.
+fn describe_execution(
+    info: &mut DeviceInfo,
+    device: &ze_device_properties_t,
+    compute: &ze_device_compute_properties_t,
+) {
+    let sub_group_sizes = compute.subGroupSizes.iter().take(compute.numSubGroupSizes as usize);
+    info.warp_size = sub_group_sizes.copied().fold(1, u32::max);
+    info.compute_units = (device.numSlices.saturating_mul(device.numSubslicesPerSlice)).max(1);
+    let threads = device.numEUsPerSubslice.saturating_mul(device.numThreadsPerEU);
+    let limits = &mut info.limits;
+    limits.groups = [compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ];
+    limits.group_size = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
+    limits.group_items = compute.maxTotalGroupSize;
+    // The driver hands a kernel its global size in 32 bits.
+    limits.grid_items = [u32::MAX.into(); 3];
+    limits.shared_bytes = compute.maxSharedLocalMemory;
+    limits.items_per_unit = threads.saturating_mul(info.warp_size).max(limits.group_items);
+}
+
+fn uuid_text(uuid: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}

@@ -1,0 +1,117 @@
+//! Queues: launches, copies, fills and host callbacks in one list.
+
+use crate::callbacks::Callbacks;
+use crate::device::Device;
+use crate::kernel::Kernel;
+use crate::list::{List, NO_EVENT};
+use crate::status::call;
+use parking_lot::Mutex;
+use plugin_core::Result;
+use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+/// The longest pattern that OpenCL, which shares the driver's fill kernels, requires of them.
+const MAX_PATTERN_BYTES: usize = 128;
+
+pub struct Queue {
+    /// Locked because the driver's test for idleness changes the list as well.
+    pub list: Mutex<List>,
+    callbacks: Callbacks,
+}
+
+impl Queue {
+    /// # Safety
+    /// `handle` is live, and stays so while the result is in use.
+    pub unsafe fn of<'a>(handle: QueueHandle) -> &'a Self {
+        // SAFETY: `create_queue` made the handle from a box.
+        unsafe { &*(handle.0 as *const Self) }
+    }
+}
+
+// SAFETY: `List` keeps the order, an immediate list needs no flush, and the driver copies
+// arguments and patterns when a command is appended.
+unsafe impl Queues for Device {
+    fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
+        let queue = Queue {
+            list: Mutex::new(List::new(self)?),
+            callbacks: Callbacks::new(self.api.clone(), faults),
+        };
+        Ok(QueueHandle(Box::into_raw(Box::new(queue)) as usize))
+    }
+
+    unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
+        // SAFETY: the queue is live.
+        Some(unsafe { Queue::of(queue) }.list.lock().handle().0)
+    }
+
+    unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
+        // SAFETY: the handle is a live box, whose work has finished.
+        unsafe {
+            let Queue { list, callbacks } = *Box::from_raw(queue.0 as *mut Queue);
+            let destroyed = list.into_inner().destroy(self);
+            destroyed.and(callbacks.destroy(self))
+        }
+    }
+
+    unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
+        // SAFETY: the queue is live.
+        let list = unsafe { Queue::of(queue) }.list.try_lock();
+        // Adding can block on an old driver, so a list that is in use counts as busy.
+        list.map_or(Ok(false), |mut list| list.is_idle(&self.api))
+    }
+
+    unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: the handles are live, and the caller vouches for the arguments.
+        unsafe {
+            let kernel = Kernel::of(launch.kernel);
+            let mut list = Queue::of(queue).list.lock();
+            list.add(&self.api, |list| kernel.append(&self.api, list, launch))
+        }
+    }
+
+    unsafe fn copy(
+        &self,
+        queue: QueueHandle,
+        to: usize,
+        from: usize,
+        bytes: usize,
+        _kind: CopyKind,
+    ) -> Result<()> {
+        let (api, to, from) = (&*self.api, to as *mut c_void, from as *const c_void);
+        // SAFETY: the queue is live, and the ranges stay valid until the copy has finished.
+        unsafe {
+            Queue::of(queue).list.lock().add(api, |list| {
+                call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut()))
+            })
+        }
+    }
+
+    fn can_fill(&self, address: usize, bytes: usize, pattern_bytes: usize) -> bool {
+        // For a longer pattern than a byte, the driver stores words and counts in 32 bits.
+        let is_words = (address | bytes).is_multiple_of(4) && u32::try_from(bytes).is_ok();
+        pattern_bytes.is_power_of_two()
+            && pattern_bytes <= self.max_fill_pattern_bytes.min(MAX_PATTERN_BYTES)
+            && (pattern_bytes == 1 || is_words)
+    }
+
+    unsafe fn fill(&self, queue: QueueHandle, address: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+        let (api, to) = (&*self.api, address as *mut c_void);
+        let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
+        // SAFETY: the queue is live, and the range stays valid until the fill has finished.
+        unsafe {
+            Queue::of(queue).list.lock().add(api, |list| {
+                call!(
+                    api,
+                    zeCommandListAppendMemoryFill(list, to, pattern, length, bytes, NO_EVENT, 0, null_mut())
+                )
+            })
+        }
+    }
+
+    unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
+        // SAFETY: the queue is live.
+        let queue = unsafe { Queue::of(queue) };
+        queue.callbacks.add(self, &mut queue.list.lock(), callback)
+    }
+}
