@@ -15,7 +15,10 @@ pub fn explain(root: &Path, finding: &str) -> Unavailable {
         Some(node) => match denied_device_node(root.join("dev/dri"), &node) {
             Some(path) => (
                 UnavailableCause::NoPermission,
-                format!("this user may not open {}; join the group `render`", path.display()),
+                format!(
+                    "this user may not open {}; join the group `render`",
+                    path.display()
+                ),
             ),
             None => (
                 UnavailableCause::NoDriver,
@@ -48,7 +51,11 @@ mod tests {
     fn only_an_intel_gpu_calls_for_intels_driver() {
         let cases = [
             ("0x1002\n", UnavailableCause::NoDevice, "no Intel GPU"),
-            ("0x8086\n", UnavailableCause::NoDriver, "renderD128 is an Intel GPU"),
+            (
+                "0x8086\n",
+                UnavailableCause::NoDriver,
+                "renderD128 is an Intel GPU",
+            ),
         ];
         for (vendor, cause, words) in cases {
             let root = tempfile::tempdir().unwrap();

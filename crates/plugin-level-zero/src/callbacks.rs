@@ -85,7 +85,11 @@ impl Callbacks {
         let mut state = self.shared.state.lock();
         if let Some(gate) = state.free.pop() {
             // SAFETY: the list and the thread have both passed a free gate.
-            unsafe { gate.reached.reset(&device.api).and(gate.resume.reset(&device.api))? };
+            unsafe {
+                gate.reached
+                    .reset(&device.api)
+                    .and(gate.resume.reset(&device.api))?
+            };
             return Ok(gate);
         }
         let mut create = || {
@@ -119,13 +123,15 @@ impl Shared {
             Ok(()) => callback.into_iter().for_each(|callback| callback()),
             Err(error) => {
                 drop(callback);
-                self.faults.report(error.context("waiting to run a host callback"));
+                self.faults
+                    .report(error.context("waiting to run a host callback"));
             }
         }
         // SAFETY: as above.
         let open = || unsafe { call!(self.api, zeEventHostSignal(gate.resume.handle)) };
         if let Err(error) = open() {
-            self.faults.report(error.context("resuming after a host callback"));
+            self.faults
+                .report(error.context("resuming after a host callback"));
             // A gate that stays shut would hang the queue.
             _ = open();
         }
@@ -139,6 +145,7 @@ impl Shared {
     }
 
     fn wait_for_jobs(&self) {
-        self.job_ended.wait_while(&mut self.state.lock(), |state| state.jobs > 0);
+        self.job_ended
+            .wait_while(&mut self.state.lock(), |state| state.jobs > 0);
     }
 }

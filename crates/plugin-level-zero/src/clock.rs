@@ -23,7 +23,9 @@ impl Clock {
     pub fn of(device: &ze_device_properties_t) -> Self {
         let hz = match device.stype {
             ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 => device.timerResolution,
-            _ => (NANOS as u64).checked_div(device.timerResolution).unwrap_or(0),
+            _ => (NANOS as u64)
+                .checked_div(device.timerResolution)
+                .unwrap_or(0),
         };
         let bits = match device.timestampValidBits {
             bits @ 1..64 => bits,
@@ -36,7 +38,8 @@ impl Clock {
     pub fn between(self, start: Reading, end: Reading) -> Duration {
         let (hz, period) = (i128::from(self.hz.max(1)), 1i128 << self.bits);
         let nanos = |from: Instant, to: Instant| to.duration_since(from).as_nanos() as i128;
-        let guess = (nanos(start.queued, end.queued) - nanos(end.queued, start.queued)) * hz / NANOS;
+        let guess =
+            (nanos(start.queued, end.queued) - nanos(end.queued, start.queued)) * hz / NANOS;
         let measured = i128::from(end.ticks) - i128::from(start.ticks);
         let ticks = guess + (measured - guess + period / 2).rem_euclid(period) - period / 2;
         Duration::from_nanos(u64::try_from(ticks * NANOS / hz).unwrap_or(0))

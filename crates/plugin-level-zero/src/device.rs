@@ -27,7 +27,12 @@ impl Context {
         }
         let (desc, mut handle) = Default::default();
         // SAFETY: the driver's handle is live.
-        unsafe { call!(driver.api, zeContextCreate(driver.handle, &desc, &mut handle))? };
+        unsafe {
+            call!(
+                driver.api,
+                zeContextCreate(driver.handle, &desc, &mut handle)
+            )?
+        };
         let context = Arc::new(Self {
             driver: driver.clone(),
             handle,
@@ -62,14 +67,22 @@ impl Device {
         let Gpu { driver, handle, .. } = &gpus[index];
         // SAFETY: the driver listed `handle`, and `list` passes room for `count` items.
         let groups = list(|count, out| unsafe {
-            call!(driver.api, zeDeviceGetCommandQueueGroupProperties(*handle, count, out))
+            call!(
+                driver.api,
+                zeDeviceGetCommandQueueGroupProperties(*handle, count, out)
+            )
         })?;
         let needed = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
             | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
         let (engine_group, group) = (0..)
             .zip(groups)
             .find(|(_, group)| group.flags & needed == needed)
-            .ok_or_else(|| error!(Unsupported, "the GPU has no engine that runs kernels and copies"))?;
+            .ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "the GPU has no engine that runs kernels and copies"
+                )
+            })?;
         Ok(Self {
             api: driver.api.clone(),
             context: Context::of(driver)?,

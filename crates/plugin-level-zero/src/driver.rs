@@ -101,14 +101,17 @@ impl Driver {
 
     fn gpus(self) -> Result<Vec<Gpu>> {
         // SAFETY: `list` passes room for `count` items.
-        let handles = list(|count, out| unsafe { call!(self.api, zeDeviceGet(self.handle, count, out)) })?;
+        let handles =
+            list(|count, out| unsafe { call!(self.api, zeDeviceGet(self.handle, count, out)) })?;
         let driver = Arc::new(self);
         let describe = |handle| Gpu::describe(driver.clone(), handle).transpose();
         handles.into_iter().filter_map(describe).collect()
     }
 
     pub fn has_extension(&self, name: &CStr) -> bool {
-        self.extensions.iter().any(|known| known.as_bytes() == name.to_bytes())
+        self.extensions
+            .iter()
+            .any(|known| known.as_bytes() == name.to_bytes())
     }
 
     /// `zeCommandListHostSynchronize`, if lists are in order on request as well.

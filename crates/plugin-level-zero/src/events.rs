@@ -56,8 +56,13 @@ impl EventStore {
         };
         let mut handle = Default::default();
         // SAFETY: the pool is live, and no other event has this index.
-        unsafe { call!(context.driver.api, zeEventCreate(slot.pool, &desc, &mut handle)) }
-            .inspect_err(|_| self.free_slots.push(slot))?;
+        unsafe {
+            call!(
+                context.driver.api,
+                zeEventCreate(slot.pool, &desc, &mut handle)
+            )
+        }
+        .inspect_err(|_| self.free_slots.push(slot))?;
         Ok(Signal { handle, slot })
     }
 
@@ -79,9 +84,15 @@ impl EventStore {
         };
         let (api, mut pool) = (&context.driver.api, Default::default());
         // SAFETY: the context is live. Naming no device makes the pool visible to all.
-        unsafe { call!(api, zeEventPoolCreate(context.handle, &desc, 0, null_mut(), &mut pool))? };
+        unsafe {
+            call!(
+                api,
+                zeEventPoolCreate(context.handle, &desc, 0, null_mut(), &mut pool)
+            )?
+        };
         self.pools.push(pool);
-        self.free_slots.extend((1..EVENTS_PER_POOL).map(|index| Slot { pool, index }));
+        self.free_slots
+            .extend((1..EVENTS_PER_POOL).map(|index| Slot { pool, index }));
         Ok(Slot { pool, index: 0 })
     }
 
@@ -91,7 +102,8 @@ impl EventStore {
         }
         let page = context.allocate_pinned(STAMP_PAGE_BYTES)?;
         self.stamp_pages.push(page);
-        self.free_stamps.extend((page..page + STAMP_PAGE_BYTES).step_by(STAMP_BYTES).skip(1));
+        self.free_stamps
+            .extend((page..page + STAMP_PAGE_BYTES).step_by(STAMP_BYTES).skip(1));
         Ok(page)
     }
 
@@ -172,19 +184,24 @@ unsafe impl Events for Device {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
         let mut store = self.events.lock();
         let stamp = timed.then(|| store.take_stamp(&self.context)).transpose()?;
-        let signal = (store.create(&self.context)).inspect_err(|_| store.free_stamps.extend(stamp))?;
+        let signal =
+            (store.create(&self.context)).inspect_err(|_| store.free_stamps.extend(stamp))?;
         let timer = stamp.map(|stamp| Timer {
             stamp,
             queued: Mutex::new(Instant::now()),
         });
-        Ok(EventHandle(Box::into_raw(Box::new(Event { signal, timer })) as usize))
+        Ok(EventHandle(
+            Box::into_raw(Box::new(Event { signal, timer })) as usize,
+        ))
     }
 
     unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the handle is a live box that nothing uses.
         let event = unsafe { Box::from_raw(event.0 as *mut Event) };
         let mut store = self.events.lock();
-        store.free_stamps.extend(event.timer.map(|timer| timer.stamp));
+        store
+            .free_stamps
+            .extend(event.timer.map(|timer| timer.stamp));
         // SAFETY: as the caller promises.
         unsafe { store.destroy(&self.api, event.signal) }
     }
@@ -193,7 +210,8 @@ unsafe impl Events for Device {
         let api = &*self.api;
         // SAFETY: both are live, and the event's last recording and its waits have finished.
         unsafe {
-            let (Event { signal, timer }, mut list) = (Event::of(event), Queue::of(queue).list.lock());
+            let (Event { signal, timer }, mut list) =
+                (Event::of(event), Queue::of(queue).list.lock());
             signal.reset(api)?;
             let Some(Timer { stamp, queued }) = timer else {
                 return list.signal(api, *signal);
@@ -201,14 +219,22 @@ unsafe impl Events for Device {
             *queued.lock() = Instant::now();
             let (stamp, event) = (*stamp as *mut u64, signal.handle);
             list.add(api, |list| {
-                call!(api, zeCommandListAppendWriteGlobalTimestamp(list, stamp, event, 0, null_mut()))
+                call!(
+                    api,
+                    zeCommandListAppendWriteGlobalTimestamp(list, stamp, event, 0, null_mut())
+                )
             })
         }
     }
 
     unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         // SAFETY: both are live, and of one context.
-        unsafe { Queue::of(queue).list.lock().wait_for(&self.api, Event::of(event).signal) }
+        unsafe {
+            Queue::of(queue)
+                .list
+                .lock()
+                .wait_for(&self.api, Event::of(event).signal)
+        }
     }
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {

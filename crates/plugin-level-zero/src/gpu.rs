@@ -94,21 +94,43 @@ fn describe_execution(
     device: &ze_device_properties_t,
     compute: &ze_device_compute_properties_t,
 ) {
-    let sub_group_sizes = compute.subGroupSizes.iter().take(compute.numSubGroupSizes as usize);
+    let sub_group_sizes = compute
+        .subGroupSizes
+        .iter()
+        .take(compute.numSubGroupSizes as usize);
     info.warp_size = sub_group_sizes.copied().fold(1, u32::max);
     info.compute_units = (device.numSlices.saturating_mul(device.numSubslicesPerSlice)).max(1);
-    let threads = device.numEUsPerSubslice.saturating_mul(device.numThreadsPerEU);
+    let threads = device
+        .numEUsPerSubslice
+        .saturating_mul(device.numThreadsPerEU);
     let limits = &mut info.limits;
-    limits.groups = [compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ];
-    limits.group_size = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
+    limits.groups = [
+        compute.maxGroupCountX,
+        compute.maxGroupCountY,
+        compute.maxGroupCountZ,
+    ];
+    limits.group_size = [
+        compute.maxGroupSizeX,
+        compute.maxGroupSizeY,
+        compute.maxGroupSizeZ,
+    ];
     limits.group_items = compute.maxTotalGroupSize;
     // The driver hands a kernel its global size in 32 bits.
     limits.grid_items = [u32::MAX.into(); 3];
     limits.shared_bytes = compute.maxSharedLocalMemory;
-    limits.items_per_unit = threads.saturating_mul(info.warp_size).max(limits.group_items);
+    limits.items_per_unit = threads
+        .saturating_mul(info.warp_size)
+        .max(limits.group_items);
 }
 
 fn uuid_text(uuid: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(uuid));
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ]
+    .join("-")
 }

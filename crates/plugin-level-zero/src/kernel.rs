@@ -26,8 +26,12 @@ impl Kernel {
         module: ze_module_handle_t,
         info: &KernelInfo,
     ) -> Result<(Self, ze_kernel_properties_t)> {
-        let name = CString::new(info.name.as_str())
-            .map_err(|_| error!(InvalidImage, "the kernel's name {:?} holds a NUL", info.name))?;
+        let name = CString::new(info.name.as_str()).map_err(|_| {
+            error!(
+                InvalidImage,
+                "the kernel's name {:?} holds a NUL", info.name
+            )
+        })?;
         let desc = ze_kernel_desc_t {
             pKernelName: name.as_ptr(),
             ..Default::default()
@@ -62,7 +66,12 @@ impl Kernel {
 
     /// # Safety
     /// `list` is live and in no other call, and the kernel is sound with these arguments.
-    pub unsafe fn append(&self, api: &Api, list: ze_command_list_handle_t, launch: &Launch<'_>) -> Result<()> {
+    pub unsafe fn append(
+        &self,
+        api: &Api,
+        list: ze_command_list_handle_t,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
         let mut group_size = self.group_size.lock();
         if *group_size != launch.group_size {
             let [x, y, z] = launch.group_size;
@@ -80,11 +89,18 @@ impl Kernel {
                 // Old drivers look every address up, and know a null one only in this form.
                 ParamKind::Pointer if address == 0 => (bytes.len(), null()),
                 // The driver reads an address as an aligned word.
-                _ if bytes.len() == size_of::<usize>() => (bytes.len(), (&raw const address).cast()),
+                _ if bytes.len() == size_of::<usize>() => {
+                    (bytes.len(), (&raw const address).cast())
+                }
                 _ => (bytes.len(), bytes.as_ptr().cast()),
             };
             // SAFETY: as above, and `value` is null or holds `size` bytes.
-            unsafe { call!(api, zeKernelSetArgumentValue(self.handle, index, size, value))? };
+            unsafe {
+                call!(
+                    api,
+                    zeKernelSetArgumentValue(self.handle, index, size, value)
+                )?
+            };
         }
         let [x, y, z] = launch.groups;
         let groups = ze_group_count_t {
@@ -94,7 +110,17 @@ impl Kernel {
         };
         // SAFETY: as the caller promises.
         unsafe {
-            call!(api, zeCommandListAppendLaunchKernel(list, self.handle, &groups, NO_EVENT, 0, null_mut()))
+            call!(
+                api,
+                zeCommandListAppendLaunchKernel(
+                    list,
+                    self.handle,
+                    &groups,
+                    NO_EVENT,
+                    0,
+                    null_mut()
+                )
+            )
         }
     }
 
@@ -110,7 +136,10 @@ impl Kernel {
 fn params_of_driver(info: &KernelInfo, count: u32) -> Result<Box<[Param]>> {
     let params = info.params.get(..count as usize).ok_or_else(|| {
         let (name, stated) = (&info.name, info.params.len());
-        error!(InvalidImage, "the image gives {name:?} {stated} parameters, but the driver finds {count}")
+        error!(
+            InvalidImage,
+            "the image gives {name:?} {stated} parameters, but the driver finds {count}"
+        )
     });
     Ok(params?.into())
 }

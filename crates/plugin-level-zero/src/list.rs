@@ -44,7 +44,10 @@ impl List {
         let mut handle = Default::default();
         // SAFETY: the handles are live, and nothing else knows the list yet.
         unsafe {
-            call!(api, zeCommandListCreateImmediate(context.handle, gpu, &desc, &mut handle))?;
+            call!(
+                api,
+                zeCommandListCreateImmediate(context.handle, gpu, &desc, &mut handle)
+            )?;
             // Intel's validation layer takes a new immediate list for closed until it is reset.
             let order = call!(api, zeCommandListReset(handle)).and_then(|()| match synchronize {
                 Some(synchronize) => Ok(Order::Driver(synchronize)),
@@ -143,7 +146,9 @@ impl List {
                     let status = synchronize(self.handle, u64::MAX);
                     (check("zeCommandListHostSynchronize", status), None)
                 }
-                Order::Barriers(old) if old.marker_is_pending => (old.marker.finish(api), Some(old.marker)),
+                Order::Barriers(old) if old.marker_is_pending => {
+                    (old.marker.finish(api), Some(old.marker))
+                }
                 Order::Barriers(old) => (Ok(()), Some(old.marker)),
             };
             let destroyed = call!(api, zeCommandListDestroy(self.handle));
@@ -155,7 +160,11 @@ impl List {
 
 /// # Safety
 /// `list` is live and in no other call. `signal` is null, or reset and live until it is reached.
-unsafe fn barrier(api: &Api, list: ze_command_list_handle_t, signal: ze_event_handle_t) -> Result<()> {
+unsafe fn barrier(
+    api: &Api,
+    list: ze_command_list_handle_t,
+    signal: ze_event_handle_t,
+) -> Result<()> {
     // SAFETY: as the caller promises.
     unsafe { call!(api, zeCommandListAppendBarrier(list, signal, 0, null_mut())) }
 }

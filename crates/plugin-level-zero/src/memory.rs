@@ -14,7 +14,12 @@ impl Context {
     pub fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
         let (api, desc, mut pointer) = (&self.driver.api, Default::default(), null_mut());
         // SAFETY: the context is live.
-        unsafe { call!(api, zeMemAllocHost(self.handle, &desc, bytes, ALIGNMENT, &mut pointer))? };
+        unsafe {
+            call!(
+                api,
+                zeMemAllocHost(self.handle, &desc, bytes, ALIGNMENT, &mut pointer)
+            )?
+        };
         Ok(pointer as usize)
     }
 
@@ -22,7 +27,12 @@ impl Context {
     /// `address` is that of a live allocation of this context that no unfinished work uses.
     pub unsafe fn free(&self, address: usize) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe { call!(self.driver.api, zeMemFree(self.handle, address as *mut c_void)) }
+        unsafe {
+            call!(
+                self.driver.api,
+                zeMemFree(self.handle, address as *mut c_void)
+            )
+        }
     }
 }
 
@@ -32,10 +42,16 @@ impl Device {
         let (desc, mut pointer) = (Default::default(), null_mut());
         // SAFETY: the handles are live, and nothing else knows the allocation yet.
         unsafe {
-            call!(api, zeMemAllocDevice(context, &desc, bytes, ALIGNMENT, gpu, &mut pointer))?;
+            call!(
+                api,
+                zeMemAllocDevice(context, &desc, bytes, ALIGNMENT, gpu, &mut pointer)
+            )?;
             // Otherwise the driver finds pages at first use, and a lack of them fails a later launch.
-            call!(api, zeContextMakeMemoryResident(context, gpu, pointer, bytes))
-                .inspect_err(|_| _ = self.context.free(pointer as usize))?;
+            call!(
+                api,
+                zeContextMakeMemoryResident(context, gpu, pointer, bytes)
+            )
+            .inspect_err(|_| _ = self.context.free(pointer as usize))?;
         }
         Ok(pointer as usize)
     }
@@ -93,13 +109,17 @@ unsafe impl Memory for Device {
 
     fn reaches_peer(&self, peer: usize) -> bool {
         let own = self.gpu();
-        let Some(peer) = self.gpus.get(peer).filter(|peer| peer.driver.index == own.driver.index)
+        let Some(peer) = self
+            .gpus
+            .get(peer)
+            .filter(|peer| peer.driver.index == own.driver.index)
         else {
             return false;
         };
         let mut reaches = 0;
         // SAFETY: one driver listed both handles.
-        let status = unsafe { (self.api.zeDeviceCanAccessPeer)(own.handle, peer.handle, &mut reaches) };
+        let status =
+            unsafe { (self.api.zeDeviceCanAccessPeer)(own.handle, peer.handle, &mut reaches) };
         status == ZE_RESULT_SUCCESS && reaches != 0
     }
 }

@@ -39,10 +39,19 @@ unsafe impl Kernels for Device {
         let format = match image.format {
             None | Some(Format::Spirv) => ZE_MODULE_FORMAT_IL_SPIRV,
             Some(Format::Zebin) => ZE_MODULE_FORMAT_NATIVE,
-            Some(other) => return Err(error!(DoesNotFit, "Level Zero loads SPIR-V and zebin, not {other}")),
+            Some(other) => {
+                return Err(error!(
+                    DoesNotFit,
+                    "Level Zero loads SPIR-V and zebin, not {other}"
+                ));
+            }
         };
-        let flags = CString::new(format!("{EXPORT_GLOBALS} {}", image.options))
-            .map_err(|_| error!(InvalidImage, "the build options {:?} hold a NUL", image.options))?;
+        let flags = CString::new(format!("{EXPORT_GLOBALS} {}", image.options)).map_err(|_| {
+            error!(
+                InvalidImage,
+                "the build options {:?} hold a NUL", image.options
+            )
+        })?;
         let desc = ze_module_desc_t {
             format,
             inputSize: image.bytes.len(),
@@ -54,7 +63,10 @@ unsafe impl Kernels for Device {
         let (mut module, mut log) = Default::default();
         // SAFETY: the handles are live, and the image has been validated.
         let (built, log) = unsafe {
-            let built = call!(api, zeModuleCreate(context, gpu, &desc, &mut module, &mut log));
+            let built = call!(
+                api,
+                zeModuleCreate(context, gpu, &desc, &mut module, &mut log)
+            );
             (built, take_log(api, log))
         };
         built.map_err(|error| with_log(error, &log))?;
@@ -88,7 +100,10 @@ unsafe impl Kernels for Device {
         program.kernels.lock().push(kernel);
         // A kernel that the compiler gave narrow sub-groups or many registers takes smaller groups.
         let device_items = self.gpu().info.limits.group_items;
-        let items = match properties.maxNumSubgroups.saturating_mul(properties.maxSubgroupSize) {
+        let items = match properties
+            .maxNumSubgroups
+            .saturating_mul(properties.maxSubgroupSize)
+        {
             0 => device_items,
             items => items.min(device_items),
         };

@@ -82,7 +82,10 @@ unsafe impl Queues for Device {
         // SAFETY: the queue is live, and the ranges stay valid until the copy has finished.
         unsafe {
             Queue::of(queue).list.lock().add(api, |list| {
-                call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut()))
+                call!(
+                    api,
+                    zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut())
+                )
             })
         }
     }
@@ -95,7 +98,13 @@ unsafe impl Queues for Device {
             && (pattern_bytes == 1 || is_words)
     }
 
-    unsafe fn fill(&self, queue: QueueHandle, address: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+    unsafe fn fill(
+        &self,
+        queue: QueueHandle,
+        address: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<()> {
         let (api, to) = (&*self.api, address as *mut c_void);
         let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the queue is live, and the range stays valid until the fill has finished.
@@ -103,7 +112,16 @@ unsafe impl Queues for Device {
             Queue::of(queue).list.lock().add(api, |list| {
                 call!(
                     api,
-                    zeCommandListAppendMemoryFill(list, to, pattern, length, bytes, NO_EVENT, 0, null_mut())
+                    zeCommandListAppendMemoryFill(
+                        list,
+                        to,
+                        pattern,
+                        length,
+                        bytes,
+                        NO_EVENT,
+                        0,
+                        null_mut()
+                    )
                 )
             })
         }

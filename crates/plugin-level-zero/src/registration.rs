@@ -56,7 +56,12 @@ impl Registrations {
         };
         let mut pointer = null_mut();
         // SAFETY: each page holds a byte of the caller's range, so it stays mapped.
-        unsafe { call!(driver.api, zeMemAllocHost(context.handle, &desc, pages.len(), 0, &mut pointer))? };
+        unsafe {
+            call!(
+                driver.api,
+                zeMemAllocHost(context.handle, &desc, pages.len(), 0, &mut pointer)
+            )?
+        };
         let allocation = pointer as usize;
         self.0.insert(address, Mapping { pages, allocation });
         Ok(allocation + address % page)
@@ -82,8 +87,16 @@ impl Registrations {
 
 /// One of Intel's own functions, and the driver's handle as the driver itself knows it.
 fn intel_extension(driver: &Driver, name: &CStr) -> Result<(*mut c_void, ze_driver_handle_t)> {
-    let missing = || error!(Unsupported, "this driver cannot register host memory; use pinned memory");
-    let find = driver.api.zeDriverGetExtensionFunctionAddress.ok_or_else(missing)?;
+    let missing = || {
+        error!(
+            Unsupported,
+            "this driver cannot register host memory; use pinned memory"
+        )
+    };
+    let find = driver
+        .api
+        .zeDriverGetExtensionFunctionAddress
+        .ok_or_else(missing)?;
     let translate = driver.api.zelLoaderTranslateHandle.ok_or_else(missing)?;
     let (mut function, mut handle) = (null_mut(), null_mut());
     // SAFETY: the driver's handle is live, and the name ends in a NUL.
@@ -92,7 +105,11 @@ fn intel_extension(driver: &Driver, name: &CStr) -> Result<(*mut c_void, ze_driv
             ZE_RESULT_ERROR_INVALID_ARGUMENT | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => {}
             status => check("zeDriverGetExtensionFunctionAddress", status)?,
         }
-        let status = translate(ZEL_HANDLE_DRIVER, driver.handle.0 as *mut c_void, &mut handle);
+        let status = translate(
+            ZEL_HANDLE_DRIVER,
+            driver.handle.0 as *mut c_void,
+            &mut handle,
+        );
         check("zelLoaderTranslateHandle", status)?;
     }
     if function.is_null() {

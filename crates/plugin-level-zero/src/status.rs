@@ -31,7 +31,9 @@ pub fn is_ready(function: &str, status: ze_result_t) -> Result<bool> {
 #[cold]
 pub fn failure(function: &str, status: ze_result_t) -> Error {
     let kind = match status {
-        ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET => ErrorKind::DeviceLost,
+        ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET => {
+            ErrorKind::DeviceLost
+        }
         ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
         | ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
         | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => ErrorKind::OutOfMemory,

@@ -1,0 +1,69 @@
+//! A Level Zero driver that runs SPIR-V on Intel's CPU OpenCL runtime, under Intel's real loader
+//! and validation layer.
+//!
+//! The library also stands in front of that loader, as `libze_loader.so.1` (see [`front`]).
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `ZE_RIG_LOADER`, `ZE_RIG_OPENCL` | The real loader and the OpenCL runtime. |
+//! | `ZE_RIG_DEVICES` | How many GPUs there are; 2 by default. |
+//! | `ZE_RIG_OLD=1` | A driver of API 1.1: lists out of order, no newer function or extension. |
+//! | `ZE_RIG_NO_FP64=1` | GPUs without `double`. |
+//!
+//! Every function that bears a Level Zero name has the safety contract of Intel's specification.
+
+#![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
+#![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
+
+mod commands;
+mod controls;
+mod devices;
+mod events;
+mod front;
+mod kernels;
+mod lists;
+mod memory;
+mod modules;
+mod objects;
+mod opencl;
+mod tables;
+
+use level_zero_sys::{make_version, ze_result_t};
+use std::sync::LazyLock;
+
+type Status<T = ()> = Result<T, ze_result_t>;
+
+struct Settings {
+    devices: usize,
+    is_old: bool,
+    has_fp64: bool,
+}
+
+impl Settings {
+    fn api_version(&self) -> u32 {
+        make_version(1, if self.is_old { 1 } else { 13 })
+    }
+}
+
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let number = |name: &str| std::env::var(name).ok()?.parse::<usize>().ok();
+    Settings {
+        devices: number("ZE_RIG_DEVICES").unwrap_or(2),
+        is_old: number("ZE_RIG_OLD") == Some(1),
+        has_fp64: number("ZE_RIG_NO_FP64") != Some(1),
+    }
+});
+
+/// Reports a misuse, in words that fail the run.
+fn object(complaint: impl std::fmt::Display) {
+    eprintln!("LEVEL ZERO MISUSE: {complaint}");
+}
+
+/// Objects to a call and refuses it with `status`, unless `holds`.
+fn require(holds: bool, status: ze_result_t, complaint: &str) -> Status {
+    if holds {
+        return Ok(());
+    }
+    object(complaint);
+    Err(status)
+}
