@@ -37,6 +37,10 @@
 
 #define OFFLOAD_INLINE_ static inline __attribute__((always_inline, unused))
 #define OFFLOAD_IS_POINTER_(value) (__builtin_classify_type(value) == 5)
+// The value of a statement expression, in a form that may go unused without a warning.
+#define OFFLOAD_RESULT_(value)                                                                     \
+  __attribute__((unused)) __typeof__(value) offload_result_;                                       \
+  offload_result_ = value
 #define OFFLOAD_PARAM_(kernel, type, name) , type name
 
 #if defined(__NVPTX__) || defined(__AMDGPU__) || defined(__SPIRV__)
@@ -84,7 +88,7 @@
   __extension__({                                                                                  \
     __typeof__(*(pointer) + 0) offload_found_ = (expected);                                        \
     OFFLOAD_ATOMIC_(compare_exchange_n, pointer, &offload_found_, value, 0, __ATOMIC_RELAXED);     \
-    offload_found_;                                                                                \
+    OFFLOAD_RESULT_(offload_found_);                                                               \
   })
 
 #endif

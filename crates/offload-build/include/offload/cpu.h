@@ -61,7 +61,7 @@ typedef struct {
       offload_new_ = (result);                                                                     \
     while (!OFFLOAD_ATOMIC_(compare_exchange, offload_at_, &offload_old_, &offload_new_, 1,        \
                             __ATOMIC_RELAXED));                                                    \
-    offload_old_;                                                                                  \
+    OFFLOAD_RESULT_(offload_old_);                                                                 \
   })
 // gcc adds only integers atomically, and checks the branch that is not chosen too.
 #define OFFLOAD_IF_REAL_(pointer, real, integer)                                                   \
