@@ -1,7 +1,14 @@
-//! The back end for AMD GPUs.
+//! The back end for AMD GPUs, over ROCr (HSA) or HIP. Either is loaded at run time.
 
-use plugin_core::backend::{Backend, Device, DeviceInfo, Plugin, Unavailable, UnavailableCause};
+mod hip;
+mod hsa;
+mod system;
+
+use plugin_core::backend::{
+    Backend, Detail, Device, DeviceInfo, Plugin, Unavailable, UnavailableCause,
+};
 use plugin_core::{Result, error};
+use std::sync::OnceLock;
 
 /// The library through which AMD GPUs are driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,15 +20,41 @@ pub enum AmdgpuDriver {
     Hip,
 }
 
-/// The back end for AMD GPUs.
+impl AmdgpuDriver {
+    fn from_environment() -> Result<Self, Unavailable> {
+        let name = std::env::var_os("OFFLOAD_AMDGPU_DRIVER").unwrap_or_default();
+        match name.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+            "" | "hsa" => Ok(Self::Hsa),
+            "hip" => Ok(Self::Hip),
+            _ => Err(system::unavailable(
+                UnavailableCause::DriverFailed,
+                format!("OFFLOAD_AMDGPU_DRIVER is {name:?}; set it to hsa or hip"),
+            )),
+        }
+    }
+}
+
+/// One GPU as a driver lists it, before it starts.
+trait Listed: Send + Sync + std::fmt::Debug {
+    fn info(&self) -> &DeviceInfo;
+    fn detail(&self, detail: Detail) -> Option<u64>;
+    fn start(&self) -> Result<Box<dyn Device>>;
+}
+
+/// The back end for AMD GPUs. By default `OFFLOAD_AMDGPU_DRIVER` (`hsa` or `hip`) chooses its driver.
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct AmdgpuPlugin;
+pub struct AmdgpuPlugin {
+    driver: Option<AmdgpuDriver>,
+    gpus: OnceLock<Vec<Box<dyn Listed>>>,
+}
 
 impl AmdgpuPlugin {
     /// Uses `driver`, whatever `OFFLOAD_AMDGPU_DRIVER` says.
-    pub fn with_driver(_driver: AmdgpuDriver) -> Self {
-        Self
+    pub fn with_driver(driver: AmdgpuDriver) -> Self {
+        Self {
+            driver: Some(driver),
+            gpus: OnceLock::new(),
+        }
     }
 }
 
@@ -31,15 +64,35 @@ impl Plugin for AmdgpuPlugin {
     }
 
     fn discover(&self) -> Result<Vec<DeviceInfo>, Unavailable> {
-        let cause = UnavailableCause::NotBuiltIn;
-        Err(Unavailable::new(
-            Backend::Amdgpu,
-            cause,
-            "this back end is not written yet",
-        ))
+        let gpus = match self
+            .driver
+            .map_or_else(AmdgpuDriver::from_environment, Ok)?
+        {
+            AmdgpuDriver::Hsa => hsa::discover()?,
+            AmdgpuDriver::Hip => hip::discover()?,
+        };
+        if gpus.is_empty() {
+            return Err(system::explain(
+                UnavailableCause::NoDevice,
+                "ROCm lists no GPU; check ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and rocminfo",
+            ));
+        }
+        let gpus = self.gpus.get_or_init(|| gpus);
+        Ok(gpus.iter().map(|gpu| gpu.info().clone()).collect())
     }
 
     fn start(&self, index: usize) -> Result<Box<dyn Device>> {
-        Err(error!(NotFound, "there is no device {index}"))
+        let gpu = self.gpus.get().and_then(|gpus| gpus.get(index));
+        gpu.ok_or_else(|| error!(NotFound, "there is no AMD GPU {index}"))?
+            .start()
+    }
+
+    fn detail(&self, index: usize, detail: Detail) -> Option<u64> {
+        let gpu = self.gpus.get()?.get(index)?;
+        match detail {
+            Detail::DefaultSharedBytes => Some(gpu.info().limits.shared_bytes.into()),
+            Detail::MaxAllocationBytes => Some(gpu.info().memory_bytes),
+            _ => gpu.detail(detail),
+        }
     }
 }

@@ -1,0 +1,148 @@
+//! The HIP driver: each method is one of HIP's functions.
+
+mod api;
+mod memory;
+mod programs;
+mod queues;
+
+use crate::{Listed, system};
+use api::{Api, call};
+use cubecl_hip_sys::*;
+use plugin_core::Result;
+use plugin_core::backend::{
+    Abilities, Detail, Device, DeviceInfo, Graphs, Unavailable, UnavailableCause,
+};
+use std::ffi::c_int;
+use std::sync::Arc;
+
+const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
+const FIRST_WITH_GENERIC_TARGETS: (c_int, c_int) = (6, 4);
+/// `hipModuleLaunchKernel` takes no more groups along y and z, whatever the properties say.
+const MAX_GROUPS: [u32; 3] = [i32::MAX as u32, 65_536, 65_536];
+
+pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
+    list(Arc::new(Api::load()?))
+        .map_err(|error| system::explain(UnavailableCause::DriverFailed, error))
+}
+
+fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
+    let (mut count, mut version): (c_int, c_int) = (0, 0);
+    // SAFETY: each call writes one integer.
+    unsafe {
+        let status = (api.hipGetDeviceCount)(&mut count);
+        if !api.answer("hipGetDeviceCount", status, hipError_t_hipErrorNoDevice)? {
+            return Ok(Vec::new());
+        }
+        call!(api, hipRuntimeGetVersion(&mut version))?;
+    }
+    let release = (version / 10_000_000, version / 100_000 % 100);
+    let describe = |ordinal: c_int| -> Result<Box<dyn Listed>> {
+        // SAFETY: the properties are plain data, which the call fills.
+        let properties = unsafe {
+            let mut properties: hipDeviceProp_tR0600 = std::mem::zeroed();
+            call!(api, hipGetDevicePropertiesR0600(&mut properties, ordinal))?;
+            properties
+        };
+        let text = |field: &[std::ffi::c_char]| system::text(bytemuck::cast_slice(field));
+        let mut info = system::describe(
+            text(&properties.name),
+            &text(&properties.gcnArchName),
+            release >= FIRST_WITH_VERSION_6,
+            release >= FIRST_WITH_GENERIC_TARGETS,
+        )?;
+        info.uid = format!("GPU-{}", text(&properties.uuid.bytes));
+        info.driver_version = format!("HIP {}.{}.{}", release.0, release.1, version % 100_000);
+        info.memory_bytes = properties.totalGlobalMem as u64;
+        info.compute_units = properties.multiProcessorCount as u32;
+        info.warp_size = properties.warpSize as u32;
+        let limits = &mut info.limits;
+        limits.groups =
+            std::array::from_fn(|axis| MAX_GROUPS[axis].min(properties.maxGridSize[axis] as u32));
+        limits.grid_items = [u32::MAX.into(); 3];
+        limits.group_size = properties.maxThreadsDim.map(|size| size as u32);
+        limits.group_items = properties.maxThreadsPerBlock as u32;
+        limits.shared_bytes = properties.sharedMemPerBlock as u32;
+        limits.items_per_unit = properties.maxThreadsPerMultiProcessor as u32;
+        let device = HipDevice {
+            api: Arc::clone(&api),
+            ordinal,
+        };
+        Ok(Box::new(ListedDevice { device, info }))
+    };
+    (0..count).map(describe).collect()
+}
+
+#[derive(Debug)]
+struct ListedDevice {
+    device: HipDevice,
+    info: DeviceInfo,
+}
+
+impl Listed for ListedDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn detail(&self, detail: Detail) -> Option<u64> {
+        let attribute = match detail {
+            Detail::ClockMhz => hipDeviceAttribute_t_hipDeviceAttributeClockRate,
+            Detail::MemoryClockMhz => hipDeviceAttribute_t_hipDeviceAttributeMemoryClockRate,
+            Detail::TimestampHz => hipDeviceAttribute_t_hipDeviceAttributeWallClockRate,
+            _ => return None,
+        };
+        let (HipDevice { api, ordinal }, mut kilohertz) = (&self.device, 0);
+        // SAFETY: the call writes one integer.
+        unsafe {
+            call!(
+                api,
+                hipDeviceGetAttribute(&mut kilohertz, attribute, *ordinal)
+            )
+        }
+        .ok()?;
+        let hertz = u64::try_from(kilohertz).ok()? * 1000;
+        Some(if detail == Detail::TimestampHz {
+            hertz
+        } else {
+            hertz / 1_000_000
+        })
+    }
+
+    fn start(&self) -> Result<Box<dyn Device>> {
+        Ok(Box::new(self.device.clone()))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct HipDevice {
+    api: Arc<Api>,
+    ordinal: c_int,
+}
+
+impl HipDevice {
+    /// Runs `work` with this device current, and leaves the thread's choice as other libraries made it.
+    #[inline]
+    fn enter<T>(&self, work: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
+        let (api, mut previous): (&Api, c_int) = (&self.api, 0);
+        // SAFETY: these calls take and write only integers.
+        unsafe {
+            call!(api, hipGetDevice(&mut previous))?;
+            if previous == self.ordinal {
+                return work(api);
+            }
+            call!(api, hipSetDevice(self.ordinal))?;
+            let result = work(api);
+            // The work is queued or made by now, so a failure here must not disown it.
+            _ = call!(api, hipSetDevice(previous));
+            result
+        }
+    }
+}
+
+impl Device for HipDevice {
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
+}
+
+// SAFETY: it builds no graphs.
+unsafe impl Graphs for HipDevice {}

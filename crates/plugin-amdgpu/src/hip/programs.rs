@@ -1,0 +1,83 @@
+use super::HipDevice;
+use super::api::call;
+use crate::system::c_name;
+use cubecl_hip_sys::*;
+use offload_image::{KernelInfo, ParamKind};
+use plugin_core::backend::{
+    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+};
+use plugin_core::{Result, error};
+use std::ptr;
+
+/// HIP gives a `__local` pointer an aligned place of its own size, and the dynamic LDS follows that.
+const SHARED_POINTER_LDS_BYTES: u32 = 32;
+
+// SAFETY: HIP's functions live as long as their module.
+unsafe impl Kernels for HipDevice {
+    unsafe fn load(&self, image: &LoadImage<'_>) -> Result<ProgramHandle> {
+        let mut module: hipModule_t = ptr::null_mut();
+        // SAFETY: the image is validated, so the length that HIP reads from its headers is right.
+        self.enter(|api| unsafe {
+            call!(
+                api,
+                hipModuleLoadData(&mut module, image.bytes.as_ptr().cast())
+            )
+        })?;
+        Ok(ProgramHandle(module as usize))
+    }
+
+    unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
+        // SAFETY: the module is live and unused.
+        unsafe { call!(self.api, hipModuleUnload(program.0 as _)) }
+    }
+
+    unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
+        let pointers = info
+            .params
+            .iter()
+            .filter(|param| param.kind == ParamKind::SharedPointer);
+        let padding = match pointers.count() {
+            0 => 0,
+            1 => SHARED_POINTER_LDS_BYTES,
+            count => {
+                return Err(error!(
+                    Unsupported,
+                    "kernel {:?} has {count} __local pointer parameters, and HIP can size only one; \
+                     use the HSA driver",
+                    info.name
+                ));
+            }
+        };
+        let (name, mut function) = (c_name(info.name.clone())?, ptr::null_mut());
+        // SAFETY: the module is live.
+        self.enter(|api| unsafe {
+            call!(
+                api,
+                hipModuleGetFunction(&mut function, program.0 as _, name.as_ptr())
+            )
+        })?;
+        Ok(KernelRecord::new(
+            KernelHandle(function as usize),
+            info.max_group_items.unwrap_or(u32::MAX),
+            info.static_shared_bytes.saturating_add(padding),
+        ))
+    }
+}
+
+// SAFETY: a variable lives as long as its module.
+unsafe impl GlobalHandler for HipDevice {
+    unsafe fn global(&self, program: ProgramHandle, name: &str) -> Result<Option<GlobalLocation>> {
+        let (name, mut address, mut bytes) = (c_name(name.into())?, ptr::null_mut(), 0);
+        let is_found = self.enter(|api| {
+            // SAFETY: the module is live.
+            let status = unsafe {
+                (api.hipModuleGetGlobal)(&mut address, &mut bytes, program.0 as _, name.as_ptr())
+            };
+            api.answer("hipModuleGetGlobal", status, hipError_t_hipErrorNotFound)
+        })?;
+        Ok(is_found.then_some(GlobalLocation {
+            address: address as usize,
+            bytes: Some(bytes),
+        }))
+    }
+}

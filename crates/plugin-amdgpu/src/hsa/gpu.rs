@@ -1,0 +1,174 @@
+//! The hardware that all queues of one GPU share: its rings and its copy engines.
+
+use super::agents::Agent;
+use super::api::call;
+use super::health::Health;
+use super::ring::Ring;
+use super::signal::{Signal, SignalPool};
+use hsa_sys::hsa_signal_t;
+use parking_lot::Mutex;
+use plugin_core::backend::CopyKind;
+use plugin_core::{Result, error};
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::{Arc, Once, OnceLock};
+
+/// More would only make the GPU's scheduler take turns among them.
+const RINGS: usize = 4;
+/// ROCr copies within a GPU by two packets on a ring of 64. When that is full it spins, and would
+/// not notice a fault.
+const KERNEL_COPIES_IN_FLIGHT: usize = 24;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub to: usize,
+    pub from: usize,
+    pub bytes: usize,
+    pub kind: CopyKind,
+}
+
+#[derive(Debug)]
+pub struct Gpu {
+    pub agent: Agent,
+    pub health: Arc<Health>,
+    pub signals: Arc<SignalPool>,
+    /// Filled from the front.
+    rings: [OnceLock<Ring>; RINGS],
+    /// Live queues. Its lock also guards the making of rings.
+    queues: Mutex<usize>,
+    kernel_copies: Mutex<VecDeque<Arc<Signal>>>,
+    stopped: Once,
+}
+
+impl Gpu {
+    pub fn new(agent: Agent) -> Self {
+        let health = Arc::new(Health::watch(agent.api, agent.handle, agent.index));
+        Self {
+            signals: SignalPool::new(agent.api, Arc::clone(&health), agent.system_hz),
+            agent,
+            health,
+            rings: Default::default(),
+            queues: Mutex::new(0),
+            kernel_copies: Mutex::default(),
+            stopped: Once::new(),
+        }
+    }
+
+    fn rings(&self) -> impl Iterator<Item = &Ring> {
+        self.rings.iter().map_while(OnceLock::get)
+    }
+
+    /// Passes on `result`. If the GPU is lost, its other rings are stopped before anyone learns so.
+    #[inline]
+    pub fn report<T>(&self, result: Result<T>) -> Result<T> {
+        if result.is_err() && self.health.is_lost() {
+            self.stopped.call_once(|| self.rings().for_each(Ring::stop));
+            self.health.check()?;
+        }
+        result
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.report(self.health.check())
+    }
+
+    /// Counts a new queue, and makes a ring for it while there are fewer rings than queues.
+    pub fn add_queue(&self) -> Result<()> {
+        let mut queues = self.queues.lock();
+        if let Some(slot) = self.rings.get(*queues).filter(|slot| slot.get().is_none()) {
+            _ = slot.set(Ring::new(&self.agent, Arc::clone(&self.health))?);
+        }
+        *queues += 1;
+        Ok(())
+    }
+
+    pub fn remove_queue(&self) {
+        *self.queues.lock() -= 1;
+    }
+
+    /// The ring at `index`, which [`idlest_ring`](Self::idlest_ring) gave.
+    #[inline]
+    pub fn ring(&self, index: usize) -> &Ring {
+        self.rings[index].wait()
+    }
+
+    /// The ring with the least work ahead. There is one from the first queue on.
+    pub fn idlest_ring(&self) -> usize {
+        let mut best: (u64, usize) = (u64::MAX, 0);
+        for (index, ring) in self.rings().enumerate() {
+            best = best.min((ring.load(), index));
+            if best.0 == 0 {
+                break;
+            }
+        }
+        best.1
+    }
+
+    /// Starts a copy after `after`, and returns its signal.
+    ///
+    /// # Safety
+    /// Both ranges, and `after`, stay valid until the copy has finished.
+    pub unsafe fn copy(
+        &self,
+        transfer: Transfer,
+        after: Option<hsa_signal_t>,
+    ) -> Result<Arc<Signal>> {
+        let Transfer {
+            to,
+            from,
+            bytes,
+            kind,
+        } = transfer;
+        let Agent {
+            api,
+            handle: gpu,
+            cpu,
+            ..
+        } = self.agent;
+        let peer = |index: usize| {
+            self.health.link(index)?;
+            let peer = self.agent.gpus.get(index).copied();
+            peer.ok_or_else(|| error!(NotFound, "there is no AMD GPU {index}"))
+        };
+        let (to_agent, from_agent) = match kind {
+            CopyKind::HostToDevice => (gpu, cpu),
+            CopyKind::DeviceToHost => (cpu, gpu),
+            CopyKind::ToPeer(index) => (peer(index)?, gpu),
+            CopyKind::FromPeer(index) => (gpu, peer(index)?),
+            // Within the host too: the CPU cannot use the GPU's address of registered memory.
+            _ => (gpu, gpu),
+        };
+        let mut kernel_copies = (to_agent == from_agent).then(|| self.kernel_copies.lock());
+        if let Some(copies) = &mut kernel_copies
+            && copies.len() == KERNEL_COPIES_IN_FLIGHT
+        {
+            copies[0].wait()?;
+            copies.pop_front();
+        }
+        let signal = self.signals.take()?;
+        let (count, after) = after
+            .as_ref()
+            .map_or((0, ptr::null()), |after| (1, ptr::from_ref(after)));
+        // SAFETY: the caller vouches for the ranges and the dependency.
+        unsafe {
+            call!(
+                api,
+                hsa_amd_memory_async_copy(
+                    to as _,
+                    to_agent,
+                    from as _,
+                    from_agent,
+                    bytes,
+                    count,
+                    after,
+                    signal.raw()
+                )
+            )?;
+        }
+        if let Some(copies) = &mut kernel_copies {
+            copies.push_back(Arc::clone(&signal));
+        }
+        Ok(signal)
+    }
+}

@@ -1,0 +1,189 @@
+//! One queue's operations on the hardware, each chained to the one before.
+//!
+//! A lane owns no ring. It stays on one while it has packets there, where the ring's own order is
+//! enough, and otherwise takes the idlest. Signals order it across rings and copy engines.
+
+use super::arguments::Dispatch;
+use super::gpu::{Gpu, Transfer};
+use super::program::Kernel;
+use super::ring::poll;
+use super::signal::Signal;
+use hsa_sys::hsa_signal_t;
+use parking_lot::Mutex;
+use plugin_core::Result;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// A lane with this many unfinished operations that hold signals waits. The kernel driver has
+/// interrupts for only 4096 signals.
+const MAX_HOLDERS: usize = 512;
+
+/// Where an operation runs, and how its end shows.
+#[derive(Clone, Debug)]
+enum End {
+    /// A launch or a wait, which is over when the ring has finished `count` packets.
+    Counted {
+        ring: usize,
+        count: u64,
+    },
+    Marker {
+        ring: usize,
+        signal: Arc<Signal>,
+    },
+    Copy(Arc<Signal>),
+}
+
+/// An operation that keeps signals from being used again: its own, and those that it waits for.
+#[derive(Debug)]
+struct Holder {
+    end: End,
+    _awaited: [Option<Arc<Signal>>; 2],
+}
+
+#[derive(Debug)]
+struct State {
+    last: Option<End>,
+    holders: VecDeque<Holder>,
+}
+
+/// One thread at a time may add to a lane; any may ask whether it is idle.
+#[derive(Debug)]
+pub struct Lane {
+    pub gpu: Arc<Gpu>,
+    /// Never locked during a wait.
+    state: Mutex<State>,
+}
+
+impl Lane {
+    pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
+        gpu.add_queue()?;
+        let state = Mutex::new(State {
+            last: None,
+            holders: VecDeque::with_capacity(MAX_HOLDERS),
+        });
+        Ok(Self { gpu, state })
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.state
+            .lock()
+            .last
+            .as_ref()
+            .is_none_or(|end| self.has_finished(end))
+    }
+
+    pub fn launch(&self, kernel: &Kernel, launch: &Dispatch<'_>) -> Result<()> {
+        let (ring, after) = self.choose_ring(self.prepare()?);
+        let count = self.gpu.ring(ring).dispatch(raw(&after), kernel, launch)?;
+        self.added(End::Counted { ring, count }, [after, None]);
+        Ok(())
+    }
+
+    /// # Safety
+    /// Both ranges stay valid until the copy has finished.
+    pub unsafe fn copy(&self, transfer: Transfer) -> Result<()> {
+        let after = self.signal(false)?;
+        self.prepare()?;
+        // SAFETY: the caller vouches for the ranges, and the holder keeps the signal.
+        let signal = unsafe { self.gpu.copy(transfer, raw(&after)) }?;
+        self.added(End::Copy(signal), [after, None]);
+        Ok(())
+    }
+
+    /// Makes later operations wait for `signal`, whose operation the hardware already has.
+    pub fn wait_for(&self, signal: Arc<Signal>) -> Result<()> {
+        let (ring, after) = self.choose_ring(self.prepare()?);
+        let count = self
+            .gpu
+            .ring(ring)
+            .wait([signal.raw(), raw(&after).unwrap_or_default()])?;
+        self.added(End::Counted { ring, count }, [after, Some(signal)]);
+        Ok(())
+    }
+
+    /// A signal that finishes with all that has been added, or `None` if that has finished.
+    /// A `timed` one always exists, and takes a timestamp.
+    pub fn signal(&self, timed: bool) -> Result<Option<Arc<Signal>>> {
+        let (ring, after) = match self.prepare()? {
+            None if !timed => return Ok(None),
+            Some(End::Marker { signal, .. } | End::Copy(signal)) if !timed => {
+                return Ok(Some(signal));
+            }
+            last => self.choose_ring(last),
+        };
+        let signal = self.gpu.signals.take()?;
+        self.gpu.ring(ring).signal(raw(&after), signal.raw())?;
+        let end = End::Marker {
+            ring,
+            signal: Arc::clone(&signal),
+        };
+        self.added(end, [after, None]);
+        Ok(Some(signal))
+    }
+
+    /// Waits for all that has been added. It needs no new signal, so only a fault makes it fail.
+    pub fn finish(&self) -> Result<()> {
+        match self.signal(false) {
+            Ok(signal) => signal.map_or(Ok(()), |signal| signal.wait()),
+            Err(_) => poll(&self.gpu.health, || self.is_idle()),
+        }
+    }
+
+    #[inline]
+    fn has_finished(&self, end: &End) -> bool {
+        match end {
+            End::Counted { ring, count } => self.gpu.ring(*ring).finished() >= *count,
+            End::Marker { signal, .. } | End::Copy(signal) => signal.is_finished(),
+        }
+    }
+
+    /// Makes room for one more holder, and returns the last operation unless it has finished.
+    #[inline]
+    fn prepare(&self) -> Result<Option<End>> {
+        let mut last: Option<End> = None;
+        poll(&self.gpu.health, || {
+            let mut state = self.state.lock();
+            while state
+                .holders
+                .pop_front_if(|holder| self.has_finished(&holder.end))
+                .is_some()
+            {}
+            state.last.take_if(|end| self.has_finished(end));
+            last.clone_from(&state.last);
+            state.holders.len() < MAX_HOLDERS
+        })?;
+        Ok(last)
+    }
+
+    /// The ring for a packet that follows `last`, and the signal that it must wait for there.
+    #[inline]
+    fn choose_ring(&self, last: Option<End>) -> (usize, Option<Arc<Signal>>) {
+        match last {
+            Some(End::Counted { ring, .. } | End::Marker { ring, .. }) => (ring, None),
+            Some(End::Copy(signal)) => (self.gpu.idlest_ring(), Some(signal)),
+            None => (self.gpu.idlest_ring(), None),
+        }
+    }
+
+    #[inline]
+    fn added(&self, end: End, awaited: [Option<Arc<Signal>>; 2]) {
+        let mut state = self.state.lock();
+        if !matches!((&end, &awaited), (End::Counted { .. }, [None, None])) {
+            state.holders.push_back(Holder {
+                end: end.clone(),
+                _awaited: awaited,
+            });
+        }
+        state.last = Some(end);
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.gpu.remove_queue();
+    }
+}
+
+fn raw(signal: &Option<Arc<Signal>>) -> Option<hsa_signal_t> {
+    signal.as_ref().map(|signal| signal.raw())
+}

@@ -1,0 +1,135 @@
+//! Allocation from ROCr's pools.
+
+use super::agents::Agent;
+use super::api::{Api, call};
+use super::device::HsaDevice;
+use hsa_sys::*;
+use plugin_core::Result;
+use plugin_core::backend::{Memory, MemoryKind};
+use std::ffi::c_void;
+use std::ptr;
+
+/// Allocates from `pool`, and maps the memory for `users` as well as for the pool's owner.
+pub fn allocate(
+    api: Api,
+    pool: hsa_amd_memory_pool_t,
+    bytes: usize,
+    users: &[hsa_agent_t],
+) -> Result<*mut c_void> {
+    let mut address: *mut c_void = ptr::null_mut();
+    // SAFETY: the allocation is freed once, and only if it is not returned.
+    unsafe {
+        call!(
+            api,
+            hsa_amd_memory_pool_allocate(pool, bytes, 0, &mut address)
+        )?;
+        allow(api, address, users).inspect_err(|_| _ = (api.hsa_amd_memory_pool_free)(address))?;
+    }
+    Ok(address)
+}
+
+/// # Safety
+/// `start` is the first byte of a live allocation.
+unsafe fn allow(api: Api, start: *const c_void, users: &[hsa_agent_t]) -> Result<()> {
+    if users.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: the caller vouches for the address, and the count is that of the slice.
+    unsafe {
+        call!(
+            api,
+            hsa_amd_agents_allow_access(users.len() as u32, users.as_ptr(), ptr::null(), start)
+        )
+    }
+}
+
+/// The list that maps a GPU's memory for its peers, or an empty one if it has none.
+fn with_peers(agent: &Agent) -> Vec<hsa_agent_t> {
+    let gpus = agent.gpus.iter().zip(&agent.is_peer);
+    let mut users: Vec<hsa_agent_t> = gpus
+        .filter_map(|(&gpu, &is_peer)| is_peer.then_some(gpu))
+        .collect();
+    if !users.is_empty() {
+        users.push(agent.handle);
+    }
+    users
+}
+
+/// Lets peers copy to and from the memory that ROCr's loader allocated around `address`.
+pub fn share_with_peers(agent: &Agent, address: usize) -> Result<()> {
+    let users = with_peers(agent);
+    if users.is_empty() {
+        return Ok(());
+    }
+    let mut info = hsa_amd_pointer_info_t {
+        size: size_of::<hsa_amd_pointer_info_t>() as u32,
+        ..Default::default()
+    };
+    // SAFETY: `info` states its size, and then names the allocation's first byte.
+    unsafe {
+        call!(
+            agent.api,
+            hsa_amd_pointer_info(
+                address as _,
+                &mut info,
+                None,
+                ptr::null_mut(),
+                ptr::null_mut()
+            )
+        )?;
+        allow(agent.api, info.agentBaseAddress, &users)
+    }
+}
+
+// SAFETY: pools give whole pages, and host memory is fine-grained, so the host sees finished writes.
+unsafe impl Memory for HsaDevice {
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize> {
+        self.gpu.check()?;
+        let agent = &self.gpu.agent;
+        let address = match kind {
+            MemoryKind::Device => allocate(agent.api, agent.device_pool, bytes, &with_peers(agent)),
+            _ => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
+        };
+        Ok(address? as usize)
+    }
+
+    unsafe fn free(&self, _: MemoryKind, address: usize, _: usize) -> Result<()> {
+        // Nothing stops a copy engine, so one may still be using a lost GPU's memory.
+        if self.gpu.health.is_lost() {
+            return Ok(());
+        }
+        // SAFETY: the allocation is live and unused.
+        unsafe { call!(self.gpu.agent.api, hsa_amd_memory_pool_free(address as _)) }
+    }
+
+    unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {
+        self.gpu.check()?;
+        let (api, pool) = (self.gpu.agent.api, self.gpu.agent.pinned_pool);
+        let (every_gpu, mut mapped) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the range stays valid until it is unlocked.
+        unsafe {
+            call!(
+                api,
+                hsa_amd_memory_lock_to_pool(
+                    address as _,
+                    bytes,
+                    every_gpu,
+                    0,
+                    pool,
+                    0,
+                    &mut mapped
+                )
+            )
+        }?;
+        Ok(mapped as usize)
+    }
+
+    unsafe fn unregister(&self, address: usize, _: usize) -> Result<()> {
+        // SAFETY: the range is locked and unused.
+        unsafe { call!(self.gpu.agent.api, hsa_amd_memory_unlock(address as _)) }
+    }
+
+    fn reaches_peer(&self, peer: usize) -> bool {
+        self.gpu.agent.is_peer.get(peer) == Some(&true)
+    }
+}

@@ -1,0 +1,245 @@
+//! Code objects, their kernels and their variables.
+
+use super::api::{self, Api, call, read};
+use super::arguments::Layout;
+use super::device::HsaDevice;
+use super::ring::MAX_KERNARG_BYTES;
+use super::{memory, services};
+use crate::system::c_name;
+use bytemuck::Pod;
+use hsa_sys::*;
+use offload_image::KernelInfo;
+use parking_lot::Mutex;
+use plugin_core::backend::{
+    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+};
+use plugin_core::{Result, error};
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+/// The stack of a work-item whose calls the compiler could not bound.
+const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
+/// The most scratch memory that a work-item can have on every GPU.
+const MAX_PRIVATE_BYTES: u32 = 131_056;
+const MAX_GROUP_ITEMS: u32 = 1024;
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub object: u64,
+    pub private_bytes: u32,
+    pub layout: Layout,
+}
+
+struct Program {
+    api: Api,
+    /// It stays in place until the program is unloaded.
+    image: *const [u8],
+    code_object_version: u8,
+    reader: hsa_code_object_reader_t,
+    executable: hsa_executable_t,
+    has_hostcall_code: OnceLock<bool>,
+    kernels: Mutex<Vec<Arc<Kernel>>>,
+}
+
+impl Program {
+    /// # Safety
+    /// `handle` is live for as long as the result is used.
+    unsafe fn of<'a>(handle: ProgramHandle) -> &'a Self {
+        // SAFETY: a handle is a leaked box.
+        unsafe { &*(handle.0 as *const Self) }
+    }
+
+    fn symbol(&self, agent: hsa_agent_t, name: String, kind: u32) -> Result<Option<Symbol>> {
+        let (api, name) = (self.api, c_name(name)?);
+        let mut symbol = Symbol(api, hsa_executable_symbol_t::default());
+        // SAFETY: the executable is live, and the type is an enum.
+        unsafe {
+            match (api.hsa_executable_get_symbol_by_name)(
+                self.executable,
+                name.as_ptr(),
+                &agent,
+                &mut symbol.1,
+            ) {
+                HSA_STATUS_ERROR_INVALID_SYMBOL_NAME => return Ok(None),
+                status => api::check(api, "hsa_executable_get_symbol_by_name", status)?,
+            }
+            Ok((symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_TYPE)? == kind).then_some(symbol))
+        }
+    }
+
+    fn destroy(self) -> Result<()> {
+        let api = self.api;
+        // SAFETY: nothing uses the program, and each part is destroyed only if it was made.
+        unsafe {
+            let executable = match self.executable.handle {
+                0 => Ok(()),
+                _ => call!(api, hsa_executable_destroy(self.executable)),
+            };
+            executable.and(call!(api, hsa_code_object_reader_destroy(self.reader)))
+        }
+    }
+}
+
+struct Symbol(Api, hsa_executable_symbol_t);
+
+impl Symbol {
+    /// # Safety
+    /// `T` is at least as large as the attribute.
+    unsafe fn get<T: Pod>(&self, attribute: u32) -> Result<T> {
+        // SAFETY: the caller vouches for the size.
+        read(|value| unsafe {
+            call!(
+                self.0,
+                hsa_executable_symbol_get_info(self.1, attribute, value)
+            )
+        })
+    }
+}
+
+// SAFETY: a program owns its kernels, and lives until it is unloaded.
+unsafe impl Kernels for HsaDevice {
+    unsafe fn load(&self, image: &LoadImage<'_>) -> Result<ProgramHandle> {
+        self.gpu.check()?;
+        let (api, agent, bytes) = (self.gpu.agent.api, self.gpu.agent.handle, image.bytes);
+        let version = image.metadata.code_object_version;
+        let mut program = Program {
+            api,
+            image: bytes,
+            code_object_version: version
+                .ok_or_else(|| error!(InvalidImage, "the image is no AMDGPU code object"))?,
+            reader: Default::default(),
+            executable: Default::default(),
+            has_hostcall_code: OnceLock::new(),
+            kernels: Mutex::default(),
+        };
+        let Program {
+            reader, executable, ..
+        } = &mut program;
+        // SAFETY: the image is validated, and outlives the reader.
+        let loaded = unsafe {
+            call!(
+                api,
+                hsa_code_object_reader_create_from_memory(
+                    bytes.as_ptr().cast(),
+                    bytes.len(),
+                    reader
+                )
+            )?;
+            let (rounding, no_options) = (HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, ptr::null());
+            call!(
+                api,
+                hsa_executable_create_alt(HSA_PROFILE_FULL, rounding, no_options, executable)
+            )
+            .and_then(|()| {
+                call!(
+                    api,
+                    hsa_executable_load_agent_code_object(
+                        *executable,
+                        agent,
+                        *reader,
+                        no_options,
+                        ptr::null_mut()
+                    )
+                )
+            })
+            .and_then(|()| call!(api, hsa_executable_freeze(*executable, no_options)))
+        };
+        if let Err(error) = loaded {
+            _ = program.destroy();
+            return Err(error);
+        }
+        Ok(ProgramHandle(Box::into_raw(Box::new(program)) as usize))
+    }
+
+    unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
+        // SAFETY: the handle is a leaked box, which the caller gives up.
+        let program = unsafe { Box::from_raw(program.0 as *mut Program) };
+        if self.gpu.health.is_lost() {
+            return Ok(());
+        }
+        program.destroy()
+    }
+
+    unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
+        // SAFETY: the program is live.
+        let program = unsafe { Program::of(program) };
+        // SAFETY: so is its image.
+        let scan = || services::has_hostcall_code(unsafe { &*program.image });
+        services::check(info, || *program.has_hostcall_code.get_or_init(scan))?;
+
+        let name = &info.name;
+        let symbol = program
+            .symbol(
+                self.gpu.agent.handle,
+                format!("{name}.kd"),
+                HSA_SYMBOL_KIND_KERNEL,
+            )?
+            .ok_or_else(|| {
+                error!(
+                    InvalidImage,
+                    "kernel {name:?} has metadata, but no descriptor"
+                )
+            })?;
+        // SAFETY: the object is a `u64`, the flag a `bool`, and the sizes are `u32`s.
+        let (object, kernarg_bytes, lds_bytes, fixed_private_bytes, has_dynamic_stack) = unsafe {
+            (
+                symbol.get::<u64>(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT)?,
+                symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE)?,
+                symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE)?,
+                symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE)?,
+                symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK)? != 0,
+            )
+        };
+        let layout = Layout::new(info, program.code_object_version, kernarg_bytes, lds_bytes);
+        if layout.bytes > MAX_KERNARG_BYTES {
+            return Err(error!(
+                Unsupported,
+                "kernel {name:?} takes {} bytes of arguments, and the most is {MAX_KERNARG_BYTES}; pass a buffer instead",
+                layout.bytes
+            ));
+        }
+        let spare = MAX_PRIVATE_BYTES.saturating_sub(fixed_private_bytes);
+        let stack_bytes = if has_dynamic_stack {
+            DYNAMIC_STACK_BYTES.min(spare)
+        } else {
+            0
+        };
+        let kernel = Arc::new(Kernel {
+            object,
+            private_bytes: fixed_private_bytes + stack_bytes,
+            layout,
+        });
+        let record = KernelRecord::new(
+            KernelHandle(Arc::as_ptr(&kernel) as usize),
+            info.max_group_items.unwrap_or(MAX_GROUP_ITEMS),
+            kernel.layout.static_lds_bytes,
+        );
+        program.kernels.lock().push(kernel);
+        Ok(record)
+    }
+}
+
+// SAFETY: a variable lies in the executable's memory, which lives until it is unloaded.
+unsafe impl GlobalHandler for HsaDevice {
+    unsafe fn global(&self, program: ProgramHandle, name: &str) -> Result<Option<GlobalLocation>> {
+        // SAFETY: the program is live.
+        let program = unsafe { Program::of(program) };
+        let agent = &self.gpu.agent;
+        let Some(symbol) = program.symbol(agent.handle, name.into(), HSA_SYMBOL_KIND_VARIABLE)?
+        else {
+            return Ok(None);
+        };
+        // SAFETY: the address is a `u64`, and the size a `u32`.
+        let (address, bytes) = unsafe {
+            (
+                symbol.get::<u64>(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)? as usize,
+                symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)? as usize,
+            )
+        };
+        memory::share_with_peers(agent, address)?;
+        Ok(Some(GlobalLocation {
+            address,
+            bytes: Some(bytes),
+        }))
+    }
+}

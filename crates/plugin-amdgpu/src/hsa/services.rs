@@ -1,0 +1,70 @@
+//! Telling the kernels that need a service of HIP's from those that only declare one.
+//!
+//! A compiler that has followed all of a kernel's calls declares just the buffers that it uses.
+//! One that has not (at `-O0`, or past an indirect call) declares them all. Only then do we look
+//! for the service's own code in the image.
+
+use offload_image::KernelInfo;
+use offload_image::elf::Symbols;
+use plugin_core::{Result, error};
+
+/// The names of the device library's services, which survive unless they were inlined.
+const SERVICE_FUNCTIONS: [&str; 4] = [
+    "__ockl_hostcall",
+    "__ockl_printf",
+    "__ockl_fprintf",
+    "__ockl_dm_",
+];
+/// `s_sendmsg sendmsg(MSG_INTERRUPT)` up to gfx10, and from gfx11. Every hostcall, which the heap
+/// also grows by, wakes the host with it.
+const WAKE_THE_HOST: [u32; 2] = [0xbf90_0001, 0xbfb6_0001];
+
+/// Whether any function of `image` calls the host.
+pub fn has_hostcall_code(image: &[u8]) -> bool {
+    let wakes_the_host = |code: &[u8]| {
+        let (words, _) = code.as_chunks::<4>();
+        words
+            .iter()
+            .any(|word| WAKE_THE_HOST.contains(&u32::from_le_bytes(*word)))
+    };
+    Symbols::read(image).is_ok_and(|symbols| {
+        symbols
+            .iter()
+            .filter(|symbol| symbol.is_function)
+            .any(|function| {
+                SERVICE_FUNCTIONS
+                    .iter()
+                    .any(|name| function.name.starts_with(name))
+                    || function.bytes.is_some_and(wakes_the_host)
+            })
+    })
+}
+
+/// Refuses a kernel that would follow one of the null pointers that this driver passes.
+pub fn check(kernel: &KernelInfo, image_has_hostcall_code: impl Fn() -> bool) -> Result<()> {
+    let declares = |kind: &str| {
+        kernel
+            .hidden_params
+            .iter()
+            .any(|hidden| hidden.kind == kind)
+    };
+    // Few kernels synchronise several grids, but every one that was not analysed says that it does.
+    let uses = |kind: &str| {
+        declares(kind) && (!declares("hidden_multigrid_sync_arg") || image_has_hostcall_code())
+    };
+    let service = if declares("hidden_printf_buffer") {
+        "buffered printf"
+    } else if uses("hidden_hostcall_buffer") {
+        "hostcall (printf, assert or malloc in device code)"
+    } else if uses("hidden_heap_v1") {
+        "the device heap (malloc or new in device code)"
+    } else {
+        return Ok(());
+    };
+    Err(error!(
+        Unsupported,
+        "kernel {:?} needs {service}, which HSA alone cannot give; \
+         use the HIP driver (OFFLOAD_AMDGPU_DRIVER=hip, or AmdgpuDriver::Hip)",
+        kernel.name
+    ))
+}
