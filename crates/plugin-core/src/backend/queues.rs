@@ -4,7 +4,7 @@ use super::{
 use crate::Result;
 use std::time::Duration;
 
-/// Host work in a queue. It does not panic and calls no driver.
+/// Host work in a queue. It does not panic, and does not call this back end.
 pub type Callback = Box<dyn FnOnce() + Send>;
 
 /// One checked launch. No extent is 0, and all are within the device's and the kernel's limits.

@@ -1,0 +1,65 @@
+//! Runs compiled kernels on NVIDIA, AMD and Intel GPUs or the CPU, with no LLVM and no vendor SDK.
+//!
+//! A program embeds one file with code for many targets. Each device picks the image that fits it:
+//!
+//! ```no_run
+//! use offload::{Device, Grid};
+//!
+//! # fn main() -> offload::Result<()> {
+//! # let kernels: &[u8] = &[];
+//! let device = Device::open()?; // the first GPU, or the CPU
+//! let queue = device.queue()?;
+//! let x = queue.upload(&[1.0_f32; 1000])?;
+//! let mut y = queue.upload(&[2.0_f32; 1000])?;
+//! // SAFETY: the file is ours, and `saxpy` stays within `n` elements.
+//! unsafe {
+//!     let saxpy = device.load(kernels)?.kernel("saxpy")?;
+//!     queue.launch(&saxpy, Grid::cover(1000, 256), (3.0_f32, &x, &mut y, 1000_u32))?;
+//! }
+//! assert_eq!(queue.download(&y)?, [5.0; 1000]);
+//! # Ok(()) }
+//! ```
+//!
+//! # Order and lifetime
+//! A [`Queue`] runs its work in order, behind the caller's back. Passing a [`Buffer`] as `&` or `&mut`
+//! tells the runtime whether that work reads or writes it, and the runtime orders other queues
+//! accordingly. Anything may be dropped at any time, on any thread: what queued work needs lives on
+//! until that work has finished.
+//!
+//! # Features
+//! `cuda`, `amdgpu` and `level-zero` each add a back end, whose driver is loaded at run time if it is
+//! there. The CPU device is always present.
+
+mod arguments;
+mod buffer;
+mod device;
+mod event;
+mod graph;
+mod interop;
+mod program;
+mod queue;
+mod runtime;
+mod rust_kernel;
+mod slice;
+
+pub use arguments::{Argument, Arguments, AsArgument, RawPointer};
+pub use buffer::{Buffer, HostBuffer, HostVisible, OnDevice};
+pub use device::{Device, RegisterError};
+pub use event::{Event, Pending};
+pub use graph::{Graph, GraphBuilder};
+pub use program::{Kernel, Program};
+pub use queue::Queue;
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use rust_kernel::{RustArgument, RustArguments};
+pub use slice::{Slice, SliceMut};
+
+pub use bytemuck::{self, Pod, Zeroable};
+pub use offload_image as image;
+#[cfg(feature = "amdgpu")]
+pub use plugin_amdgpu::AmdgpuDriver;
+pub use plugin_core::backend::{
+    Backend, DeviceInfo, Limits, MemoryKind, Unavailable, UnavailableCause, WorkGroup,
+};
+#[doc(inline)]
+pub use plugin_core::common::{ChosenImage, Extent, Grid, Node, PoolStats};
+pub use plugin_core::{Error, ErrorKind, Result};

@@ -1,0 +1,132 @@
+use crate::{Buffer, ChosenImage, Device, Pod, Result};
+use offload_image::Param;
+use plugin_core::{common, error};
+use std::fmt;
+
+/// Code that is [loaded](Device::load) on one device. Clones are the same program.
+#[derive(Clone)]
+pub struct Program(pub(crate) common::Program);
+
+impl Program {
+    /// The device that it is loaded on.
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// The images that were chosen: one for each fat binary in the file.
+    pub fn images(&self) -> impl Iterator<Item = &ChosenImage> {
+        self.0.images()
+    }
+
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.0.kernel_names()
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.0.kernel(name).map(Kernel)
+    }
+
+    /// The names of its variables.
+    pub fn global_names(&self) -> impl Iterator<Item = &str> {
+        self.0.global_names()
+    }
+
+    /// The variable `name` on the device, as a buffer of as many `T` as it holds.
+    ///
+    /// The runtime cannot see which kernels use a variable: read and write it on the queue that runs them.
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
+        let memory = self.0.global(name)?;
+        if !memory.bytes().is_multiple_of(size_of::<T>()) {
+            return Err(error!(
+                InvalidArgument,
+                "the variable `{}` has {} bytes, which are no whole number of {} of {} bytes; name its own type",
+                name.escape_debug(),
+                memory.bytes(),
+                std::any::type_name::<T>(),
+                size_of::<T>()
+            ));
+        }
+        Ok(Buffer::new(memory))
+    }
+
+    /// The value that the image gives the variable `name`, which must be of `T`'s size.
+    /// The device is not asked.
+    pub fn initial_value<T: Pod>(&self, name: &str) -> Result<T> {
+        let mut value = T::zeroed();
+        self.0
+            .read_initial_value(name, bytemuck::bytes_of_mut(&mut value))?;
+        Ok(value)
+    }
+
+    /// Waits for the device and unloads the program, reporting failures that a drop could not.
+    /// If a clone, kernel or variable of it is still alive, the last of those unloads it instead.
+    pub fn unload(self) -> Result<()> {
+        self.0.unload()
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Program({}, {} kernels)",
+            self.device(),
+            self.kernel_names().count()
+        )
+    }
+}
+
+/// An entry point of a [`Program`], which it keeps loaded. Any number of threads may launch it.
+#[derive(Clone)]
+pub struct Kernel(pub(crate) common::Kernel);
+
+impl Kernel {
+    /// Its name in the image.
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// The parameters that a launch must supply.
+    pub fn params(&self) -> &[Param] {
+        self.0.params()
+    }
+
+    /// The most work-items in one of its groups.
+    pub fn max_group_items(&self) -> u32 {
+        self.0.max_group_items()
+    }
+
+    /// The shared memory that each of its groups takes by itself, in bytes.
+    pub fn static_shared_bytes(&self) -> usize {
+        self.0.static_shared_bytes() as usize
+    }
+
+    /// The most dynamic shared memory that a launch may add, in bytes.
+    pub fn max_shared_bytes(&self) -> usize {
+        self.0.max_shared_bytes() as usize
+    }
+
+    /// Occupancy: how many groups of `group_items`, with `shared_bytes` of dynamic shared memory, one
+    /// compute unit holds at once. Where the driver does not say, it is an estimate from the limits.
+    pub fn groups_per_unit(&self, group_items: u32, shared_bytes: usize) -> Result<u32> {
+        self.0.groups_per_unit(group_items, shared_bytes)
+    }
+
+    /// The group size that fills the device best, with `shared_bytes` of dynamic shared memory.
+    pub fn best_group_items(&self, shared_bytes: usize) -> Result<u32> {
+        self.0.best_group_items(shared_bytes)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Kernel({:?}, {})",
+            self.name(),
+            self.0.program().device().label()
+        )
+    }
+}

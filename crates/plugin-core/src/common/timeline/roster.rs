@@ -1,0 +1,54 @@
+use super::{Points, Progress, Timeline};
+use crate::common::driver::Driver;
+use parking_lot::RwLock;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+/// Every timeline of one runtime.
+#[derive(Default)]
+pub(crate) struct Roster(RwLock<Vec<Arc<Progress>>>);
+
+impl Roster {
+    pub(super) fn add(&self, progress: &Arc<Progress>) {
+        self.0.write().push(Arc::clone(progress));
+    }
+
+    pub(super) fn remove(&self, progress: &Arc<Progress>) {
+        self.0
+            .write()
+            .retain(|listed| !Arc::ptr_eq(listed, progress));
+    }
+
+    /// The end of each timeline that is not known to be idle.
+    pub(crate) fn unfinished(&self) -> Points {
+        let mut points = Points::new();
+        for progress in self.0.read().iter() {
+            let number = progress.tail();
+            if number > progress.completed.load(Ordering::Acquire)
+                && let Some(timeline) = progress.timeline.upgrade()
+            {
+                points.push(super::Point { timeline, number });
+            }
+        }
+        points
+    }
+
+    /// Like [`unfinished`](Self::unfinished), for one device.
+    pub(crate) fn unfinished_on(&self, driver: &Driver) -> Points {
+        let mut points = self.unfinished();
+        points.retain(|point| std::ptr::eq(&*point.timeline.driver, driver));
+        points
+    }
+
+    pub(crate) fn kernels_in_flight(&self, driver: &Driver) -> Vec<String> {
+        let names_on = |timeline: &Timeline| timeline.ledger.lock().kernel_names();
+        let points = self.unfinished_on(driver);
+        let mut names: Vec<String> = points
+            .iter()
+            .flat_map(|at| names_on(&at.timeline))
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}

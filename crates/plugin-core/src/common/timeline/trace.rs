@@ -1,0 +1,183 @@
+//! `OFFLOAD_PROFILE`: each launch and copy with its device times, in the JSON that Perfetto opens.
+
+use super::{Marker, Submission, Timeline, Work};
+use crate::backend::CopyKind;
+use crate::{Result, error};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use std::collections::VecDeque;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+const VARIABLE: &str = "OFFLOAD_PROFILE";
+/// Ends the file after every write, so that it is whole however the process ends.
+const CLOSING: &str = "\n]}\n";
+
+/// The process's one profile.
+pub(crate) struct Tracer {
+    file: File,
+    /// Where the closing brackets start.
+    end: Mutex<u64>,
+    start: Instant,
+}
+
+impl Tracer {
+    pub(crate) fn from_environment() -> Result<Option<&'static Self>> {
+        static TRACER: OnceLock<Result<Option<Tracer>>> = OnceLock::new();
+        let tracer = TRACER.get_or_init(|| {
+            let Some(path) = std::env::var_os(VARIABLE).filter(|path| !path.is_empty()) else {
+                return Ok(None);
+            };
+            let file = File::create(&path).map_err(|cause| {
+                error!(
+                    Io,
+                    "cannot write the profile {path:?}: {cause}; correct or unset {VARIABLE}"
+                )
+            })?;
+            let tracer = Self {
+                file,
+                end: Mutex::new(0),
+                start: Instant::now(),
+            };
+            let name =
+                json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "offload"}});
+            tracer.append(format!("{{\"traceEvents\":[\n{name}"));
+            Ok(Some(tracer))
+        });
+        tracer.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    pub(super) fn track(&'static self, device: &str, id: u64) -> Track {
+        let name = format!("{device} queue {id}");
+        let name =
+            json!({"ph": "M", "pid": 1, "tid": id, "name": "thread_name", "args": {"name": name}});
+        self.append(format!(",\n{name}"));
+        Track {
+            tracer: self,
+            id,
+            state: Mutex::default(),
+        }
+    }
+
+    fn append(&self, text: String) {
+        let mut end = self.end.lock();
+        let length = text.len() as u64;
+        match self.file.write_all_at((text + CLOSING).as_bytes(), *end) {
+            Ok(()) => *end += length,
+            Err(cause) => tracing::warn!(%cause, "cannot write the profile"),
+        }
+    }
+}
+
+/// One queue's part of the profile.
+pub(super) struct Track {
+    tracer: &'static Tracer,
+    id: u64,
+    state: Mutex<TrackState>,
+}
+
+#[derive(Default)]
+struct TrackState {
+    /// The latest event with a known time. Drivers give only differences, and are precise for short ones.
+    anchor: Option<(Arc<Marker>, Duration)>,
+    pending: VecDeque<(Span, Arc<Marker>)>,
+}
+
+/// An operation whose start has been recorded.
+pub(super) struct Span {
+    description: Value,
+    start: Arc<Marker>,
+    submitted: Duration,
+}
+
+fn describe(work: Work<'_>) -> Option<Value> {
+    let (category, name, bytes) = match work {
+        Work::Launch(name) => ("launch", name, None),
+        Work::Copy(CopyKind::HostToDevice, bytes) => ("copy", "upload", Some(bytes)),
+        Work::Copy(CopyKind::DeviceToHost, bytes) => ("copy", "download", Some(bytes)),
+        Work::Copy(_, bytes) => ("copy", "copy", Some(bytes)),
+        Work::Fill(bytes) => ("fill", "fill", Some(bytes)),
+        Work::Graph => ("graph", "graph", None),
+        Work::Order => return None,
+    };
+    let args = bytes.map_or(json!({}), |bytes| json!({"bytes": bytes}));
+    Some(json!({"ph": "X", "pid": 1, "cat": category, "name": name, "args": args}))
+}
+
+impl Track {
+    #[cold]
+    pub(super) fn begin(
+        &self,
+        timeline: &Timeline,
+        submission: &Submission<'_>,
+        work: Work<'_>,
+    ) -> Option<Span> {
+        Some(Span {
+            description: describe(work)?,
+            submitted: self.tracer.start.elapsed(),
+            start: timeline.record(submission, 0, true).ok()?,
+        })
+    }
+
+    /// Writes the operations that have finished.
+    #[cold]
+    pub(super) fn harvest(&self, timeline: &Timeline) {
+        let between = |start: &Marker, end: &Marker| {
+            // SAFETY: both are timed events of this device, and have finished.
+            unsafe { timeline.driver.backend().elapsed(start.event, end.event) }.unwrap_or_default()
+        };
+        let mut text = String::new();
+        let mut state = self.state.lock();
+        // A wait for the last operation does not cover the event behind it.
+        let has_ended = |(_, end): &mut (Span, Arc<Marker>)| {
+            timeline.has_completed(end.number - 1) && timeline.sleep(end.number).is_ok()
+        };
+        while let Some((span, end)) = state.pending.pop_front_if(has_ended) {
+            let anchored = state
+                .anchor
+                .take()
+                .map(|(anchor, time)| time + between(&anchor, &span.start));
+            // Nothing starts before it is submitted, which ties the device's clock to the host's.
+            let start = anchored.unwrap_or_default().max(span.submitted);
+            let length = between(&span.start, &end);
+            text += &self.line(span.description, start, length);
+            state.anchor = Some((end, start + length));
+        }
+        if !text.is_empty() {
+            self.tracer.append(text);
+        }
+    }
+
+    fn line(&self, mut description: Value, start: Duration, length: Duration) -> String {
+        description["tid"] = json!(self.id);
+        description["ts"] = json!(start.as_nanos() as f64 / 1e3);
+        description["dur"] = json!(length.as_nanos() as f64 / 1e3);
+        format!(",\n{description}")
+    }
+}
+
+impl Span {
+    #[cold]
+    pub(super) fn end(self, timeline: &Timeline, submission: &Submission<'_>) {
+        if let (Some(track), Ok(end)) = (&timeline.track, timeline.record(submission, 0, true)) {
+            track.state.lock().pending.push_back((self, end));
+        }
+    }
+}
+
+impl Timeline {
+    /// Runs `work` that the calling thread does in this idle queue's place.
+    pub(crate) fn on_host(&self, work: Work<'_>, run: impl FnOnce()) {
+        let Some(track) = &self.track else {
+            return run();
+        };
+        let start = track.tracer.start.elapsed();
+        run();
+        let length = track.tracer.start.elapsed() - start;
+        if let Some(description) = describe(work) {
+            track.tracer.append(track.line(description, start, length));
+        }
+    }
+}

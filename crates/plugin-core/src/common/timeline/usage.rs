@@ -1,0 +1,99 @@
+//! Which queued operations use an allocation.
+
+use super::{Point, Points, Timeline};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// One operation's use of the addresses `start..end`.
+#[derive(Clone, Copy)]
+pub(crate) struct Access<'a> {
+    pub(crate) usage: &'a Usage,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+    pub(crate) writes: bool,
+}
+
+/// The last read and the last write on each queue.
+#[derive(Default)]
+pub(crate) struct Usage(Mutex<SmallVec<[Stamp; 2]>>);
+
+/// `start..end` spans all that the unfinished reads, or writes, up to `point` touch. One span is
+/// enough for queues that work through a buffer in chunks not to wait for each other.
+struct Stamp {
+    point: Point,
+    start: usize,
+    end: usize,
+    writes: bool,
+}
+
+impl Usage {
+    /// What must finish before the allocation is used for anything else.
+    pub(crate) fn take_unfinished(&mut self) -> Points {
+        let points = self.0.get_mut().drain(..).map(|stamp| stamp.point);
+        points.filter(|point| !point.is_past()).collect()
+    }
+}
+
+impl Access<'_> {
+    /// Adds the points that this access must follow, apart from those on `ordered`, its own queue.
+    #[inline]
+    pub(crate) fn find_conflicts(&self, ordered: Option<&Timeline>, conflicts: &mut Points) {
+        for stamp in self.usage.0.lock().iter() {
+            let Point { timeline, number } = &stamp.point;
+            if ordered.is_some_and(|ordered| std::ptr::eq(ordered, &**timeline)) {
+                continue;
+            }
+            let overlaps = stamp.start < self.end && self.start < stamp.end;
+            if overlaps && (stamp.writes || self.writes) && !timeline.has_completed(*number) {
+                match conflicts
+                    .iter_mut()
+                    .find(|known| Arc::ptr_eq(&known.timeline, timeline))
+                {
+                    Some(known) => known.number = known.number.max(*number),
+                    None => conflicts.push(stamp.point.clone()),
+                }
+            }
+        }
+    }
+
+    /// Notes the access as operation `number`. It may push out a finished stamp, which the caller
+    /// drops once its locks are released.
+    #[inline]
+    pub(super) fn stamp(&self, timeline: &Arc<Timeline>, number: u64) -> Option<Point> {
+        let Self {
+            start, end, writes, ..
+        } = *self;
+        let mut stamps = self.usage.0.lock();
+        let is_ours = |stamp: &&mut Stamp| {
+            stamp.writes == writes && Arc::ptr_eq(&stamp.point.timeline, timeline)
+        };
+        if let Some(stamp) = stamps.iter_mut().find(is_ours) {
+            (stamp.start, stamp.end) = if timeline.has_completed(stamp.point.number) {
+                (start, end)
+            } else {
+                (stamp.start.min(start), stamp.end.max(end))
+            };
+            stamp.point.number = number;
+            return None;
+        }
+        let point = timeline.point(number);
+        let fresh = Stamp {
+            point,
+            start,
+            end,
+            writes,
+        };
+        let is_full = stamps.len() == stamps.capacity();
+        match stamps
+            .iter_mut()
+            .find(|stamp| is_full && stamp.point.timeline.has_completed(stamp.point.number))
+        {
+            Some(stale) => Some(std::mem::replace(stale, fresh).point),
+            None => {
+                stamps.push(fresh);
+                None
+            }
+        }
+    }
+}
