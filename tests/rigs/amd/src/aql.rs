@@ -180,7 +180,7 @@ impl AqlQueue {
         match (kind, format) {
             (DISPATCH, _) => return self.start_dispatch(turn, &packet, index),
             // ROCr sends raw commands only to flush caches.
-            (VENDOR, VENDOR_COMMANDS) => turn.processor.invalidate_code(),
+            (VENDOR, VENDOR_COMMANDS) => turn.processor.invalidate_code(..),
             (BARRIER_AND | BARRIER_OR, _) | (VENDOR, VENDOR_BARRIER_VALUE) => {
                 if !packet.is_open(memory)? {
                     return Ok(false);

@@ -9,6 +9,7 @@ use crate::{Answer, DRIVER, GPUS, log, stop};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rig_gfx942::{Fault, Processor};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
@@ -68,9 +69,15 @@ struct Slot {
     is_suspended: bool,
 }
 
-pub struct Engine {
+struct State {
     /// By ID, which is also the number of a queue's doorbell.
-    slots: Mutex<BTreeMap<u32, Slot>>,
+    slots: BTreeMap<u32, Slot>,
+    processor: Processor,
+}
+
+pub struct Engine {
+    /// Locked before memory's tables and the events.
+    state: Mutex<State>,
     alarm: Condvar,
 }
 
@@ -80,23 +87,23 @@ impl Engine {
         let processor = Processor::new()
             .unwrap_or_else(|error| stop(format_args!("LLVM 22 is needed: {error}")));
         let thread = std::thread::Builder::new().name("amd-rig".into());
-        let work = || {
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                DRIVER.engine.work(processor)
-            }))
-        };
+        let work =
+            || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| DRIVER.engine.work()));
         thread
-            .spawn(|| work().unwrap_or_else(|_| stop("the engine failed")))
+            .spawn(move || work().unwrap_or_else(|_| stop("the engine failed")))
             .unwrap_or_else(|error| stop(error));
         Self {
-            slots: Mutex::default(),
+            state: Mutex::new(State {
+                slots: BTreeMap::new(),
+                processor,
+            }),
             alarm: Condvar::new(),
         }
     }
 
     /// Returns the queue's ID and its doorbell's offset in the device file.
     pub fn add(&self, ring: Ring, is_aql: bool) -> Answer<(u32, u64)> {
-        let mut slots = self.slots.lock();
+        let slots = &mut self.state.lock().slots;
         let id = (0..DOORBELLS as u32)
             .find(|id| !slots.contains_key(id))
             .ok_or(libc::ENOMEM)?;
@@ -118,23 +125,34 @@ impl Engine {
     }
 
     pub fn remove(&self, id: u32) -> Answer {
-        self.slots.lock().remove(&id).map(drop).ok_or(libc::EINVAL)
+        self.state
+            .lock()
+            .slots
+            .remove(&id)
+            .map(drop)
+            .ok_or(libc::EINVAL)
     }
 
     pub fn suspend(&self, id: u32, is_suspended: bool) -> Answer {
-        self.slots
+        self.state
             .lock()
+            .slots
             .get_mut(&id)
             .ok_or(libc::EINVAL)?
             .is_suspended = is_suspended;
         Ok(())
     }
 
+    /// Other code may come to lie at the addresses of freed memory.
+    pub fn forget_code(&self, addresses: Range<u64>) {
+        self.state.lock().processor.invalidate_code(addresses);
+    }
+
     pub fn wake(&self) {
         self.alarm.notify_one();
     }
 
-    fn work(&self, mut processor: Processor) {
+    fn work(&self) {
         let mut jitter = Jitter {
             random: fastrand::Rng::with_seed(942),
             paid_until: Instant::now(),
@@ -142,8 +160,9 @@ impl Engine {
         // After a memory fault, the real driver runs none of the process's queues on that GPU again.
         let mut has_faulted = [false; GPUS];
         let mut last_busy = Instant::now();
-        let mut slots = self.slots.lock();
+        let mut state = self.state.lock();
         loop {
+            let State { slots, processor } = &mut *state;
             let mut is_busy = false;
             for (&id, slot) in slots.iter_mut() {
                 let doorbell = DRIVER.memory.doorbells[id as usize].load(Acquire);
@@ -153,7 +172,7 @@ impl Engine {
                 let memory = &DRIVER.memory.view(slot.gpu);
                 let mut turn = Turn {
                     memory,
-                    processor: &mut processor,
+                    processor,
                     jitter: &mut jitter,
                     doorbell,
                 };
@@ -167,14 +186,14 @@ impl Engine {
             }
             if is_busy {
                 last_busy = Instant::now();
-                MutexGuard::bump(&mut slots);
+                MutexGuard::bump(&mut state);
             } else if slots.is_empty() {
-                self.alarm.wait(&mut slots);
+                self.alarm.wait(&mut state);
             } else {
                 // A doorbell is plain memory, so it is polled: the longer the silence, the more rarely.
                 let pause = (last_busy.elapsed() / 8)
                     .clamp(Duration::from_micros(5), Duration::from_millis(5));
-                self.alarm.wait_for(&mut slots, pause);
+                self.alarm.wait_for(&mut state, pause);
             }
         }
     }

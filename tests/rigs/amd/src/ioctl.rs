@@ -104,7 +104,7 @@ pub unsafe fn answer(number: u8, argument: *mut c_void) -> Answer {
             0x0c => wait_events(&mut *argument.cast())?,
             0x14 => get_apertures(&mut *argument.cast()),
             0x16 => memory.allocate(&mut *argument.cast::<Allocation>())?,
-            0x17 => memory.free(*argument.cast())?,
+            0x17 => engine.forget_code(memory.free(*argument.cast())?),
             0x18 => map_memory(&mut *argument.cast(), true)?,
             0x19 => map_memory(&mut *argument.cast(), false)?,
             // XNACK, which is off and cannot be turned on.

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -176,7 +177,8 @@ impl Memory {
         Ok(())
     }
 
-    pub fn free(&self, handle: u64) -> Answer {
+    /// Returns the addresses that the buffer had.
+    pub fn free(&self, handle: u64) -> Answer<Range<u64>> {
         let mut tables = self.tables.write();
         let Buffer {
             region,
@@ -196,7 +198,7 @@ impl Memory {
                 libc::munmap(region.bytes.cast(), region.size as usize);
             }
         }
-        Ok(())
+        Ok(region.start..region.start + region.size)
     }
 
     pub fn set_mapped(&self, handle: u64, gpu: usize, is_mapped: bool) -> Answer {

@@ -3,8 +3,9 @@
 use crate::instruction::Instruction;
 use crate::{Fault, Platform, isa};
 use libloading::Library;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ops::RangeBounds;
 use std::ptr::null;
 
 type Create = unsafe extern "C" fn(
@@ -87,12 +88,13 @@ impl Code {
         })
     }
 
-    pub fn clear(&mut self) {
-        self.blocks.clear();
+    pub fn invalidate(&mut self, addresses: impl RangeBounds<u64>) {
+        self.blocks
+            .extract_if(addresses, |_, _| true)
+            .for_each(drop);
     }
 
     pub fn block(&mut self, platform: &dyn Platform, start: u64) -> Result<&Block, Fault> {
-        use std::collections::btree_map::Entry;
         let entry = match self.blocks.entry(start) {
             Entry::Occupied(entry) => return Ok(entry.into_mut()),
             Entry::Vacant(entry) => entry,

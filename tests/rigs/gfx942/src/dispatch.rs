@@ -6,6 +6,7 @@ use crate::operand::EXEC;
 use crate::wave::{GARBAGE, LANES, State, Wave};
 use crate::{Fault, Platform};
 use std::array::from_fn;
+use std::ops::RangeBounds;
 
 /// Instructions that a wave runs before the next has its turn, so that none can spin for ever on another.
 const TURN: usize = 512;
@@ -48,9 +49,9 @@ impl Processor {
         })
     }
 
-    /// Forgets all decoded instructions.
-    pub fn invalidate_code(&mut self) {
-        self.code.clear();
+    /// Forgets the instructions decoded at these addresses.
+    pub fn invalidate_code(&mut self, addresses: impl RangeBounds<u64>) {
+        self.code.invalidate(addresses);
     }
 }
 
