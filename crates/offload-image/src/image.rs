@@ -46,6 +46,7 @@ pub(crate) struct SpirvNeeds {
     pub is_shader: bool,
     pub is_32_bit: bool,
     pub fp64: bool,
+    pub has_kernels: bool,
 }
 
 /// An image's format, with all that its fit depends on.
@@ -65,6 +66,24 @@ pub(crate) enum Code {
         architecture: String,
     },
     Host,
+}
+
+impl Code {
+    pub(crate) fn vendor(&self) -> Vendor {
+        match self {
+            Self::Cubin(_) | Self::Ptx(..) | Self::LtoIr => Vendor::Nvidia,
+            Self::Amdgpu { .. } => Vendor::Amd,
+            Self::Spirv(_) | Self::Zebin(_) => Vendor::Intel,
+            Self::Host => Vendor::Cpu,
+            Self::Bitcode { architecture } => match &**architecture {
+                "nvptx64" => Vendor::Nvidia,
+                "amdgcn" => Vendor::Amd,
+                "spirv64" | "spir64" => Vendor::Intel,
+                other if target::is_cpu(other) => Vendor::Cpu,
+                _ => Vendor::Other,
+            },
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,19 +145,7 @@ impl Image<'_> {
 
     /// Whose devices it is for.
     pub fn vendor(&self) -> Vendor {
-        match &self.identity.code {
-            Code::Cubin(_) | Code::Ptx(..) | Code::LtoIr => Vendor::Nvidia,
-            Code::Amdgpu { .. } => Vendor::Amd,
-            Code::Spirv(_) | Code::Zebin(_) => Vendor::Intel,
-            Code::Host => Vendor::Cpu,
-            Code::Bitcode { architecture } => match &**architecture {
-                "nvptx64" => Vendor::Nvidia,
-                "amdgcn" => Vendor::Amd,
-                "spirv64" | "spir64" => Vendor::Intel,
-                other if target::is_cpu(other) => Vendor::Cpu,
-                _ => Vendor::Other,
-            },
-        }
+        self.identity.code.vendor()
     }
 
     /// Which devices can run it, in a phrase such as `sm_100 and later 10.x`.

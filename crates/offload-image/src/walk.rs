@@ -112,18 +112,15 @@ impl<'a, 'p> Walker<'a, 'p> {
             .map_err(|error| Error::past_limit(error.to_string()))
     }
 
-    /// Puts the images that `read` finds into one group, or into the one that is already open.
-    pub(crate) fn grouped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    /// Puts the images that `read` finds into `group`, which it starts if need be.
+    /// Inside an outer group, they join that one.
+    pub(crate) fn grouped<T>(
+        &mut self,
+        group: &mut Option<usize>,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = self.group;
-        self.group = Some(self.next_group());
-        let outcome = read(self);
-        self.group = outer;
-        outcome
-    }
-
-    /// Sets the open group aside, for a part whose containers are no alternatives to each other.
-    pub(crate) fn ungrouped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.group.take();
+        self.group = outer.or_else(|| Some(*group.get_or_insert_with(|| self.next_group())));
         let outcome = read(self);
         self.group = outer;
         outcome

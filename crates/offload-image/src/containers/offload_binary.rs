@@ -12,6 +12,11 @@ pub(crate) const HEADER_BYTES: u64 = 32;
 pub(crate) const ENTRY_BYTES: u64 = 40;
 const METADATA_ONLY: u32 = 1;
 
+/// Whether the magic at the start of `bytes` opens a container, and is no stray constant.
+pub(super) fn is_plausible(bytes: &[u8]) -> bool {
+    matches!(bytes.u32_at(4), Ok(1 | 2)) && bytes.u64_at(16) == Ok(HEADER_BYTES)
+}
+
 /// Reads one container, and returns its size.
 pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, region: Region<'a, '_>) -> Result<usize> {
     let header = region.bytes.part(0, HEADER_BYTES, "the header")?;

@@ -69,9 +69,7 @@ fn notes<'a>(elf: &Elf<'a>) -> Result<Vec<Note<'a>>> {
         .notes()
         .filter(|note| note.owner == b"AMDGPU" && note.kind == METADATA_NOTE);
     let decode = |note: elf::Note<'a>| {
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(note.bytes);
-        decoder.set_max_depth(16);
-        Note::deserialize(&mut decoder).map_err(|error| {
+        super::message_pack(note.bytes).map_err(|error| {
             Error::new(format!(
                 "the metadata note is damaged: {}",
                 printable(error.to_string())

@@ -96,3 +96,12 @@ fn push_param(params: &mut Vec<Param>, size: u64, align: u64, kind: ParamKind) -
     params.push(param);
     Ok(())
 }
+
+/// Decodes MessagePack, in which AMD's tools write their metadata.
+pub(crate) fn message_pack<'a, T: serde::Deserialize<'a>>(
+    bytes: &'a [u8],
+) -> Result<T, rmp_serde::decode::Error> {
+    let mut decoder = rmp_serde::Deserializer::from_read_ref(bytes);
+    decoder.set_max_depth(16);
+    T::deserialize(&mut decoder)
+}

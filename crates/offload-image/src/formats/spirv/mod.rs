@@ -18,6 +18,7 @@ pub(crate) fn identify(module: &[u8]) -> Result<Identity> {
         is_shader: false,
         is_32_bit: false,
         fp64: false,
+        has_kernels: false,
     };
     for instruction in framing::instructions(module) {
         let instruction = instruction?;
@@ -26,9 +27,11 @@ pub(crate) fn identify(module: &[u8]) -> Result<Identity> {
             Some(Op::MemoryModel) => {
                 needs.is_32_bit = instruction.word(0) == AddressingModel::Physical32 as u32;
                 needs.is_shader = instruction.word(1) != MemoryModel::OpenCL as u32;
-                break;
             }
-            _ => {}
+            Some(Op::EntryPoint) => needs.has_kernels = true,
+            Some(Op::Extension | Op::ExtInstImport) => {}
+            // The sections come in a fixed order, and these are the first.
+            _ => break,
         }
     }
     Ok(Identity::new(Code::Spirv(needs), "", Some(version)))
@@ -39,14 +42,19 @@ pub(crate) fn metadata(module: &[u8]) -> Result<Metadata> {
     module::Module::read(module)?.metadata()
 }
 
-/// The size of the module at the start of `bytes`, where padding or another module may follow it.
-pub(crate) fn length(bytes: &[u8]) -> usize {
-    let mut end = bytes.len().min(20);
-    for instruction in framing::instructions(bytes).map_while(Result::ok) {
-        if bytes[end..].starts_with(MAGIC) || bytes[end..].starts_with(crate::source::ZSTD_MAGIC) {
-            break;
-        }
-        end += 4 + instruction.bytes_from(0).len();
-    }
-    end
+/// Whether the magic at the start of `bytes` opens a module: a version, and then a capability.
+pub(crate) fn is_plausible(bytes: &[u8]) -> bool {
+    matches!(bytes.get(4..8), Some([0, _, 1, 0]))
+        && matches!(bytes.get(16..24), Some([0, 0, 0, 0, 17, 0, 2, 0]))
+}
+
+/// The size of the module at the start of `bytes`, where padding or another image may follow it.
+pub(crate) fn length(bytes: &[u8], starts_image: fn(&[u8]) -> bool) -> usize {
+    let instructions = framing::instructions(bytes).map_while(Result::ok);
+    let last = instructions
+        .take_while(|instruction| !starts_image(&bytes[instruction.offset..]))
+        .last();
+    last.map_or(bytes.len(), |last| {
+        last.offset + 4 + last.bytes_from(0).len()
+    })
 }

@@ -1,0 +1,139 @@
+//! Executables, shared libraries and objects that carry device code in their sections.
+
+use super::{bundle, run, scan};
+use crate::Format;
+use crate::error::{Result, printable};
+use crate::formats::elf::{Elf, Section};
+use crate::formats::{self, host};
+use crate::image::Code;
+use crate::source::Region;
+use crate::walk::Walker;
+use serde::Deserialize;
+
+const SHT_PROGBITS: u32 = 1;
+const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
+const SHF_ALLOC: u64 = 2;
+const SHF_EXECINSTR: u64 = 4;
+const HIP_WRAPPER_BYTES: usize = 24;
+
+/// Reads a shared object, which is an image for the CPU if it has kernels and carries no others.
+pub(super) fn read_shared_object<'a>(
+    walker: &mut Walker<'a, '_>,
+    file: Region<'a, '_>,
+) -> Result<()> {
+    let first = walker.count();
+    read(walker, file)?;
+    if walker.count() == first
+        && Elf::read(file.bytes).is_ok()
+        && !host::metadata(file.bytes)?.kernels.is_empty()
+    {
+        walker.add(
+            formats::identify(Format::Host, file.bytes)?,
+            file.span(),
+            file.start,
+        )?;
+    }
+    Ok(())
+}
+
+pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, file: Region<'a, '_>) -> Result<()> {
+    // The section table comes last, so a file that is cut off has lost it before its device code.
+    let elf = walker.attempt(|_| Elf::read(file.bytes))?;
+    let Some(elf) = elf.filter(|elf| !elf.sections.is_empty()) else {
+        return scan::for_containers(walker, file);
+    };
+    let is_split_off = note_kpack(walker, &elf);
+    let mut bundled_object: Option<usize> = None;
+    for section in &elf.sections {
+        let holds_containers = holds_containers(section);
+        if section.bytes.is_empty() {
+            if holds_containers && section.size != 0 && !is_split_off {
+                walker.note(format_args!(
+                    "the contents of section {} were stripped from this file",
+                    printable(section.name)
+                ));
+            }
+            continue;
+        }
+        let bundle_id = section.name.strip_prefix(bundle::MAGIC);
+        if !holds_containers && bundle_id.is_none() && !may_hold_strays(section) {
+            continue;
+        }
+        let region = file.part(section.offset, section.size, "the section")?;
+        walker.enter(printable(section.name), |walker| match bundle_id {
+            Some(id) if id.starts_with(b"sycl-") && section.flags & SHF_ALLOC != 0 => {
+                read_dpcpp(walker, region)
+            }
+            Some(id) => walker.grouped(&mut bundled_object, |walker| {
+                bundle::read_entry(walker, id, region)
+            }),
+            None if holds_containers => run::read(walker, region),
+            None => scan::for_containers(walker, region),
+        })?;
+    }
+    Ok(())
+}
+
+fn holds_containers(section: &Section) -> bool {
+    section.kind == SHT_LLVM_OFFLOADING
+        || section.name.starts_with(b".llvm.offloading")
+        || matches!(
+            section.name,
+            b".nv_fatbin" | b"__nv_relfatbin" | b".hip_fatbin" | b".sycl_fatbin"
+        )
+}
+
+/// Code and the compiler's own tables are passed over, so that their pages are never touched.
+fn may_hold_strays(section: &Section) -> bool {
+    let tables: [&[u8]; 5] = [
+        b".debug",
+        b".eh_frame",
+        b".gcc_except_table",
+        b".got",
+        b".llvm.lto",
+    ];
+    section.kind == SHT_PROGBITS
+        && section.flags & SHF_EXECINSTR == 0
+        && section.size >= 64
+        && !tables.iter().any(|table| section.name.starts_with(table))
+}
+
+/// DPC++ stores its images end to end. Those without kernels are libraries that it links on demand.
+fn read_dpcpp<'a>(walker: &mut Walker<'a, '_>, section: Region<'a, '_>) -> Result<()> {
+    let first = walker.count();
+    run::read(walker, section)?;
+    for image in walker.since(first) {
+        image.is_optional = matches!(image.identity.code, Code::Spirv(needs) if !needs.has_kernels);
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct KpackReference<'a> {
+    #[serde(borrow)]
+    kpack_search_paths: Vec<&'a str>,
+}
+
+/// Newer ROCm libraries keep their device code in other files. Returns whether this one does.
+fn note_kpack(walker: &mut Walker, elf: &Elf) -> bool {
+    let reference = elf.section(".rocm_kpack_ref");
+    let wrappers: &[u8] = elf
+        .section(".hipFatBinSegment")
+        .map_or(&[], |section| section.bytes);
+    if reference.is_none()
+        && !wrappers
+            .chunks(HIP_WRAPPER_BYTES)
+            .any(|wrapper| wrapper.starts_with(b"HIPK"))
+    {
+        return false;
+    }
+    let reference =
+        reference.and_then(|section| formats::message_pack::<KpackReference>(section.bytes).ok());
+    let paths = reference
+        .map(|reference| format!(": {}", printable(reference.kpack_search_paths.join(", "))));
+    walker.note(format_args!(
+        "the AMD device code is kept elsewhere, in .kpack files (HIPK wrapper){}",
+        paths.unwrap_or_default()
+    ));
+    true
+}
