@@ -26,7 +26,7 @@ pub(crate) fn unknown_name<'a>(
     };
     let hint = match known.min_by_key(distance) {
         Some(nearest) => format!("the nearest name is `{}`", nearest.escape_debug()),
-        None => format!("it has no {what}s"),
+        None => format!("there are no {what}s"),
     };
     error!(
         NotFound,

@@ -46,9 +46,22 @@ impl Device {
     /// # Safety
     /// The constructors and destructors in those images are sound.
     pub unsafe fn load(&self, file: &[u8]) -> Result<Program> {
+        // SAFETY: the caller's promise.
+        unsafe { self.load_among(file, |_| true) }
+    }
+
+    /// Of the images that fit best, loads those whose index in the file is `wanted`.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub(super) unsafe fn load_among(
+        &self,
+        file: &[u8],
+        wanted: impl Fn(usize) -> bool,
+    ) -> Result<Program> {
         let _span =
             tracing::debug_span!("load", device = self.label(), bytes = file.len()).entered();
-        let selected = self.select(file)?;
+        let selected = self.select_among(file, wanted)?;
         let driver = &self.start()?.driver;
         // If a later image fails, dropping this unloads the earlier ones.
         let mut program = Inner::new(self);

@@ -58,6 +58,15 @@ impl Device {
     }
 
     pub(super) fn select(&self, file: &[u8]) -> Result<Vec<Selected>> {
+        self.select_among(file, |_| true)
+    }
+
+    /// Of the chosen images, unpacks only those whose index in the file is `wanted`.
+    pub(super) fn select_among(
+        &self,
+        file: &[u8],
+        wanted: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Selected>> {
         if self.plugin().claims(file) {
             return Ok(vec![Selected {
                 metadata: self.plugin().judge(self.info(), file)?,
@@ -102,6 +111,11 @@ impl Device {
                 options: image.build_options().into(),
             })
         };
-        verdict.chosen().iter().map(unpack).collect()
+        verdict
+            .chosen()
+            .iter()
+            .filter(|index| wanted(**index))
+            .map(unpack)
+            .collect()
     }
 }

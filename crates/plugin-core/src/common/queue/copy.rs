@@ -5,10 +5,13 @@ use crate::backend::CopyKind;
 use crate::common::Region;
 use crate::common::timeline::{Point, Work};
 use crate::{Result, error};
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The pieces in which threads share a copy within host memory.
 const HOST_PIECE: usize = 1 << 20;
+/// The largest upload that is left to the driver.
+const DIRECT_BYTES: usize = 16 << 10;
 /// Host memory used for a copy between devices that cannot reach each other.
 const BOUNCE_BYTES: usize = 32 << 20;
 
@@ -107,10 +110,19 @@ impl Queue {
                 if to.bytes > HOST_PIECE || is_free() {
                     return self.copy_when_idle(to, from);
                 }
-            } else if to.bytes <= self.timeline.driver.abilities.direct_upload_bytes {
-                let untracked = Region::ordinary(source, to.bytes);
+            } else if to.bytes
+                <= DIRECT_BYTES.min(self.timeline.driver.abilities.direct_upload_bytes)
+            {
+                // The source may be pinned without our knowing, and a driver reads such memory later.
+                let mut private = MaybeUninit::<[u8; DIRECT_BYTES]>::uninit();
+                let private = Region::ordinary(private.as_mut_ptr().expose_provenance(), to.bytes);
+                copy_bytes(private.address, source, to.bytes);
                 return self
-                    .add_copy(to, untracked, (to.address, source, CopyKind::HostToDevice))
+                    .add_copy(
+                        to,
+                        private,
+                        (to.address, private.address, CopyKind::HostToDevice),
+                    )
                     .map(drop);
             }
             self.upload_staged(to, source)
