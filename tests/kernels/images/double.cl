@@ -1,0 +1,1 @@
+kernel void halve(global double *value) { *value /= 2; }
