@@ -8,6 +8,9 @@ use std::ffi::{CStr, c_char};
 use std::io::Write;
 use std::sync::{LazyLock, Mutex};
 
+/// Such calls do their work even when they are made to fail, since no caller could make up for it.
+const RELEASES: [&str; 6] = ["Free", "Destroy", "Unload", "Unregister", "Release", "Pop"];
+
 #[derive(Default)]
 struct Ledger {
     calls: u64,
@@ -42,22 +45,28 @@ pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status 
     if *FIRST_PROCESS != std::process::id() {
         return status::NOT_INITIALIZED;
     }
-    CALL.set(name);
+    // A loop of polls is one call, so that a job's calls have the same numbers however long it waits.
+    let is_repeat = CALL.replace(name) == name && name.ends_with("Query");
     if IN_CALLBACK.get() {
         return misuse(status::NOT_PERMITTED, "called from a callback".into());
     }
     let mut ledger = LEDGER.lock().unwrap();
-    ledger.calls += 1;
+    ledger.calls += u64::from(!is_repeat);
     *ledger.by_name.entry(name).or_default() += 1;
-    if ledger.calls == ledger.fail_call {
-        ledger.failed = Some(name);
-        if status::is_sticky(ledger.fail_status) {
-            devices::lose_all(ledger.fail_status);
-        }
-        return ledger.fail_status;
+    if is_repeat || ledger.calls != ledger.fail_call {
+        drop(ledger);
+        return body().err().unwrap_or(0);
     }
+    ledger.failed = Some(name);
+    let status = ledger.fail_status;
     drop(ledger);
-    body().err().unwrap_or(0)
+    if RELEASES.iter().any(|word| name.contains(word)) {
+        _ = body();
+    }
+    if status::is_sticky(status) {
+        devices::lose_all(status);
+    }
+    status
 }
 
 pub(crate) fn misuse(status: Status, complaint: String) -> Status {
@@ -108,7 +117,7 @@ pub unsafe extern "C" fn cuda_rig_count(what: *const c_char) -> u64 {
     }
 }
 
-/// Makes the `nth` call from now, counting from 1, do nothing and return `status`. 0 fails none.
+/// Makes the `nth` call from now, counting from 1, return `status`. 0 fails none.
 /// A sticky status also loses the devices.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuda_rig_fail(nth: u64, status: Status) {

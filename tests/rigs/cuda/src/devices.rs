@@ -159,7 +159,11 @@ export! {
 
     fn cuDevicePrimaryCtxRetain(context: &mut Handle, device: i32) {
         let device = checked(device)?;
-        RETAINS.lock().unwrap()[device] += 1;
+        let mut retains = RETAINS.lock().unwrap();
+        if retains[device] == 0 {
+            FAULTS[device].store(0, SeqCst);
+        }
+        retains[device] += 1;
         *context = CONTEXTS[device];
     }
 
@@ -171,7 +175,6 @@ export! {
             streams::drain(device);
             streams::forget_default(device);
             ABANDONED.fetch_add(objects::clear(device) + memory::clear(device), SeqCst);
-            FAULTS[device].store(0, SeqCst);
         }
     }
 

@@ -1,0 +1,50 @@
+//! The cases that hold for any CUDA driver, and what they share with those for the stand-in.
+
+mod disasters;
+mod harness;
+mod sharing;
+mod translation;
+
+pub use harness::{Case, run, unless_required};
+
+use anyhow::Result;
+use offload::{Device, Error, ErrorKind, Program, Queue};
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+
+/// The cases for a real GPU. The stand-in runs them too.
+pub fn cases_for_any_driver() -> Vec<Case> {
+    [disasters::cases(), sharing::cases(), translation::cases()].concat()
+}
+
+/// The first NVIDIA GPU, with a queue and the conformance kernels.
+pub fn gpu() -> Result<(Device, Queue, Program)> {
+    let device = Device::select("cuda")?;
+    let (queue, program) = (device.queue()?, kernels(&device)?);
+    Ok((device, queue, program))
+}
+
+/// The conformance kernels.
+pub fn kernels(device: &Device) -> offload::Result<Program> {
+    // SAFETY: the file is ours, and has no constructors.
+    unsafe { device.load(&offload_conformance::fixture("conformance.offload")) }
+}
+
+/// Holds up `queue` until the result is dropped or sent to. A call that blocks behind it costs
+/// five seconds, after which sending fails.
+pub fn hold(queue: &Queue) -> Result<Sender<()>> {
+    let (gate, opened) = mpsc::channel();
+    queue.call_host(move || _ = opened.recv_timeout(Duration::from_secs(5)))?;
+    Ok(gate)
+}
+
+/// Checks an error's kind, and that its text has all of `words`.
+#[track_caller]
+pub fn assert_error(error: &Error, kind: ErrorKind, words: &[&str]) {
+    let text = error.to_string();
+    let has_words = words.iter().all(|word| text.contains(word));
+    assert!(
+        error.kind() == kind && has_words,
+        "expected {kind:?} with {words:?}, found {error:?}"
+    );
+}

@@ -1,0 +1,193 @@
+//! What each operation costs in driver calls.
+
+use crate::stand_in::{calls_in, configure, count, falls_to};
+use anyhow::Result;
+use offload::{ErrorKind, Grid, MemoryKind, Runtime};
+use suite_cuda::{Case, assert_error, case, gpu, hold};
+
+const MIB: usize = 1 << 20;
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        case!(a_launch_is_one_call),
+        case!(a_replay_is_one_call),
+        case!(a_fill_is_one_call),
+        case!(only_crossing_queues_takes_an_event),
+        case!(warm_pools_make_no_call),
+        case!(the_pool_is_bounded),
+        case!(the_pool_is_emptied_before_memory_runs_out, |process, _| {
+            configure(process, &[("MEMORY_MIB", "64")])
+        }),
+        case!(listing_starts_no_device),
+        case!(
+            managed_memory_is_pinned_where_the_host_could_not_touch_it,
+            |process, _| { configure(process, &[("CONCURRENT_MANAGED", "0")]) }
+        ),
+    ]
+}
+
+fn a_launch_is_one_call() -> Result<()> {
+    let (_, queue, program) = gpu()?;
+    let (mut data, reverse) = (queue.upload(&[1_u32, 2])?, program.kernel("reverse")?);
+    let grid = Grid::new(1, 2).shared_bytes(64 << 10);
+    let calls = calls_in(["cuLaunchKernel", "cuCtxGetCurrent", "cu"], || {
+        // SAFETY: there is one word for each item.
+        Ok((0..1001)
+            .try_for_each(|_| unsafe { queue.launch(&reverse, grid, (&mut data, 1_u32)) })?)
+    })?;
+    assert_eq!(calls, [1001, 1001, 2002]);
+    assert_eq!(queue.download(&data)?, [2, 1]);
+    Ok(())
+}
+
+fn a_replay_is_one_call() -> Result<()> {
+    let (device, queue, program) = gpu()?;
+    let mut counter = queue.zeros::<u32>(1)?;
+    let mut recording = device.record_graph()?;
+    for _ in 0..100 {
+        recording.launch(&program.kernel("bump")?, Grid::new(1, 1), (&mut counter,))?;
+    }
+    let mut graph = recording.build()?;
+    // SAFETY: there is one counter for the one item.
+    let calls = calls_in(["cuGraphLaunch", "cuCtxGetCurrent", "cu"], || {
+        Ok(unsafe { graph.replay(&queue) }?)
+    })?;
+    assert_eq!(calls, [1, 1, 2]);
+    assert_eq!(queue.download(&counter)?, [100]);
+    Ok(())
+}
+
+fn a_fill_is_one_call() -> Result<()> {
+    let (device, queue, _) = gpu()?;
+    let (mut words, mut vectors) = (device.alloc::<u32>(1000)?, device.alloc::<[u32; 4]>(1000)?);
+    let names = ["cuMemsetD32", "cuLaunchKernel", "cuModuleLoad", "cuMemcpy"];
+    assert_eq!(
+        calls_in(names, || Ok(queue.fill(&mut words, 0x0102_0304)?))?,
+        [1, 0, 0, 0]
+    );
+    assert_eq!(
+        calls_in(names, || Ok(queue.fill(&mut vectors, [1, 2, 3, 4])?))?,
+        [0, 1, 1, 0]
+    );
+    assert_eq!(
+        calls_in(names, || Ok(queue.fill(&mut vectors, [5, 6, 7, 8])?))?,
+        [0, 1, 0, 0]
+    );
+    assert_eq!(queue.download(&vectors)?, [[5, 6, 7, 8]; 1000]);
+    Ok(())
+}
+
+fn only_crossing_queues_takes_an_event() -> Result<()> {
+    let (device, first, program) = gpu()?;
+    let (second, bump) = (device.queue()?, program.kernel("bump")?);
+    let mut counter = first.zeros::<u32>(1)?;
+    let gate = hold(&first)?;
+    for (queue, events) in [(&first, 0), (&second, 1), (&second, 0)] {
+        // SAFETY: there is one counter for the one item.
+        let launch = || Ok(unsafe { queue.launch(&bump, Grid::new(1, 1), (&mut counter,)) }?);
+        assert_eq!(
+            calls_in(["cuEventRecord", "cuStreamWaitEvent"], launch)?,
+            [events; 2]
+        );
+    }
+    drop(gate);
+    assert_eq!(second.download(&counter)?, [3]);
+    Ok(())
+}
+
+fn warm_pools_make_no_call() -> Result<()> {
+    let (device, _queue, _program) = gpu()?;
+    let round = || -> Result<()> {
+        drop((device.alloc::<u8>(64 * MIB)?, device.alloc::<u8>(4096)?));
+        drop((device.alloc_pinned::<u8>(MIB)?, device.queue()?));
+        Ok(())
+    };
+    assert_eq!(
+        calls_in(["cuMemAlloc", "cuMemHostAlloc", "cuStreamCreate"], round)?,
+        [2, 1, 1]
+    );
+    assert_eq!(
+        calls_in(["cu"], || (0..100).try_for_each(|_| round()))?,
+        [0]
+    );
+    Ok(())
+}
+
+fn the_pool_is_bounded() -> Result<()> {
+    let device = offload::Device::select("cuda")?;
+    device.set_pool_limit(MemoryKind::Device, 8 * MIB)?;
+    let blocks = (0..32)
+        .map(|_| device.alloc::<u8>(MIB))
+        .collect::<Result<Vec<_>, _>>()?;
+    assert_eq!(count("device bytes"), 32 * MIB as u64);
+    drop(blocks);
+    assert!(falls_to("device bytes", 8 * MIB as u64));
+    assert_eq!(device.pool_stats(MemoryKind::Device)?.cached_bytes, 8 * MIB);
+    drop(device.alloc_pinned::<u8>(MIB)?);
+    device.empty_pools()?;
+    assert_eq!([count("device bytes"), count("pinned bytes")], [0, 0]);
+    Ok(())
+}
+
+fn the_pool_is_emptied_before_memory_runs_out() -> Result<()> {
+    let (device, queue, _) = gpu()?;
+    // The block is cached while a fill still uses it.
+    queue.call_host(|| std::thread::sleep(std::time::Duration::from_millis(50)))?;
+    drop(queue.zeros::<u8>(16 * MIB)?);
+    let large = device.alloc::<u8>(56 * MIB)?;
+    assert_eq!([count("cuMemAlloc"), count("cuMemFree_v2")], [3, 1]);
+    let error = device.alloc::<u8>(16 * MIB).unwrap_err();
+    assert_error(
+        &error,
+        ErrorKind::OutOfMemory,
+        &["cuMemAlloc_v2", "CUDA_ERROR_OUT_OF_MEMORY"],
+    );
+    drop(large);
+    assert_eq!(
+        queue.download(queue.zeros::<u8>(16 * MIB)?.slice(..2)?)?,
+        [0, 0]
+    );
+    Ok(())
+}
+
+fn listing_starts_no_device() -> Result<()> {
+    let runtime = Runtime::new();
+    let device = runtime.select("cuda:1")?;
+    let info = device.info();
+    assert_eq!(
+        (info.name.as_str(), info.target.processor()),
+        ("Stand-in GPU 1", "sm_90")
+    );
+    assert_eq!(info.uid, "GPU-b1b1b1b1-b1b1-b1b1-b1b1-b1b1b1b1b1b1");
+    assert_eq!(
+        (info.driver_version.as_str(), info.memory_bytes),
+        ("13.0", 4 << 30)
+    );
+    assert_eq!(info.limits.groups, [i32::MAX as u32, 65535, 65535]);
+    assert_eq!(
+        (info.limits.group_size, info.limits.shared_bytes),
+        ([1024, 1024, 64], 227 << 10)
+    );
+    assert!(device.fits(&offload_conformance::fixture("conformance.offload")));
+    assert_eq!(
+        [
+            count("cuInit"),
+            count("cuDevicePrimaryCtx"),
+            count("cuModule")
+        ],
+        [1, 0, 0]
+    );
+    Ok(())
+}
+
+fn managed_memory_is_pinned_where_the_host_could_not_touch_it() -> Result<()> {
+    let (device, queue, _) = gpu()?;
+    let (mut managed, mut copy) = (device.alloc_managed::<u64>(3)?, device.alloc::<u64>(3)?);
+    queue.fill(&mut managed, 9)?;
+    queue.write(managed.slice_mut(..1)?, &[8])?;
+    queue.copy(&mut copy, &managed)?;
+    assert_eq!(managed.as_slice()?, [8, 9, 9]);
+    assert_eq!(queue.download(&copy)?, [8, 9, 9]);
+    assert_eq!(count("cuMemAllocManaged"), 0);
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Two GPUs, and contexts that other libraries make current.
+
+use crate::stand_in::{calls_in, count};
+use anyhow::Result;
+use cudarc::driver::{CudaContext, result};
+use offload::{Device, ErrorKind, Grid};
+use suite_cuda::{Case, assert_error, case, gpu, hold};
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        case!(a_foreign_context_stays_current),
+        case!(a_stream_of_another_context_is_refused),
+        case!(a_copy_between_gpus_is_one_ordered_call),
+    ]
+}
+
+fn a_foreign_context_stays_current() -> Result<()> {
+    let (_, queue, program) = gpu()?;
+    let (mut counter, bump) = (queue.zeros::<u32>(1)?, program.kernel("bump")?);
+    let foreign = CudaContext::new(1)?;
+    for (current, total) in [(Some(foreign.cu_ctx()), 1), (None, 2)] {
+        // SAFETY: the context is live or null, and there is one counter for the one item.
+        unsafe {
+            result::ctx::set_current(current.unwrap_or_default())?;
+            queue.launch(&bump, Grid::new(1, 1), (&mut counter,))?;
+        }
+        assert_eq!(queue.download(&counter)?, [total]);
+        assert_eq!(
+            result::ctx::get_current()? == Some(foreign.cu_ctx()),
+            current.is_some()
+        );
+    }
+    assert_eq!(count("cuCtxPush"), count("cuCtxPop"));
+    Ok(())
+}
+
+fn a_stream_of_another_context_is_refused() -> Result<()> {
+    let device = Device::select("cuda:0")?;
+    let stream = CudaContext::new(1)?.new_stream()?;
+    // SAFETY: each is a stream that outlives its queue.
+    let adopt = |stream: usize| unsafe { device.adopt_queue(stream as *mut _) };
+    let foreign = adopt(stream.cu_stream() as usize).unwrap_err();
+    assert_error(&foreign, ErrorKind::InvalidArgument, &["primary context"]);
+    assert_error(
+        &adopt(2).unwrap_err(),
+        ErrorKind::InvalidArgument,
+        &["CU_STREAM_PER_THREAD"],
+    );
+    for default_stream in [0, 1] {
+        let queue = adopt(default_stream)?;
+        assert_eq!(queue.download(&queue.upload(&[6_u8])?)?, [6]);
+    }
+    Ok(())
+}
+
+fn a_copy_between_gpus_is_one_ordered_call() -> Result<()> {
+    let (near, far) = (
+        Device::select("cuda:0")?.queue()?,
+        Device::select("cuda:1")?.queue()?,
+    );
+    let (mut from, mut to) = (near.zeros::<u32>(3)?, far.zeros::<u32>(3)?);
+    for (queue, value) in [(&near, 1), (&far, 2), (&far, 3)] {
+        let gate = hold(&near)?;
+        near.fill(&mut from, value)?;
+        assert_eq!(
+            calls_in(["cuMemcpy"], || Ok(queue.copy(&mut to, &from)?))?,
+            [1]
+        );
+        drop(gate);
+        assert_eq!(far.download(&to)?, [value; 3]);
+    }
+    assert_eq!(count("cuCtxEnablePeerAccess"), 2);
+    Ok(())
+}
