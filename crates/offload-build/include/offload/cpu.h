@@ -68,7 +68,7 @@ typedef struct {
   _Generic(*(pointer), float: real, double: real, default: integer)
 #define offload_atomic_add(pointer, value)                                                         \
   OFFLOAD_IF_REAL_(pointer, OFFLOAD_UPDATE_(pointer, value, offload_old_ + offload_value_),        \
-                   OFFLOAD_ATOMIC_(fetch_add, OFFLOAD_IF_REAL_(pointer, (int *)0, pointer),        \
+                   OFFLOAD_ATOMIC_(fetch_add, OFFLOAD_IF_REAL_(pointer, (int *)(pointer), pointer),\
                                    OFFLOAD_IF_REAL_(pointer, 0, value)))
 #define offload_atomic_min(pointer, value)                                                         \
   OFFLOAD_UPDATE_(pointer, value, offload_value_ < offload_old_ ? offload_value_ : offload_old_)
