@@ -21,6 +21,23 @@ pub(crate) enum Work<'a> {
 /// For an operation that holds nothing.
 const NOTHING: Option<&Arc<Marker>> = None;
 
+/// A driver drops a callback that lies behind a fault, on a thread that may not call it.
+struct Unrun(Option<Callback>);
+
+impl Unrun {
+    fn run(&mut self) {
+        if let Some(callback) = self.0.take() {
+            callback();
+        }
+    }
+}
+
+impl Drop for Unrun {
+    fn drop(&mut self) {
+        process::as_callback(|| self.0 = None);
+    }
+}
+
 impl Timeline {
     /// Orders `accesses`, lets `add` give the back end one operation, and returns its number.
     #[inline]
@@ -134,6 +151,8 @@ impl Timeline {
     }
 
     fn add_callback(self: &Arc<Self>, callback: Callback) -> Result<()> {
+        let mut unrun = Unrun(Some(callback));
+        let callback: Callback = Box::new(move || unrun.run());
         // SAFETY: `submit` holds the submission lock, and the callback owns what it uses.
         let add =
             |backend: &dyn backend::Device, queue| unsafe { backend.call_host(queue, callback) };
