@@ -1,11 +1,12 @@
 //! Counting calls and making them fail.
 
 use crate::status::{self, Result, Status};
-use crate::{devices, memory, objects};
+use crate::{devices, memory, objects, streams};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::io::Write;
+use std::sync::atomic::Ordering;
 use std::sync::{LazyLock, Mutex};
 
 /// Such calls do their work even when they are made to fail, since no caller could make up for it.
@@ -83,6 +84,7 @@ pub(crate) fn misuse(status: Status, complaint: String) -> Status {
 /// - `live`: contexts, allocations, registrations, streams, events, modules and graphs;
 /// - `abandoned`: those that were still live when their context was released;
 /// - `device bytes` or `pinned bytes`: what is allocated;
+/// - `spinning waits`: waits for an event without blocking sync, in which the driver takes a core;
 /// - `misuses`;
 /// - `failed ` and the start of a name: 1 if the injected failure has hit such a call.
 ///
@@ -104,6 +106,7 @@ pub unsafe extern "C" fn cuda_rig_count(what: *const c_char) -> u64 {
         "abandoned" => devices::abandoned() as u64,
         "device bytes" => memory::bytes_of(memory::Kind::Device, None) as u64,
         "pinned bytes" => memory::bytes_of(memory::Kind::Pinned, None) as u64,
+        "spinning waits" => streams::SPINNING_WAITS.load(Ordering::Relaxed),
         "misuses" => ledger().misuses,
         _ => {
             assert!(what.starts_with("cu"), "there is no count of {what:?}");

@@ -4,6 +4,7 @@ use crate::control::{IN_CALLBACK, misuse};
 use crate::devices;
 use crate::objects::{self, Handle};
 use crate::status::{INVALID_HANDLE, NOT_READY, Result, Status, UNKNOWN};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -14,8 +15,10 @@ type Job = Box<dyn FnOnce() + Send>;
 
 /// A wait for the whole device that lasts this long is taken for a deadlock.
 const PATIENCE: Duration = Duration::from_secs(60);
+const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
 
+pub static SPINNING_WAITS: AtomicU64 = AtomicU64::new(0);
 static DEFAULT_STREAMS: Mutex<[Option<Arc<Stream>>; 2]> = Mutex::new([None, None]);
 static CALLBACK_TURNS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
 
@@ -137,7 +140,7 @@ pub fn drain(device: usize) {
 type Recording = (Point, Arc<OnceLock<Instant>>);
 
 struct Event {
-    is_timed: bool,
+    flags: u32,
     recording: Mutex<Option<Recording>>,
 }
 
@@ -153,7 +156,7 @@ impl Event {
             .lock()
             .unwrap()
             .clone()
-            .filter(|_| self.is_timed);
+            .filter(|_| self.flags & DISABLE_TIMING == 0);
         let unfit = || misuse(INVALID_HANDLE, "the event is untimed or unrecorded".into());
         recording
             .ok_or_else(unfit)?
@@ -218,8 +221,7 @@ export! {
 
     fn cuEventCreate(event: &mut Handle, flags: u32) {
         require!(flags < 4, INVALID_VALUE, "the flags are {flags}");
-        let (is_timed, recording) = (flags & DISABLE_TIMING == 0, Mutex::default());
-        *event = objects::add(devices::current()?, None, Event { is_timed, recording });
+        *event = objects::add(devices::current()?, None, Event { flags, recording: Mutex::default() });
     }
 
     fn cuEventDestroy_v2(event: Handle) {
@@ -239,7 +241,9 @@ export! {
     }
 
     fn cuEventSynchronize(event: Handle) {
-        objects::get::<Event>(event)?.point().map_or(Ok(()), |point| point.wait())?;
+        let event = objects::get::<Event>(event)?;
+        SPINNING_WAITS.fetch_add((event.flags & BLOCKING_SYNC == 0).into(), Ordering::Relaxed);
+        event.point().map_or(Ok(()), |point| point.wait())?;
     }
 
     fn cuEventElapsedTime(milliseconds: &mut f32, start: Handle, end: Handle) {

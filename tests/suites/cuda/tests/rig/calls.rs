@@ -13,6 +13,7 @@ pub fn cases() -> Vec<Case> {
         case!(a_replay_is_one_call),
         case!(a_fill_is_one_call),
         case!(only_crossing_queues_takes_an_event),
+        case!(a_long_wait_sleeps_in_the_driver),
         case!(warm_pools_make_no_call),
         case!(the_pool_is_bounded),
         case!(the_pool_is_emptied_before_memory_runs_out, |process, _| {
@@ -48,8 +49,8 @@ fn a_replay_is_one_call() -> Result<()> {
         recording.launch(&program.kernel("bump")?, Grid::new(1, 1), (&mut counter,))?;
     }
     let mut graph = recording.build()?;
-    // SAFETY: there is one counter for the one item.
     let calls = calls_in(["cuGraphLaunch", "cuCtxGetCurrent", "cu"], || {
+        // SAFETY: there is one counter for the one item.
         Ok(unsafe { graph.replay(&queue) }?)
     })?;
     assert_eq!(calls, [1, 1, 2]);
@@ -92,6 +93,21 @@ fn only_crossing_queues_takes_an_event() -> Result<()> {
     }
     drop(gate);
     assert_eq!(second.download(&counter)?, [3]);
+    Ok(())
+}
+
+fn a_long_wait_sleeps_in_the_driver() -> Result<()> {
+    let (_, queue, _) = gpu()?;
+    queue.call_host(|| {
+        while count("cuEventSynchronize") == 0 {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    })?;
+    queue.synchronize()?;
+    assert_eq!(
+        [count("cuEventSynchronize"), count("spinning waits")],
+        [1, 0]
+    );
     Ok(())
 }
 
