@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub struct Context {
     pub driver: Arc<Driver>,
     pub handle: ze_context_handle_t,
-    pub registrations: Mutex<Registrations>,
+    pub registrations: Registrations,
 }
 
 impl Context {
@@ -36,7 +36,7 @@ impl Context {
         let context = Arc::new(Self {
             driver: driver.clone(),
             handle,
-            registrations: Mutex::default(),
+            registrations: Registrations::default(),
         });
         *shared = Arc::downgrade(&context);
         Ok(context)

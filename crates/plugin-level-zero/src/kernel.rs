@@ -64,6 +64,15 @@ impl Kernel {
         unsafe { &*(handle.0 as *const Self) }
     }
 
+    /// The values of the launch's pointer parameters.
+    pub fn addresses(&self, launch: &Launch<'_>) -> impl Iterator<Item = usize> {
+        let pointers = self
+            .params
+            .iter()
+            .filter(|param| param.kind == ParamKind::Pointer);
+        pointers.map(|param| word(argument(launch, param)))
+    }
+
     /// # Safety
     /// `list` is live and in no other call, and the kernel is sound with these arguments.
     pub unsafe fn append(
@@ -82,8 +91,8 @@ impl Kernel {
         }
         // Even an unchanged address is set again: it may lie in a new allocation by now.
         for (index, param) in (0..).zip(&self.params) {
-            let bytes = &launch.arguments[param.offset as usize..][..param.size as usize];
-            let address: usize = bytes.try_into().map_or(0, usize::from_ne_bytes);
+            let bytes = argument(launch, param);
+            let address = word(bytes);
             let (size, value): (usize, *const c_void) = match param.kind {
                 ParamKind::SharedPointer => (launch.shared_bytes as usize, null()),
                 // Old drivers look every address up, and know a null one only in this form.
@@ -130,6 +139,15 @@ impl Kernel {
         // SAFETY: as the caller promises.
         unsafe { call!(api, zeKernelDestroy(self.handle)) }
     }
+}
+
+fn argument<'a>(launch: &Launch<'a>, param: &Param) -> &'a [u8] {
+    &launch.arguments[param.offset as usize..][..param.size as usize]
+}
+
+/// 0 unless `bytes` are as many as an address has.
+fn word(bytes: &[u8]) -> usize {
+    bytes.try_into().map_or(0, usize::from_ne_bytes)
 }
 
 /// The driver may not know of unused parameters at the end, but it must not want more than there are.

@@ -63,8 +63,9 @@ impl List {
         }
     }
 
-    pub fn handle(&self) -> ze_command_list_handle_t {
-        self.handle
+    /// The driver's list, if it would keep another library's commands in order.
+    pub fn native(&self) -> Option<usize> {
+        matches!(self.order, Order::Driver(_)).then_some(self.handle.0)
     }
 
     /// Lets `append` add one command that runs after the earlier ones.

@@ -1,7 +1,7 @@
 //! Device, host and shared allocations.
 
 use crate::device::{Context, Device};
-use crate::status::call;
+use crate::status::{call, check};
 use level_zero_sys::*;
 use plugin_core::backend::{Memory, MemoryKind};
 use plugin_core::{Result, error};
@@ -47,11 +47,12 @@ impl Device {
                 zeMemAllocDevice(context, &desc, bytes, ALIGNMENT, gpu, &mut pointer)
             )?;
             // Otherwise the driver finds pages at first use, and a lack of them fails a later launch.
-            call!(
-                api,
-                zeContextMakeMemoryResident(context, gpu, pointer, bytes)
-            )
-            .inspect_err(|_| _ = self.context.free(pointer as usize))?;
+            match (api.zeContextMakeMemoryResident)(context, gpu, pointer, bytes) {
+                // Not every driver manages residency.
+                ZE_RESULT_ERROR_UNINITIALIZED | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => {}
+                status => check("zeContextMakeMemoryResident", status)
+                    .inspect_err(|_| _ = self.context.free(pointer as usize))?,
+            }
         }
         Ok(pointer as usize)
     }
@@ -96,15 +97,17 @@ unsafe impl Memory for Device {
     }
 
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {
-        let mut registrations = self.context.registrations.lock();
         // SAFETY: the contracts are the same.
-        unsafe { registrations.add(&self.context, address, bytes) }
+        unsafe {
+            self.context
+                .registrations
+                .add(&self.context, address, bytes)
+        }
     }
 
     unsafe fn unregister(&self, address: usize, _bytes: usize) -> Result<()> {
-        let mut registrations = self.context.registrations.lock();
         // SAFETY: the contracts are the same.
-        unsafe { registrations.remove(&self.context, address) }
+        unsafe { self.context.registrations.remove(&self.context, address) }
     }
 
     fn reaches_peer(&self, peer: usize) -> bool {

@@ -42,7 +42,7 @@ unsafe impl Queues for Device {
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
         // SAFETY: the queue is live.
-        Some(unsafe { Queue::of(queue) }.list.lock().handle().0)
+        unsafe { Queue::of(queue) }.list.lock().native()
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
@@ -65,6 +65,8 @@ unsafe impl Queues for Device {
         // SAFETY: the handles are live, and the caller vouches for the arguments.
         unsafe {
             let kernel = Kernel::of(launch.kernel);
+            let registrations = &self.context.registrations;
+            registrations.check_kernel_reaches(kernel.addresses(launch))?;
             let mut list = Queue::of(queue).list.lock();
             list.add(&self.api, |list| kernel.append(&self.api, list, launch))
         }

@@ -8,16 +8,24 @@ use crate::device::Context;
 use crate::driver::Driver;
 use crate::status::{call, check};
 use level_zero_sys::*;
+use parking_lot::{Mutex, RwLock};
 use plugin_core::{Result, error};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
 use std::mem::transmute;
 use std::ops::Range;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// The mapped ranges by their host address. The driver keeps track of the imported ones.
+/// The locked ranges of a context, by their host address.
 #[derive(Debug, Default)]
-pub struct Registrations(BTreeMap<usize, Mapping>);
+pub struct Registrations {
+    mapped: Mutex<BTreeMap<usize, Mapping>>,
+    /// The end of each range.
+    imported: RwLock<BTreeMap<usize, usize>>,
+    /// Spares most launches that lock.
+    has_imports: AtomicBool,
+}
 
 #[derive(Debug)]
 struct Mapping {
@@ -28,22 +36,16 @@ struct Mapping {
 impl Registrations {
     /// # Safety
     /// That of `Memory::register`.
-    pub unsafe fn add(&mut self, context: &Context, address: usize, bytes: usize) -> Result<usize> {
-        let driver = &context.driver;
+    pub unsafe fn add(&self, context: &Context, address: usize, bytes: usize) -> Result<usize> {
+        let (driver, mut mapped) = (&context.driver, self.mapped.lock());
         // SAFETY: it only reads a setting.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let pages = address / page * page..(address + bytes).next_multiple_of(page);
-        let below = self.0.range(..pages.end).next_back();
+        let below = mapped.range(..pages.end).next_back();
         let is_taken = below.is_some_and(|(_, other)| other.pages.end > pages.start);
         if is_taken || !driver.has_extension(ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME) {
-            let name = c"zexDriverImportExternalPointer";
-            let (function, handle) = intel_extension(driver, name)?;
-            // SAFETY: the function of this name has this type, and the caller keeps the range valid.
-            let status = unsafe {
-                let import = transmute::<*mut c_void, zexDriverImportExternalPointer>(function);
-                import(handle, address as *mut c_void, bytes)
-            };
-            return check(&name.to_string_lossy(), status).map(|()| address);
+            // SAFETY: as the caller promises.
+            return unsafe { self.import(driver, address, bytes) }.map(|()| address);
         }
         let mut system = ze_external_memmap_sysmem_ext_desc_t {
             pSystemMemory: pages.start as *mut c_void,
@@ -63,17 +65,39 @@ impl Registrations {
             )?
         };
         let allocation = pointer as usize;
-        self.0.insert(address, Mapping { pages, allocation });
+        mapped.insert(address, Mapping { pages, allocation });
         Ok(allocation + address % page)
     }
 
     /// # Safety
+    /// The range stays valid until it is removed.
+    unsafe fn import(&self, driver: &Driver, address: usize, bytes: usize) -> Result<()> {
+        let name = c"zexDriverImportExternalPointer";
+        let (function, handle) = intel_extension(driver, name)?;
+        // SAFETY: the function of this name has this type.
+        let status = unsafe {
+            let import = transmute::<*mut c_void, zexDriverImportExternalPointer>(function);
+            import(handle, address as *mut c_void, bytes)
+        };
+        check(&name.to_string_lossy(), status)?;
+        let mut imported = self.imported.write();
+        imported.insert(address, address + bytes);
+        self.has_imports.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    /// # Safety
     /// That of `Memory::unregister`.
-    pub unsafe fn remove(&mut self, context: &Context, address: usize) -> Result<()> {
-        if let Some(mapping) = self.0.remove(&address) {
+    pub unsafe fn remove(&self, context: &Context, address: usize) -> Result<()> {
+        if let Some(mapping) = self.mapped.lock().remove(&address) {
             // SAFETY: the caller promises that no work uses it.
             return unsafe { context.free(mapping.allocation) };
         }
+        let mut imported = self.imported.write();
+        imported.remove(&address);
+        self.has_imports
+            .store(!imported.is_empty(), Ordering::Release);
+        drop(imported);
         let name = c"zexDriverReleaseImportedPointer";
         let (function, handle) = intel_extension(&context.driver, name)?;
         // SAFETY: the function of this name has this type, and the range was imported.
@@ -82,6 +106,26 @@ impl Registrations {
             release(handle, address as *mut c_void)
         };
         check(&name.to_string_lossy(), status)
+    }
+
+    /// Refuses imported addresses, which the driver would accept and the GPU would fault on.
+    #[inline]
+    pub fn check_kernel_reaches(&self, mut addresses: impl Iterator<Item = usize>) -> Result<()> {
+        if !self.has_imports.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let imported = self.imported.read();
+        let is_imported = |address: &usize| {
+            let below = imported.range(..=address).next_back();
+            below.is_some_and(|(_, end)| address < end)
+        };
+        addresses.find(is_imported).map_or(Ok(()), |address| {
+            Err(error!(
+                Unsupported,
+                "only copies reach the registered memory at {address:#x}, since the driver is too \
+                 old or another registration shares a page with it; give the kernel pinned memory"
+            ))
+        })
     }
 }
 

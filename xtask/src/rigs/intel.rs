@@ -5,14 +5,18 @@ use crate::{install, shell};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 
-const VALIDATION: [&str; 2] = ["ZE_ENABLE_VALIDATION_LAYER", "ZE_ENABLE_PARAMETER_VALIDATION"];
+const VALIDATION: [&str; 2] = [
+    "ZE_ENABLE_VALIDATION_LAYER",
+    "ZE_ENABLE_PARAMETER_VALIDATION",
+];
 
 /// Debian's loader, headers, GPU driver and `ocloc`. They are only unpacked, so that no process
 /// off the rigs finds them.
-pub fn debian_tree() -> Result<PathBuf> {
+fn debian_tree() -> Result<PathBuf> {
     install::debian(&["libclang-cpp14", "libllvm14"])?;
     let packages = [
         "intel-opencl-icd",
@@ -35,16 +39,21 @@ fn library_path(folders: &[&Path]) -> Result<OsString> {
     Ok(std::env::join_paths(folders.chain(inherited))?)
 }
 
-/// What lets a program in [`debian_tree`] find its libraries.
-pub fn debian_library_path(tree: &Path) -> Result<OsString> {
-    library_path(&[&tree.join(LIBRARIES)])
+/// Intel's offline compiler.
+pub fn ocloc() -> Result<Command> {
+    let tree = debian_tree()?;
+    let mut ocloc = Command::new(tree.join("usr/bin/ocloc"));
+    ocloc.env("LD_LIBRARY_PATH", tree.join(LIBRARIES));
+    Ok(ocloc)
 }
 
 pub fn prepare_cpu() -> Result<Rig> {
     let loader = install::conda("level-zero", &["level-zero=1.33.1"])?.join("lib");
     let opencl = ["intel-opencl-rt==2026.2.1", "intel-cmplr-lib-rt==2026.2.1"];
     let opencl = install::pypi("intel-opencl", &opencl)?.join("lib/libintelocl.so");
-    shell::run(&mut shell::cargo("build --quiet --profile rig --package rig-level-zero"))?;
+    shell::run(&mut shell::cargo(
+        "build --quiet --profile rig --package rig-level-zero",
+    ))?;
 
     // One library is both what a program opens as the loader, and the real loader's driver.
     let folder = shell::target_folder("rigs/level-zero")?;
@@ -55,12 +64,20 @@ pub fn prepare_cpu() -> Result<Rig> {
     let mut environment = vec![
         ("LD_LIBRARY_PATH", library_path(&[&folder, &loader])?),
         ("ZE_ENABLE_ALT_DRIVERS", library.into()),
+        ("OFFLOAD_TEST_INTEL_RIG", "level-zero".into()),
         ("ZE_RIG_LOADER", loader.join("libze_loader.so.1").into()),
         ("ZE_RIG_OPENCL", opencl.into()),
         ("OFFLOAD_TEST_ZE_HEADERS", headers(&debian_tree()?)),
     ];
-    let checks = ["ZE_ENABLE_HANDLE_LIFETIME", "ZEL_ENABLE_BASIC_LEAK_CHECKER"];
-    environment.extend(VALIDATION.into_iter().chain(checks).map(|name| (name, "1".into())));
+    // The driver objects to whatever outlives its context. Intel's leak checker also objects to a
+    // runtime that lasts until exit, so only suites that drop theirs set ZEL_ENABLE_BASIC_LEAK_CHECKER.
+    let checks = ["ZE_ENABLE_HANDLE_LIFETIME"];
+    environment.extend(
+        VALIDATION
+            .into_iter()
+            .chain(checks)
+            .map(|name| (name, "1".into())),
+    );
     Ok(Rig {
         environment,
         alarms: &["LEVEL ZERO MISUSE", "---> LEAK"],
@@ -70,7 +87,8 @@ pub fn prepare_cpu() -> Result<Rig> {
 pub fn prepare_capture() -> Result<Rig> {
     let tree = debian_tree()?;
     let mut environment = vec![
-        ("LD_LIBRARY_PATH", debian_library_path(&tree)?),
+        ("LD_LIBRARY_PATH", library_path(&[&tree.join(LIBRARIES)])?),
+        ("OFFLOAD_TEST_INTEL_RIG", "intel-capture".into()),
         ("NEOReadDebugKeys", "1".into()),
         ("SetCommandStreamReceiver", "1".into()),
         ("ProductFamilyOverride", "tgllp".into()),
@@ -85,5 +103,6 @@ pub fn prepare_capture() -> Result<Rig> {
 
 /// Debian's headers, unless the caller names newer ones.
 fn headers(tree: &Path) -> OsString {
-    std::env::var_os("OFFLOAD_TEST_ZE_HEADERS").unwrap_or_else(|| tree.join("usr/include/level_zero").into())
+    std::env::var_os("OFFLOAD_TEST_ZE_HEADERS")
+        .unwrap_or_else(|| tree.join("usr/include/level_zero").into())
 }

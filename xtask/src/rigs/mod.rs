@@ -2,7 +2,7 @@
 
 mod amd;
 mod cuda;
-mod intel;
+pub mod intel;
 
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;

@@ -55,11 +55,17 @@ unsafe extern "C" fn rig_fail(function: *const c_char, skip: u64, status: ze_res
     CALLS.lock().planned = Some((name, skip, status));
 }
 
-/// Mends the devices, and says whether the planned failure came about.
+/// Whether the planned failure has come about.
 #[unsafe(no_mangle)]
-extern "C" fn rig_recover() -> bool {
+extern "C" fn rig_has_failed() -> bool {
+    CALLS.lock().planned.is_none()
+}
+
+/// Mends the devices, and forgets a planned failure.
+#[unsafe(no_mangle)]
+extern "C" fn rig_recover() {
+    CALLS.lock().planned = None;
     *IS_LOST.write() = false;
-    CALLS.lock().planned.take().is_none()
 }
 
 /// The objects, allocations and registrations that the application holds.

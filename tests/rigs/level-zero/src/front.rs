@@ -4,7 +4,7 @@
 //! - its handle tables have no lock, so one thread at a time is let in;
 //! - a test can count calls, and make one fail.
 
-use crate::{controls, object};
+use crate::{controls, object, tables};
 use level_zero_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 use std::cell::Cell;
@@ -69,6 +69,11 @@ fn pass(name: &'static str, call: impl FnOnce() -> ze_result_t) -> ze_result_t {
     failure.unwrap_or(status)
 }
 
+/// The layer never learns of a failed build's log, and takes it for stale. The driver checks it instead.
+fn is_untracked_log(name: &str) -> bool {
+    name.starts_with("zeModuleBuildLog") && !REACHED_DRIVER.get()
+}
+
 macro_rules! exports {
     (
         required { $(fn $name:ident($($parameter:ident: $type:ty),*);)* }
@@ -77,7 +82,10 @@ macro_rules! exports {
         $(
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name($($parameter: $type),*) -> ze_result_t {
-                pass(stringify!($name), || (LOADER.$name)($($parameter),*))
+                pass(stringify!($name), || match (LOADER.$name)($($parameter),*) {
+                    _ if is_untracked_log(stringify!($name)) => tables::$name($($parameter),*),
+                    status => status,
+                })
             }
         )*
         $(

@@ -15,9 +15,6 @@ const PROGRAM_BINARY_SIZES: u32 = 0x1165;
 const PROGRAM_BINARIES: u32 = 0x1166;
 const PROGRAM_BUILD_LOG: u32 = 0x1183;
 const KERNEL_NUM_ARGS: u32 = 0x1191;
-const KERNEL_ARG_ADDRESS_QUALIFIER: u32 = 0x1196;
-const KERNEL_ARG_ADDRESS_LOCAL: u32 = 0x119c;
-const KERNEL_ARG_ADDRESS_PRIVATE: u32 = 0x119e;
 const KERNEL_LOCAL_MEM_SIZE: u32 = 0x11b2;
 
 macro_rules! opencl {
@@ -53,7 +50,6 @@ opencl! {
     clReleaseProgram(Handle) -> i32;
     clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
     clGetKernelInfo(Handle, u32, usize, Out, *mut usize) -> i32;
-    clGetKernelArgInfo(Handle, u32, u32, usize, Out, *mut usize) -> i32;
     clGetKernelWorkGroupInfo(Handle, Handle, u32, usize, Out, *mut usize) -> i32;
     clSetKernelArg(Handle, u32, usize, *const u8) -> i32;
     clSetKernelArgMemPointerINTEL(Handle, u32, usize) -> i32;
@@ -101,7 +97,7 @@ static BUILT: Mutex<BTreeMap<Source, Vec<u8>>> = Mutex::new(BTreeMap::new());
 impl Program {
     /// The error is the compiler's log. The runtime ends the process if `spirv` is damaged.
     pub unsafe fn build(spirv: &[u8], options: &str) -> Result<Self, String> {
-        let options = format!("-cl-std=CL3.0 -cl-kernel-arg-info {options}");
+        let options = format!("-cl-std=CL3.0 {options}");
         let key = (spirv.to_vec(), CString::new(options).unwrap_or_default());
         let (Cpu { device, context }, mut built) = (&*CPU, BUILT.lock());
         let program = Self(match built.get(&key) {
@@ -178,20 +174,22 @@ impl Program {
     pub unsafe fn kernel(&self, name: &CStr) -> Option<Kernel> {
         let handle = Some((CL.clCreateKernel)(self.0, name.as_ptr(), null_mut()))
             .filter(|made| *made != 0)?;
-        let space = |index| match info(|a, b, c| {
-            (CL.clGetKernelArgInfo)(handle, index, KERNEL_ARG_ADDRESS_QUALIFIER, a, b, c)
-        }) {
-            KERNEL_ARG_ADDRESS_LOCAL => Space::Shared,
-            KERNEL_ARG_ADDRESS_PRIVATE => Space::Private,
-            _ => Space::Global,
+        let shared_bytes: usize = info(|a, b, c| {
+            (CL.clGetKernelWorkGroupInfo)(handle, CPU.device, KERNEL_LOCAL_MEM_SIZE, a, b, c)
+        });
+        // The runtime describes no parameter of SPIR-V, but only shared memory takes any size with
+        // no value, and only a pointer takes its own.
+        let takes_nothing = |index, size| (CL.clSetKernelArg)(handle, index, size, null()) == 0;
+        let space = |index| match (takes_nothing(index, 3), takes_nothing(index, 8)) {
+            (true, _) => Space::Shared,
+            (false, true) => Space::Global,
+            (false, false) => Space::Private,
         };
         let count: u32 = info(|a, b, c| (CL.clGetKernelInfo)(handle, KERNEL_NUM_ARGS, a, b, c));
         Some(Kernel {
             handle: Mutex::new(handle),
             spaces: (0..count).map(space).collect(),
-            shared_bytes: info(|a, b, c| {
-                (CL.clGetKernelWorkGroupInfo)(handle, CPU.device, KERNEL_LOCAL_MEM_SIZE, a, b, c)
-            }),
+            shared_bytes,
         })
     }
 }

@@ -15,7 +15,7 @@ pub fn answer(status: Status) -> ze_result_t {
 
 macro_rules! entries {
     (required { $(fn $name:ident($($parameter:ident: $type:ty),*);)* } $($optional:tt)*) => {$(
-        unsafe extern "C" fn $name($($parameter: $type),*) -> ze_result_t {
+        pub unsafe extern "C" fn $name($($parameter: $type),*) -> ze_result_t {
             answer(implementation::$name($($parameter),*))
         }
     )*};

@@ -1,0 +1,121 @@
+//! Every driver call of a whole job fails in turn.
+
+use crate::OLD_DRIVER;
+use crate::headers::FUNCTIONS;
+use level_zero_sys::*;
+use offload::{Backend, Error, ErrorKind, Grid, Result, Runtime};
+use offload_intel_tests::{image, isolated, load, rig};
+use std::time::{Duration, Instant};
+
+const UNKNOWN: ze_result_t = ze_result_t(0x7123_4567);
+/// A wait polls as often as time allows, so only so many calls of one function fail.
+const MOST_CALLS: u64 = 12;
+
+/// Whether the job can succeed though this call fails: it has a fallback, or only tidies up.
+fn is_dispensable(function: &str) -> bool {
+    let others = [
+        "zeInitDrivers",
+        "zeDeviceCanAccessPeer",
+        "zeModuleBuildLogGetString",
+        "zeMemFree",
+    ];
+    function.ends_with("Destroy") || others.contains(&function)
+}
+
+fn job(spirv: &[u8]) -> Result<()> {
+    let gpus = Runtime::new().devices_of(Backend::LevelZero);
+    let gpus = gpus.map_err(|reason| Error::new(ErrorKind::NotFound, reason.to_string()))?;
+    let (gpu, peer) = (&gpus[0], &gpus[1]);
+    let program = load(gpu, spirv)?;
+    let (first, second) = (gpu.queue()?, gpu.queue()?);
+    let start = first.record_timed()?;
+    let x = first.upload(&[1.0_f32; 64])?;
+    let mut y = gpu.alloc_managed::<f32>(64)?;
+    first.fill(&mut y, 2.0)?;
+    for _ in 0..3 {
+        first.call_host(|| ())?;
+        first.synchronize()?;
+    }
+    let saxpy = program.kernel("saxpy")?;
+    unsafe { second.launch(&saxpy, Grid::cover(64, 32), (3.0_f32, &x, &mut y, 64_u32))? };
+    let mut remote = peer.alloc::<f32>(64)?;
+    first.copy(&mut remote, &y)?;
+    let end = first.record_timed()?;
+    end.elapsed_since(&start)?;
+    let result = peer.queue()?.download(&remote)?;
+    let counter = first.download(&program.global::<u32>("counter")?)?;
+    gpus.iter().try_for_each(|gpu| gpu.synchronize())?;
+    assert_eq!((result, counter), (vec![5.0; 64], vec![41]));
+    Ok(())
+}
+
+fn expect_no_leak(case: &str) {
+    // What was dropped with work in flight is released on another thread.
+    let start = Instant::now();
+    while rig::live() > 0 {
+        assert!(
+            start.elapsed() < Duration::from_secs(20),
+            "{case}: {} objects are left",
+            rig::live()
+        );
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn fail_each_call(status: ze_result_t) -> Result<()> {
+    let spirv = image("basic.spv");
+    job(&spirv)?;
+    expect_no_leak("no failure");
+    let calls: Vec<(&str, u64)> = FUNCTIONS
+        .iter()
+        .map(|(name, _)| (*name, rig::calls(name)))
+        .collect();
+    let mut errors = 0;
+    for (function, count) in calls {
+        for skip in 0..count.min(MOST_CALLS) {
+            let case = format!("call {skip} of {function}");
+            rig::fail(function, skip, status);
+            let outcome = job(&spirv);
+            let has_failed = rig::has_failed();
+            expect_no_leak(&case);
+            rig::recover();
+            match outcome {
+                Err(error) => {
+                    assert!(
+                        error.to_string().contains(&status.to_string()),
+                        "{case}: {error}"
+                    );
+                    errors += 1;
+                }
+                // The pools are emptied and an allocation is tried again.
+                Ok(()) if status == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {}
+                Ok(()) => assert!(
+                    !has_failed || is_dispensable(function),
+                    "{case} went unreported"
+                ),
+            }
+        }
+    }
+    assert!(errors > 50, "only {errors} calls gave an error");
+    job(&spirv)
+}
+
+#[test]
+fn an_unknown_status() {
+    isolated(&[], || fail_each_call(UNKNOWN));
+}
+
+#[test]
+fn an_unknown_status_from_an_old_driver() {
+    isolated(OLD_DRIVER, || fail_each_call(UNKNOWN));
+}
+
+#[test]
+fn a_lack_of_memory() {
+    isolated(&[], || fail_each_call(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY));
+}
+
+#[test]
+fn a_lost_device() {
+    isolated(&[], || fail_each_call(ZE_RESULT_ERROR_DEVICE_LOST));
+}

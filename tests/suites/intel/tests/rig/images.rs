@@ -1,0 +1,126 @@
+//! What loads, and what is refused before the driver sees it.
+
+use offload::image::{Format, Packer};
+use offload::{Device, ErrorKind, Grid, Result};
+use offload_intel_tests::{gpu, image, isolated, load, rig};
+
+fn pack(names: &[&str]) -> Vec<u8> {
+    let mut packer = Packer::new();
+    names
+        .iter()
+        .for_each(|name| packer.add(&image(name)).unwrap());
+    packer.finish()
+}
+
+fn refusal(gpu: &Device, name: &str, kind: ErrorKind, words: &str) {
+    let error = load(gpu, &image(name)).unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.to_string().contains(words), "{error}");
+}
+
+#[test]
+fn spirv_runs_from_every_container() {
+    isolated(&[], || {
+        let queue = gpu().queue()?;
+        let mut out = queue.zeros::<u32>(1)?;
+        for file in [
+            image("basic.spv"),
+            image("wrapped.elf"),
+            pack(&["basic.zebin", "basic.spv"]),
+        ] {
+            let program = load(&queue.device(), &file)?;
+            unsafe { queue.launch(&program.kernel("count")?, Grid::cover(1, 1), (&mut out,))? };
+            assert_eq!(queue.download(&out)?, [42]);
+            assert_eq!(queue.download(&program.global::<u32>("counter")?)?, [42]);
+            program.unload()?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_zebin_for_this_gpu_beats_spirv() {
+    isolated(&[], || {
+        let chosen = gpu().check(&pack(&["basic.spv", "labelled.zebin"]))?;
+        assert_eq!(chosen[0].format, Some(Format::Zebin));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failed_build_has_the_compilers_log() {
+    isolated(&[], || {
+        refusal(
+            &gpu(),
+            "unlinked.spv",
+            ErrorKind::BuildFailed,
+            "defined_nowhere",
+        );
+        refusal(
+            &gpu(),
+            "wrapped-badly.elf",
+            ErrorKind::BuildFailed,
+            "-no-such-option",
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn doubles_run_where_the_gpu_has_them() {
+    isolated(&[], || {
+        let queue = gpu().queue()?;
+        let third = load(&queue.device(), &image("double.spv"))?.kernel("third")?;
+        let mut value = queue.upload(&[1.0_f64])?;
+        unsafe { queue.launch(&third, Grid::cover(1, 1), (&mut value,))? };
+        assert_eq!(queue.download(&value)?, [1.0 / 3.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn misfits_are_refused_with_the_reason() {
+    isolated(&[("ZE_RIG_NO_FP64", "1")], || {
+        refusal(&gpu(), "double.spv", ErrorKind::DoesNotFit, "double");
+        refusal(&gpu(), "shader.spv", ErrorKind::DoesNotFit, "Vulkan");
+        assert_eq!(rig::calls("zeModuleCreate"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn damaged_spirv_never_reaches_the_driver() {
+    isolated(&[], || {
+        let (gpu, spirv) = (gpu(), image("basic.spv"));
+        let expect_refusal = |damaged: &[u8]| -> Result<()> {
+            let error = load(&gpu, damaged).expect_err("damage is noticed");
+            assert_eq!(
+                error.kind(),
+                ErrorKind::InvalidImage,
+                "{} bytes: {error}",
+                damaged.len()
+            );
+            Ok(())
+        };
+        // Cut just before its first OpEntryPoint, the file is a sound module with nothing in it.
+        let words = spirv.as_chunks::<4>().0;
+        let empty = 4 * words
+            .iter()
+            .position(|word| matches!(word, [15, 0, 1..=255, 0]))
+            .unwrap();
+        let mut cuts = (1..spirv.len()).filter(|length| *length != empty);
+        cuts.try_for_each(|length| expect_refusal(&spirv[..length]))?;
+        // Give each instruction in turn a length of nothing, and one past the end.
+        let mut at = 20;
+        while let Some(&[_, _, low, high]) = spirv.get(at..at + 4) {
+            for length in [0, 0xff] {
+                let mut damaged = spirv.clone();
+                damaged[at + 2..at + 4].fill(length);
+                expect_refusal(&damaged)?;
+            }
+            at += 4 * usize::from(u16::from_le_bytes([low, high]));
+        }
+        assert_eq!(rig::calls("zeModuleCreate"), 0);
+        Ok(())
+    });
+}

@@ -1,0 +1,13 @@
+//! The back end under Intel's loader and validation layer, on a driver that computes results.
+
+// Every launch here is of our own kernels, within the buffers that they are given.
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+mod alarms;
+mod discovery;
+mod faults;
+mod headers;
+mod images;
+mod work;
+
+const OLD_DRIVER: &[(&str, &str)] = &[("ZE_RIG_OLD", "1")];

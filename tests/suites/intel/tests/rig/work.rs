@@ -1,0 +1,234 @@
+//! What is particular to Level Zero about launches, fills, events and memory.
+
+use crate::OLD_DRIVER;
+use offload::{ErrorKind, Grid, Pod, RawPointer, Result, Zeroable};
+use offload_intel_tests::{gpu, gpus, image, isolated, load, rig};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Defines a test for the current driver and one for the old.
+macro_rules! on_both_drivers {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[test]
+            fn new_driver() {
+                super::isolated(&[], super::$test);
+            }
+
+            #[test]
+            fn old_driver() {
+                super::isolated(super::OLD_DRIVER, super::$test);
+            }
+        }
+    )*};
+}
+
+on_both_drivers!(
+    work_keeps_its_order,
+    spans_are_timed_across_the_timers_wrap,
+    gpus_exchange_memory
+);
+
+fn work_keeps_its_order() -> Result<()> {
+    let gpu = gpu();
+    let add = load(&gpu, &image("basic.spv"))?.kernel("add_optional")?;
+    let (first, second) = (gpu.queue()?, gpu.queue()?);
+    let (mut a, mut b) = (first.zeros::<u32>(64)?, first.zeros::<u32>(64)?);
+    let mut expected: u32 = 0;
+    for round in 0..200 {
+        let queue = if round % 3 == 0 { &second } else { &first };
+        queue.fill(&mut b, round)?;
+        unsafe { queue.launch(&add, Grid::cover(64, 32), (&mut b, &a, 1_u32))? };
+        queue.copy(&mut a, &b)?;
+        if round % 7 == 0 {
+            queue.call_host(|| ())?;
+        }
+        expected += round + 1;
+    }
+    assert_eq!(second.download(&a)?, [expected; 64]);
+    Ok(())
+}
+
+fn spans_are_timed_across_the_timers_wrap() -> Result<()> {
+    let queue = gpu().queue()?;
+    let (pause, began) = (Duration::from_millis(1100), Instant::now());
+    let start = queue.record_timed()?;
+    queue.call_host(move || thread::sleep(pause))?;
+    let end = queue.record_timed()?;
+    let span = end.elapsed_since(&start)?;
+    assert!((pause..=began.elapsed()).contains(&span), "{span:?}");
+    assert_eq!(start.elapsed_since(&end)?, Duration::ZERO);
+    Ok(())
+}
+
+fn gpus_exchange_memory() -> Result<()> {
+    let gpus = gpus();
+    let (first, second) = (gpus[0].queue()?, gpus[1].queue()?);
+    let data: Vec<u32> = (0..5000).collect();
+    let (from, mut to) = (first.upload(&data)?, second.zeros::<u32>(5000)?);
+    first.copy(&mut to, &from)?;
+    assert_eq!(second.download(&to)?, data);
+    assert_eq!(rig::calls("zeContextCreate"), 1);
+    Ok(())
+}
+
+#[test]
+fn threads_that_launch_one_kernel_keep_their_arguments() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let add = load(&gpu, &image("basic.spv"))?.kernel("add_optional")?;
+        let work = |plus: u32| -> Result<()> {
+            let queue = gpu.queue()?;
+            let mut sums = queue.zeros::<u32>(64)?;
+            for _ in 0..500 {
+                let grid = Grid::cover(64, 1 << plus);
+                unsafe { queue.launch(&add, grid, (&mut sums, RawPointer(0), plus))? };
+            }
+            assert_eq!(queue.download(&sums)?, [500 * plus; 64]);
+            Ok(())
+        };
+        thread::scope(|scope| {
+            (1..=4).for_each(|plus| _ = scope.spawn(move || work(plus).unwrap()))
+        });
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_reaches_an_address_inside_a_struct() {
+    #[repr(C)]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    struct Order {
+        to: u64,
+        value: u32,
+        index: u32,
+    }
+    isolated(&[], || {
+        let gpu = gpu();
+        let (queue, deliver) = (
+            gpu.queue()?,
+            load(&gpu, &image("basic.spv"))?.kernel("deliver")?,
+        );
+        let (own, pinned, managed) = (
+            gpu.alloc::<u32>(4)?,
+            gpu.alloc_pinned(4)?,
+            gpu.alloc_managed(4)?,
+        );
+        for (value, slice) in (7..).zip([own.slice(..)?, pinned.slice(..)?, managed.slice(..)?]) {
+            let (to, index) = (slice.device_address(), 2);
+            unsafe { queue.launch(&deliver, Grid::cover(1, 1), (Order { to, value, index },))? };
+            assert_eq!(queue.download(slice)?[2], value);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_driver_gets_only_the_fills_that_it_takes() {
+    fn driver_fills<const N: usize>(queue: &offload::Queue) -> Result<bool> {
+        let pattern: [u8; N] = std::array::from_fn(|index| index as u8 + 1);
+        let (mut buffer, before) = (
+            queue.device().alloc(100)?,
+            rig::calls("zeCommandListAppendMemoryFill"),
+        );
+        queue.fill(&mut buffer, pattern)?;
+        assert_eq!(queue.download(&buffer)?, [pattern; 100]);
+        Ok(rig::calls("zeCommandListAppendMemoryFill") > before)
+    }
+    isolated(&[], || {
+        let queue = gpu().queue()?;
+        assert!(
+            driver_fills::<1>(&queue)? && driver_fills::<2>(&queue)? && driver_fills::<16>(&queue)?
+        );
+        assert!(
+            !driver_fills::<3>(&queue)?
+                && !driver_fills::<12>(&queue)?
+                && !driver_fills::<32>(&queue)?
+        );
+        let mut halves = queue.zeros::<u16>(4)?;
+        queue.fill(halves.slice_mut(1..3)?, 0x102)?;
+        assert_eq!(queue.download(&halves)?, [0, 0x102, 0x102, 0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_is_one_append_and_callbacks_reuse_their_events() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let (queue, count) = (
+            gpu.queue()?,
+            load(&gpu, &image("basic.spv"))?.kernel("count")?,
+        );
+        let mut out = gpu.alloc::<u32>(1)?;
+        for _ in 0..50 {
+            unsafe { queue.launch(&count, Grid::cover(1, 1), (&mut out,))? };
+        }
+        let calls = [
+            "zeCommandListAppendLaunchKernel",
+            "zeKernelSetGroupSize",
+            "zeCommandListAppendBarrier",
+        ];
+        assert_eq!(calls.map(rig::calls), [50, 1, 0]);
+        for _ in 0..100 {
+            queue.call_host(|| ())?;
+            queue.synchronize()?;
+        }
+        assert!(rig::calls("zeEventCreate") < 20);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_uses_mapped_memory_in_place() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let add = load(&gpu, &image("basic.spv"))?.kernel("add_optional")?;
+        let mut data = gpu.register(vec![5_u32; 3000])?;
+        unsafe {
+            gpu.queue()?.launch(
+                &add,
+                Grid::cover(3000, 100),
+                (&mut data, RawPointer(0), 2_u32),
+            )?
+        };
+        assert_eq!(data.into_vec()?, [7; 3000]);
+        Ok(())
+    });
+}
+
+#[test]
+fn imported_memory_serves_copies_and_is_kept_from_kernels() {
+    isolated(OLD_DRIVER, || {
+        let gpu = gpu();
+        let (queue, count) = (
+            gpu.queue()?,
+            load(&gpu, &image("basic.spv"))?.kernel("count")?,
+        );
+        let mut data = gpu.register(vec![0_u32; 3])?;
+        let error = unsafe { queue.launch(&count, Grid::cover(1, 1), (&mut data,)) }.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        queue.copy(&mut data, &queue.upload(&[1_u32, 2, 3])?)?;
+        assert_eq!(data.into_vec()?, [1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_runs_out_and_comes_back() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let error = gpu.alloc::<u8>((1 << 30) + 1).unwrap_err();
+        assert!(
+            error.to_string().contains("at most 1073741824 bytes"),
+            "{error}"
+        );
+        let all = [gpu.alloc::<u8>(1 << 30)?, gpu.alloc::<u8>(1 << 30)?];
+        assert_eq!(
+            gpu.alloc::<u8>(1 << 20).unwrap_err().kind(),
+            ErrorKind::OutOfMemory
+        );
+        drop(all);
+        gpu.alloc::<u8>(1 << 20).map(drop)
+    });
+}
