@@ -8,8 +8,8 @@ use offload_intel_tests::{image, isolated, load, rig};
 use std::time::{Duration, Instant};
 
 const UNKNOWN: ze_result_t = ze_result_t(0x7123_4567);
-/// A wait polls as often as time allows, so only so many calls of one function fail.
-const MOST_CALLS: u64 = 12;
+/// A wait polls as often as time allows, so only the first of those calls fail.
+const MOST_POLLS: u64 = 12;
 
 /// Whether the job can succeed though this call fails: it has a fallback, or only tidies up.
 fn is_dispensable(function: &str) -> bool {
@@ -22,7 +22,8 @@ fn is_dispensable(function: &str) -> bool {
     function.ends_with("Destroy") || others.contains(&function)
 }
 
-fn job(spirv: &[u8]) -> Result<()> {
+/// Returns whether the planned failure came before the end, where drops cannot report one.
+fn job(spirv: &[u8]) -> Result<bool> {
     let gpus = Runtime::new().devices_of(Backend::LevelZero);
     let gpus = gpus.map_err(|reason| Error::new(ErrorKind::NotFound, reason.to_string()))?;
     let (gpu, peer) = (&gpus[0], &gpus[1]);
@@ -42,11 +43,11 @@ fn job(spirv: &[u8]) -> Result<()> {
     first.copy(&mut remote, &y)?;
     let end = first.record_timed()?;
     end.elapsed_since(&start)?;
-    let result = peer.queue()?.download(&remote)?;
-    let counter = first.download(&program.global::<u32>("counter")?)?;
+    let (third, counter) = (peer.queue()?, program.global::<u32>("counter")?);
+    let results = (third.download(&remote)?, first.download(&counter)?);
     gpus.iter().try_for_each(|gpu| gpu.synchronize())?;
-    assert_eq!((result, counter), (vec![5.0; 64], vec![41]));
-    Ok(())
+    assert_eq!(results, (vec![5.0; 64], vec![41]));
+    Ok(rig::has_failed())
 }
 
 fn expect_no_leak(case: &str) {
@@ -72,11 +73,14 @@ fn fail_each_call(status: ze_result_t) -> Result<()> {
         .collect();
     let mut errors = 0;
     for (function, count) in calls {
-        for skip in 0..count.min(MOST_CALLS) {
+        for skip in 0..count.min(if function.ends_with("HostSynchronize") {
+            MOST_POLLS
+        } else {
+            count
+        }) {
             let case = format!("call {skip} of {function}");
             rig::fail(function, skip, status);
             let outcome = job(&spirv);
-            let has_failed = rig::has_failed();
             expect_no_leak(&case);
             rig::recover();
             match outcome {
@@ -88,8 +92,8 @@ fn fail_each_call(status: ze_result_t) -> Result<()> {
                     errors += 1;
                 }
                 // The pools are emptied and an allocation is tried again.
-                Ok(()) if status == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {}
-                Ok(()) => assert!(
+                Ok(_) if status == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {}
+                Ok(has_failed) => assert!(
                     !has_failed || is_dispensable(function),
                     "{case} went unreported"
                 ),
@@ -97,7 +101,7 @@ fn fail_each_call(status: ze_result_t) -> Result<()> {
         }
     }
     assert!(errors > 50, "only {errors} calls gave an error");
-    job(&spirv)
+    job(&spirv).map(drop)
 }
 
 #[test]
