@@ -1,0 +1,126 @@
+//! Finding GPUs, and saying why there are none.
+
+use crate::{gpus, restarted_with, runtime};
+use offload::{AmdgpuDriver, Backend, Device, Result, Runtime, UnavailableCause};
+
+/// The runtime has no AMD GPU because of `cause`, says so in these `words`, and works on the CPU.
+pub fn expect_unavailable(
+    runtime: &Runtime,
+    cause: UnavailableCause,
+    words: &[&str],
+) -> Result<()> {
+    let unavailable = runtime.unavailable();
+    let reason = unavailable
+        .iter()
+        .find(|reason| reason.backend == Backend::Amdgpu)
+        .unwrap();
+    assert_eq!(reason.cause, cause, "{reason}");
+    for word in words {
+        assert!(
+            reason.details.contains(word),
+            "{word:?} is missing from: {reason}"
+        );
+    }
+    let queue = runtime.select("cpu")?.queue()?;
+    assert_eq!(queue.download(&queue.upload(&[4_u32, 5])?)?, [4, 5]);
+    Ok(())
+}
+
+pub fn no_rocm_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
+    if !restarted_with(|child| child.env_remove("ROCM_PATH").env_remove("LD_LIBRARY_PATH")) {
+        return Ok(());
+    }
+    let library = if driver == AmdgpuDriver::Hip {
+        "libamdhip64.so.6"
+    } else {
+        "libhsa-runtime64.so.1"
+    };
+    expect_unavailable(
+        &runtime(driver),
+        UnavailableCause::NoDriver,
+        &[library, "install ROCm"],
+    )
+}
+
+pub fn no_permission_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
+    if !restarted_with(|child| child.env("AMD_RIG_DEVICE", "denied")) {
+        return Ok(());
+    }
+    expect_unavailable(
+        &runtime(driver),
+        UnavailableCause::NoPermission,
+        &["/dev/kfd", "render"],
+    )
+}
+
+pub fn no_kernel_driver_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
+    if !restarted_with(|child| child.env("AMD_RIG_DEVICE", "absent")) {
+        return Ok(());
+    }
+    expect_unavailable(
+        &runtime(driver),
+        UnavailableCause::NoDriver,
+        &["/dev/kfd", "kernel module"],
+    )
+}
+
+pub fn no_visible_gpu_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
+    if !restarted_with(|child| child.env("ROCR_VISIBLE_DEVICES", "-1")) {
+        return Ok(());
+    }
+    expect_unavailable(
+        &runtime(driver),
+        UnavailableCause::NoDevice,
+        &["ROCR_VISIBLE_DEVICES"],
+    )
+}
+
+pub fn the_variable_chooses_the_driver(_: AmdgpuDriver) -> Result<()> {
+    const VARIABLE: &str = "OFFLOAD_AMDGPU_DRIVER";
+    // SAFETY: the only other thread sleeps, and drivers read the environment only in calls from this one.
+    let with = |value: &str| unsafe {
+        std::env::set_var(VARIABLE, value);
+        Runtime::new()
+    };
+    expect_unavailable(
+        &with("rocm\n"),
+        UnavailableCause::DriverFailed,
+        &[VARIABLE, r#""rocm\n""#, "hsa or hip"],
+    )?;
+    for (value, has_streams) in [("", false), ("hsa", false), ("HIP ", true)] {
+        let queue = with(value).select("amdgpu")?.queue()?;
+        assert_eq!(queue.native().is_ok(), has_streams, "{value:?}");
+    }
+    Ok(())
+}
+
+pub fn both_drivers_describe_the_same_gpus(_: AmdgpuDriver) -> Result<()> {
+    let facts = |gpu: &Device| {
+        let (info, limits) = (gpu.info(), &gpu.info().limits);
+        assert_eq!((info.vendor.as_str(), info.vendor_id), ("AMD", 0x1002));
+        assert!(
+            info.target.processor().starts_with("gfx") && info.uid.starts_with("GPU-"),
+            "{info:?}"
+        );
+        assert!(
+            info.memory_bytes > 0 && limits.shared_bytes >= 32 << 10,
+            "{info:?}"
+        );
+        let sizes = (
+            info.warp_size,
+            limits.group_items,
+            limits.group_size,
+            limits.shared_bytes,
+        );
+        (
+            info.name.clone(),
+            info.uid.clone(),
+            info.target.to_string(),
+            sizes,
+        )
+    };
+    let [hsa, hip] = [AmdgpuDriver::Hsa, AmdgpuDriver::Hip]
+        .map(|driver| gpus(driver).iter().map(facts).collect::<Vec<_>>());
+    assert_eq!(hsa, hip);
+    Ok(())
+}
