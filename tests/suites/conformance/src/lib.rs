@@ -16,3 +16,10 @@ pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(&path)
         .unwrap_or_else(|error| panic!("{}: {error}; run `cargo xtask fixtures`", path.display()))
 }
+
+/// The back ends that `OFFLOAD_TEST_REQUIRE` lists, whose absence is a failure and not a skip.
+pub fn required_backends() -> Vec<String> {
+    let list = std::env::var("OFFLOAD_TEST_REQUIRE").unwrap_or_default();
+    let names = list.split([',', ' ']).filter(|name| !name.is_empty());
+    names.map(str::to_lowercase).collect()
+}

@@ -1,0 +1,94 @@
+//! One suite for every device. Each case runs on each device present, as `cuda:0::case`.
+//!
+//! A back end with no device is skipped with its reason, unless `OFFLOAD_TEST_REQUIRE` lists it.
+//! `OFFLOAD_DEVICE` narrows the run to one device. Grids are small, since rigs interpret kernels.
+
+/// Lists a module's cases.
+macro_rules! cases {
+    ($($case:ident),* $(,)?) => {
+        pub const CASES: &[crate::Case] = &[$((stringify!($case), $case)),*];
+    };
+}
+
+mod allocator;
+mod bad_input;
+mod copies;
+mod cpu;
+mod devices;
+mod futures;
+mod graphs;
+mod harness;
+mod launches;
+mod lifetimes;
+mod memory;
+mod order;
+mod programs;
+
+use harness::Subject;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use offload::{Backend, Device, Runtime};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+type Case = (&'static str, fn(&Subject) -> offload::Result<()>);
+
+const EVERY_DEVICE: [&[Case]; 10] = [
+    devices::CASES,
+    programs::CASES,
+    launches::CASES,
+    copies::CASES,
+    memory::CASES,
+    bad_input::CASES,
+    order::CASES,
+    lifetimes::CASES,
+    graphs::CASES,
+    futures::CASES,
+];
+
+fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
+    let own_cases = (device.backend() == Backend::Host).then_some(cpu::CASES);
+    let trial = |&(name, case): &Case| {
+        let (runtime, device) = (Arc::clone(runtime), device.clone());
+        Trial::test(format!("{device}::{name}"), move || Ok(harness::run(runtime, device, case)?))
+    };
+    EVERY_DEVICE.into_iter().chain(own_cases).flatten().map(trial).collect()
+}
+
+fn failure(name: String, message: String) -> Trial {
+    Trial::test(name, move || Err(Failed::from(message)))
+}
+
+fn trials(runtime: &Arc<Runtime>) -> Vec<Trial> {
+    let mut trials: Vec<Trial> = Vec::new();
+    let mut devices = runtime.devices();
+    if std::env::var_os("OFFLOAD_DEVICE").is_some_and(|selector| !selector.is_empty()) {
+        let selected = runtime.default_device();
+        devices.retain(|device| selected.as_ref().is_ok_and(|selected| selected == device));
+        trials.extend(selected.err().map(|error| failure("OFFLOAD_DEVICE".into(), error.to_string())));
+    }
+    let mut required = offload_conformance::required_backends();
+    for why in runtime.unavailable() {
+        let name = format!("{}::all", why.backend);
+        trials.push(match required.extract_if(.., |name| name == why.backend.name()).count() {
+            0 => Trial::ignorable_test(name, move || Ok(Completion::ignored_with(why))),
+            _ => failure(name, format!("OFFLOAD_TEST_REQUIRE lists it, but: {why}")),
+        });
+    }
+    required.retain(|name| !devices.iter().any(|device| device.backend().name() == name));
+    for name in required {
+        let message = "OFFLOAD_TEST_REQUIRE lists it, but it is no back end, or OFFLOAD_DEVICE leaves it out";
+        trials.push(failure(format!("{name}::all"), message.into()));
+    }
+    trials.extend(devices.iter().flat_map(|device| trials_on(runtime, device)));
+    trials
+}
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    // A case that holds a queue would hold up others, and pool statistics are the whole device's.
+    arguments.test_threads = Some(1);
+    harness::hide_intended_panics();
+    // It is dropped before the process ends, so that leak checkers see every device stop.
+    let runtime = Arc::new(Runtime::new());
+    libtest_mimic::run(&arguments, trials(&runtime)).exit_code()
+}
