@@ -25,17 +25,25 @@ fn guarded(before: usize, data: &[u8]) -> Vec<u8> {
 fn round_trip(t: &Subject, offset: usize, len: usize) -> Result<()> {
     let data = random_bytes(len as u64, len + 1);
     let mut buffer = t.queue.upload(&guarded(offset, &vec![0; len]))?;
-    t.queue.write(buffer.slice_mut(offset..offset + len)?, &data[1..])?;
-    assert_same(&t.queue.download(&buffer)?, &guarded(offset, &data[1..]), ("write", offset, len));
+    t.queue
+        .write(buffer.slice_mut(offset..offset + len)?, &data[1..])?;
+    assert_same(
+        &t.queue.download(&buffer)?,
+        &guarded(offset, &data[1..]),
+        ("write", offset, len),
+    );
     let mut back = guarded(3, &vec![0; len]);
-    t.queue.read(buffer.slice(offset..offset + len)?, &mut back[3..3 + len])?;
+    t.queue
+        .read(buffer.slice(offset..offset + len)?, &mut back[3..3 + len])?;
     assert_same(&back, &guarded(3, &data[1..]), ("read", offset, len));
     Ok(())
 }
 
 fn ordinary_memory_of_odd_sizes(t: &Subject) -> Result<()> {
     let lens = [1, 3, 255, 4097, 65_535, 65_536, 65_537, (256 << 10) + 1];
-    (0..).zip(lens).try_for_each(|(offset, len)| round_trip(t, offset, len))
+    (0..)
+        .zip(lens)
+        .try_for_each(|(offset, len)| round_trip(t, offset, len))
 }
 
 fn ordinary_memory_in_many_chunks(t: &Subject) -> Result<()> {
@@ -97,9 +105,16 @@ fn copy_each_kind(queue: &Queue, to: &Device, from: &Device) -> Result<()> {
         writer.write(source.target(), &data)?;
         for (to_kind, target) in &mut targets {
             reader.write(target.target(), &guarded(2, &[0; LEN]))?;
-            queue.copy(target.target().slice_mut(2..2 + LEN)?, source.source().slice(1..)?)?;
+            queue.copy(
+                target.target().slice_mut(2..2 + LEN)?,
+                source.source().slice(1..)?,
+            )?;
             let what = format!("{from} {from_kind} to {to} {to_kind}");
-            assert_same(&reader.download(target.source())?, &guarded(2, &data[1..]), what);
+            assert_same(
+                &reader.download(target.source())?,
+                &guarded(2, &data[1..]),
+                what,
+            );
         }
     }
     Ok(())
@@ -133,9 +148,16 @@ where
 {
     let whole = t.queue.upload(&guarded(offset, &vec![0; N * count]))?;
     // SAFETY: the range lies in `whole`, which outlives its work. Both are used on one queue.
-    let mut part = unsafe { t.device.adopt_buffer::<[u8; N]>(whole.device_address() + offset as u64, count, ())? };
+    let mut part = unsafe {
+        t.device
+            .adopt_buffer::<[u8; N]>(whole.device_address() + offset as u64, count, ())?
+    };
     t.queue.fill(&mut part, pattern)?;
-    assert_same(&t.queue.download(&whole)?, &guarded(offset, &pattern.repeat(count)), (N, offset, count));
+    assert_same(
+        &t.queue.download(&whole)?,
+        &guarded(offset, &pattern.repeat(count)),
+        (N, offset, count),
+    );
     Ok(())
 }
 
@@ -174,9 +196,9 @@ fn empty_buffers_copies_and_fills(t: &Subject) -> Result<()> {
         t.queue.fill(empty.target(), 9)?;
         t.queue.copy(empty.target(), full.slice(3..)?)?;
         t.queue.copy(full.slice_mut(1..1)?, empty.source())?;
-        assert_eq!(t.queue.download(empty.source())?, [], "{kind}");
+        assert_eq!(t.queue.download(empty.source())?.len(), 0, "{kind}");
     }
-    assert_eq!(t.device.alloc_pinned::<u64>(0)?.as_slice()?, []);
+    assert_eq!(t.device.alloc_pinned::<u64>(0)?.as_slice()?.len(), 0);
     assert_eq!(t.queue.download(&full)?, [1, 2, 3]);
     Ok(())
 }

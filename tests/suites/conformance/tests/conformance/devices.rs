@@ -15,14 +15,23 @@ cases![
 fn describes_itself(t: &Subject) -> Result<()> {
     let info = t.device.info();
     assert!(!info.name.is_empty() && !info.vendor.is_empty(), "{info:?}");
-    assert!(info.memory_bytes >= 64 << 20 && info.compute_units >= 1, "{info:?}");
+    assert!(
+        info.memory_bytes >= 64 << 20 && info.compute_units >= 1,
+        "{info:?}"
+    );
     assert!(info.warp_size.is_power_of_two(), "{info:?}");
-    assert!(info.limits.group_items >= 256 && info.limits.shared_bytes >= 16 << 10, "{info:?}");
+    assert!(
+        info.limits.group_items >= 256 && info.limits.shared_bytes >= 16 << 10,
+        "{info:?}"
+    );
 
     // The name is exact: it can be handed to a compiler, or to `offload check`.
     let name = info.target.to_string();
     let parsed: Target = name.parse().expect("the target's name parses");
-    assert_eq!((parsed.to_string(), parsed.vendor()), (name.clone(), info.target.vendor()));
+    assert_eq!(
+        (parsed.to_string(), parsed.vendor()),
+        (name.clone(), info.target.vendor())
+    );
     match t.device.backend() {
         Backend::Cuda => assert!(name.starts_with("sm_"), "{name}"),
         Backend::Amdgpu => assert!(name.starts_with("gfx"), "{name}"),
@@ -34,14 +43,29 @@ fn describes_itself(t: &Subject) -> Result<()> {
 
 fn is_found_by_its_selectors(t: &Subject) -> Result<()> {
     let all = t.runtime.devices();
-    let place = all.iter().position(|device| *device == t.device).expect("it is listed");
+    let place = all
+        .iter()
+        .position(|device| *device == t.device)
+        .expect("it is listed");
     let label = format!("{}:{}", t.device.backend(), t.device.index());
-    for selector in [place.to_string(), label.to_uppercase(), format!(" {label}\r\n")] {
+    for selector in [
+        place.to_string(),
+        label.to_uppercase(),
+        format!(" {label}\r\n"),
+    ] {
         assert_eq!(t.runtime.select(&selector)?, t.device);
     }
     let beyond = format!("{}:{}", t.device.backend(), all.len());
-    refused(t.runtime.select(&beyond), ErrorKind::NotFound, &[&beyond, &label]);
-    refused(t.runtime.select("abacus"), ErrorKind::InvalidArgument, &["abacus", "cuda"]);
+    refused(
+        t.runtime.select(&beyond),
+        ErrorKind::NotFound,
+        &[&beyond, &label],
+    );
+    refused(
+        t.runtime.select("abacus"),
+        ErrorKind::InvalidArgument,
+        &["abacus", "cuda"],
+    );
     Ok(())
 }
 
@@ -63,7 +87,10 @@ fn native_streams_go_out_and_in(t: &Subject) -> Result<()> {
     let stream = match t.queue.native() {
         Ok(stream) => stream,
         unsupported => {
-            assert!(matches!(t.device.backend(), Backend::Host | Backend::Amdgpu), "{unsupported:?}");
+            assert!(
+                matches!(t.device.backend(), Backend::Host | Backend::Amdgpu),
+                "{unsupported:?}"
+            );
             refused(unsupported, ErrorKind::Unsupported, &["no streams"]);
             return t.assert_usable();
         }
@@ -74,7 +101,9 @@ fn native_streams_go_out_and_in(t: &Subject) -> Result<()> {
     let guest = unsafe { t.device.adopt_queue(stream)? };
     assert_eq!(guest.native()?, stream);
     stall(&t.queue)?;
-    t.queue.with_native((&mut counter,), |_| launch(&guest, &bump, Grid::new(1, 1), (address,)))??;
+    t.queue.with_native((&mut counter,), |_| {
+        launch(&guest, &bump, Grid::new(1, 1), (address,))
+    })??;
     assert_eq!(t.device.queue()?.download(&counter)?, [1]);
     guest.synchronize()?;
     drop(guest);

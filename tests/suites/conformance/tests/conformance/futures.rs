@@ -37,7 +37,9 @@ fn block_on<F: IntoFuture>(future: F) -> F::Output {
     loop {
         match poll(future.as_mut(), &waker) {
             Poll::Ready(output) => return output,
-            Poll::Pending => wakes.recv_timeout(PATIENCE).expect("a pending future wakes its task"),
+            Poll::Pending => wakes
+                .recv_timeout(PATIENCE)
+                .expect("a pending future wakes its task"),
         }
     }
 }
@@ -47,9 +49,14 @@ fn an_event_wakes_its_task_once(t: &Subject) -> Result<()> {
     let mut future = pin!(t.queue.record()?.into_future());
     // The future moves from one task to another, and must wake the later one.
     let ((first, first_wakes), (second, wakes)) = (task(), task());
-    assert!(poll(future.as_mut(), &first).is_pending() && poll(future.as_mut(), &second).is_pending());
+    assert!(
+        poll(future.as_mut(), &first).is_pending() && poll(future.as_mut(), &second).is_pending()
+    );
     thread::sleep(STALL);
-    assert!(wakes.try_recv().is_err(), "it woke before the work had finished");
+    assert!(
+        wakes.try_recv().is_err(),
+        "it woke before the work had finished"
+    );
     drop(gate);
     wakes.recv_timeout(PATIENCE).expect("it wakes its task");
     assert!(matches!(poll(future, &second), Poll::Ready(Ok(()))));
@@ -63,7 +70,10 @@ fn owned_copies_are_futures(t: &Subject) -> Result<()> {
         let mut buffer = t.queue.upload_async(&[1_u32, 2, 3])?.await?;
         stall(&t.queue)?;
         t.launch("bump", Grid::new(1, 3), (&mut buffer,))?;
-        let (head, tail) = (t.queue.download_async(buffer.slice(..1)?)?, t.queue.download_async(buffer.slice(1..)?)?);
+        let (head, tail) = (
+            t.queue.download_async(buffer.slice(..1)?)?,
+            t.queue.download_async(buffer.slice(1..)?)?,
+        );
         assert_eq!(tail.await?.as_slice()?, [3, 4]);
         assert_eq!(head.wait()?.as_slice()?, [2]);
         t.queue.record()?.await
@@ -86,6 +96,10 @@ fn a_dropped_future_lets_its_work_go_on(t: &Subject) -> Result<()> {
 fn a_future_reports_its_queue_s_failure(t: &Subject) -> Result<()> {
     stall(&t.queue)?;
     t.queue.call_host(|| panic::panic_any(INTENDED))?;
-    refused(block_on(t.queue.record()?), ErrorKind::Panicked, &[INTENDED]);
+    refused(
+        block_on(t.queue.record()?),
+        ErrorKind::Panicked,
+        &[INTENDED],
+    );
     t.assert_usable()
 }

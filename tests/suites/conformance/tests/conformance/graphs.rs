@@ -19,21 +19,33 @@ fn replay(graph: &mut Graph, queue: &Queue) -> Result<()> {
 }
 
 fn a_graph_replays_launches_copies_and_fills(t: &Subject) -> Result<()> {
-    let (mut input, mut output) = (t.device.alloc_pinned::<u32>(6)?, t.device.alloc_pinned::<u32>(6)?);
+    let (mut input, mut output) = (
+        t.device.alloc_pinned::<u32>(6)?,
+        t.device.alloc_pinned::<u32>(6)?,
+    );
     let (mut data, mut triples) = (t.queue.zeros::<u32>(6)?, t.queue.zeros::<[u8; 3]>(50)?);
     let mut recording = t.device.record_graph()?;
     recording.copy(&mut data, &input)?;
     recording.fill(data.slice_mut(..2)?, 70)?;
     recording.launch(&t.kernel("bump")?, Grid::new(2, 3), (&mut data,))?;
-    recording.launch(&t.kernel("reverse")?, Grid::new(1, 6).shared_bytes(24), (&mut data, 1_u32))?;
+    recording.launch(
+        &t.kernel("reverse")?,
+        Grid::new(1, 6).shared_bytes(24),
+        (&mut data, 1_u32),
+    )?;
     recording.copy(&mut output, &data)?;
     recording.fill(&mut triples, [1, 2, 3])?;
     let mut graph = recording.build()?;
     assert_eq!(t.queue.download(&data)?, [0; 6], "recording runs nothing");
     for base in [0, 100] {
-        input.as_mut_slice()?.copy_from_slice(&[0, 1, 2, 3, 4, 5].map(|index| base + index));
+        input
+            .as_mut_slice()?
+            .copy_from_slice(&[0, 1, 2, 3, 4, 5].map(|index| base + index));
         replay(&mut graph, &t.queue)?;
-        assert_eq!(output.as_slice()?, [base + 6, base + 5, base + 4, base + 3, 71, 71]);
+        assert_eq!(
+            output.as_slice()?,
+            [base + 6, base + 5, base + 4, base + 3, 71, 71]
+        );
     }
     assert_eq!(t.queue.download(&triples)?, [[1, 2, 3]; 50]);
     Ok(())
@@ -43,7 +55,11 @@ fn each_replay_keeps_its_own_arguments(t: &Subject) -> Result<()> {
     let (mut digits, mut next) = (t.queue.zeros::<u32>(1)?, t.device.alloc::<u32>(1)?);
     let (kernel, mut recording) = (t.kernel("affine")?, t.device.record_graph()?);
     recording.launch(&t.kernel("empty")?, Grid::new(0, 1), ())?;
-    let append = recording.launch(&kernel, Grid::new(1, 1), (&mut next, &digits, 10_u32, 0_u32, 1_u32))?;
+    let append = recording.launch(
+        &kernel,
+        Grid::new(1, 1),
+        (&mut next, &digits, 10_u32, 0_u32, 1_u32),
+    )?;
     recording.copy(&mut digits, &next)?;
     let mut graph = recording.build()?;
     stall(&t.queue)?;
@@ -59,7 +75,11 @@ fn each_replay_keeps_its_own_arguments(t: &Subject) -> Result<()> {
 fn a_graph_is_ordered_against_other_queues(t: &Subject) -> Result<()> {
     let (other, mut counter) = (t.device.queue()?, t.queue.zeros::<u32>(1)?);
     let (bump, mut recording) = (t.kernel("bump")?, t.device.record_graph()?);
-    (0..100).try_for_each(|_| recording.launch(&bump, Grid::new(1, 1), (&mut counter,)).map(drop))?;
+    (0..100).try_for_each(|_| {
+        recording
+            .launch(&bump, Grid::new(1, 1), (&mut counter,))
+            .map(drop)
+    })?;
     let mut graph = recording.build()?;
     stall(&other)?;
     other.fill(&mut counter, 1000)?;
@@ -73,7 +93,11 @@ fn a_graph_keeps_what_it_uses(t: &Subject) -> Result<()> {
     let kernel = load(&t.device, &KERNELS)?.kernel("affine")?;
     let (source, mut out) = (t.queue.upload(&[4_u32; 3])?, t.queue.zeros::<u32>(3)?);
     let mut recording = t.device.record_graph()?;
-    recording.launch(&kernel, Grid::new(1, 3), (&mut out, &source, 2_u32, 1_u32, 3_u32))?;
+    recording.launch(
+        &kernel,
+        Grid::new(1, 3),
+        (&mut out, &source, 2_u32, 1_u32, 3_u32),
+    )?;
     t.queue.synchronize()?;
     drop((kernel, source));
     let mut graph = recording.build()?;
@@ -98,17 +122,48 @@ fn an_empty_graph_does_nothing(t: &Subject) -> Result<()> {
 
 fn a_graph_refuses_bad_input(t: &Subject) -> Result<()> {
     let (x, mut y) = (t.queue.upload(&[1.0_f32])?, t.queue.upload(&[2.0_f32])?);
-    let (saxpy, one, mut recording) = (t.kernel("saxpy")?, Grid::new(1, 1), t.device.record_graph()?);
-    refused(recording.launch(&saxpy, one, (3.0_f32, &x)), InvalidArgument, &["takes 4"]);
+    let (saxpy, one, mut recording) = (
+        t.kernel("saxpy")?,
+        Grid::new(1, 1),
+        t.device.record_graph()?,
+    );
+    refused(
+        recording.launch(&saxpy, one, (3.0_f32, &x)),
+        InvalidArgument,
+        &["takes 4"],
+    );
     let node = recording.launch(&saxpy, one, (3.0_f32, &x, &mut y, 1_u32))?;
     let mut graph = recording.build()?;
-    refused(graph.set_argument(node, 0, 1.0_f64), InvalidArgument, &["8 bytes", "4 bytes"]);
-    refused(graph.set_argument(node, 1, 0_u64), InvalidArgument, &["takes a pointer"]);
-    refused(graph.set_argument(node, 4, 0_u32), InvalidArgument, &["no argument 4"]);
-    let stranger = t.device.record_graph()?.launch(&t.kernel("empty")?, one, ())?;
-    refused(graph.set_argument(stranger, 0, 1.0_f32), InvalidArgument, &["another graph"]);
+    refused(
+        graph.set_argument(node, 0, 1.0_f64),
+        InvalidArgument,
+        &["8 bytes", "4 bytes"],
+    );
+    refused(
+        graph.set_argument(node, 1, 0_u64),
+        InvalidArgument,
+        &["takes a pointer"],
+    );
+    refused(
+        graph.set_argument(node, 4, 0_u32),
+        InvalidArgument,
+        &["no argument 4"],
+    );
+    let stranger = t
+        .device
+        .record_graph()?
+        .launch(&t.kernel("empty")?, one, ())?;
+    refused(
+        graph.set_argument(stranger, 0, 1.0_f32),
+        InvalidArgument,
+        &["another graph"],
+    );
     for other in t.others() {
-        refused(replay(&mut graph, &other.queue()?), InvalidArgument, &[&other.to_string()]);
+        refused(
+            replay(&mut graph, &other.queue()?),
+            InvalidArgument,
+            &[&other.to_string()],
+        );
     }
     replay(&mut graph, &t.queue)?;
     assert_eq!(t.queue.download(&y)?, [5.0]);

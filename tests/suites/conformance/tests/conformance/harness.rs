@@ -20,7 +20,8 @@ pub const STALL: Duration = Duration::from_millis(25);
 pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
 
 /// `tests/kernels/conformance.c`, for every device.
-pub static KERNELS: LazyLock<Vec<u8>> = LazyLock::new(|| offload_conformance::fixture("conformance.offload"));
+pub static KERNELS: LazyLock<Vec<u8>> =
+    LazyLock::new(|| offload_conformance::fixture("conformance.offload"));
 
 /// The device under test, with a queue of its own for one case.
 pub struct Subject {
@@ -32,7 +33,12 @@ pub struct Subject {
 
 /// Runs one case, and checks that it leaves no failure and no memory behind.
 pub fn run(runtime: Arc<Runtime>, device: Device, case: fn(&Subject) -> Result<()>) -> Result<()> {
-    let subject = Subject { runtime, queue: device.queue()?, device: device.clone(), program: OnceCell::new() };
+    let subject = Subject {
+        runtime,
+        queue: device.queue()?,
+        device: device.clone(),
+        program: OnceCell::new(),
+    };
     case(&subject)?;
     subject.queue.synchronize()?;
     let Subject { program, queue, .. } = subject;
@@ -40,7 +46,11 @@ pub fn run(runtime: Arc<Runtime>, device: Device, case: fn(&Subject) -> Result<(
     device.synchronize()?;
     program.into_inner().map(Program::unload).transpose()?;
     for kind in KINDS {
-        eventually("every buffer is freed", || device.pool_stats(kind).is_ok_and(|pool| pool.live_bytes == 0));
+        eventually("every buffer is freed", || {
+            device
+                .pool_stats(kind)
+                .is_ok_and(|pool| pool.live_bytes == 0)
+        });
     }
     Ok(())
 }
@@ -65,7 +75,10 @@ impl Subject {
 
     /// Every other device, of any vendor.
     pub fn others(&self) -> impl Iterator<Item = Device> {
-        self.runtime.devices().into_iter().filter(|other| *other != self.device)
+        self.runtime
+            .devices()
+            .into_iter()
+            .filter(|other| *other != self.device)
     }
 
     /// Checks that the queue still computes.
@@ -97,7 +110,12 @@ pub fn affine<'a>(
 ) -> Result<()> {
     let (to, from): (SliceMut<'_, u32>, Slice<'_, u32>) = (to.into(), from.into());
     let len = to.len().min(from.len()) as u32;
-    launch(queue, kernel, Grid::cover(len, 32), (to, from, times, plus, len))
+    launch(
+        queue,
+        kernel,
+        Grid::cover(len, 32),
+        (to, from, times, plus, len),
+    )
 }
 
 /// The same `len` random bytes for the same seed.
@@ -118,8 +136,17 @@ pub fn random_words(seed: u64, len: usize) -> Vec<u32> {
 #[track_caller]
 pub fn assert_same<T: PartialEq + Debug>(found: &[T], expected: &[T], what: impl Debug) {
     if found != expected {
-        let at = found.iter().zip(expected).take_while(|(a, b)| a == b).count();
-        panic!("{what:?}: element {at} of {} is {:?}, not {:?}", expected.len(), found.get(at), expected.get(at));
+        let at = found
+            .iter()
+            .zip(expected)
+            .take_while(|(a, b)| a == b)
+            .count();
+        panic!(
+            "{what:?}: element {at} of {} is {:?}, not {:?}",
+            expected.len(),
+            found.get(at),
+            expected.get(at)
+        );
     }
 }
 
@@ -141,7 +168,10 @@ pub fn refused<T>(outcome: Result<T>, kind: ErrorKind, words: &[&str]) {
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < PATIENCE, "it never came about that {what}");
+        assert!(
+            start.elapsed() < PATIENCE,
+            "it never came about that {what}"
+        );
         thread::sleep(Duration::from_millis(1));
     }
 }
@@ -161,7 +191,10 @@ impl Gate {
         let (sender, receiver) = mpsc::channel();
         queue.call_host(move || {
             let opened = receiver.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout);
-            assert!(opened, "a call that must not block waited for the held queue");
+            assert!(
+                opened,
+                "a call that must not block waited for the held queue"
+            );
         })?;
         Ok(Self(sender))
     }

@@ -27,7 +27,10 @@ fn saxpy_stops_at_its_length(t: &Subject) -> Result<()> {
     for (n, group) in [(1000_u32, 256), (1, 64), (67, 1), (515, 100)] {
         let mut y = t.queue.upload(&[1.0_f32; 1100])?;
         t.launch("saxpy", Grid::cover(n, group), (2.0_f32, &x, &mut y, n))?;
-        let expected: Vec<f32> = values.iter().map(|&x| if x < n as f32 { 2.0 * x + 1.0 } else { 1.0 }).collect();
+        let expected: Vec<f32> = values
+            .iter()
+            .map(|&x| if x < n as f32 { 2.0 * x + 1.0 } else { 1.0 })
+            .collect();
         assert_same(&t.queue.download(&y)?, &expected, (n, group));
     }
     Ok(())
@@ -46,7 +49,12 @@ fn ids_and_sizes_in_one_to_three_dimensions(t: &Subject) -> Result<()> {
         let ids = |item: u32| {
             let place = [item % width, item / width % height, item / width / height];
             let local = [0, 1, 2].map(|axis| place[axis] % size[axis]);
-            [local, [0, 1, 2].map(|axis| place[axis] / size[axis]), size, groups]
+            [
+                local,
+                [0, 1, 2].map(|axis| place[axis] / size[axis]),
+                size,
+                groups,
+            ]
         };
         let expected: Vec<[[u32; 3]; 4]> = (0..width * height * depth).map(ids).collect();
         let mut out = t.queue.zeros::<[[u32; 3]; 4]>(expected.len())?;
@@ -64,15 +72,28 @@ fn a_struct_by_value(t: &Subject) -> Result<()> {
     let record = Record(0xdead_beef, 0xfeed, 0x81, 7, [1 << 40, u64::MAX, 3]);
     let mut out = t.queue.zeros::<u64>(7)?;
     t.launch("by_value", Grid::new(1, 1), (record, &mut out))?;
-    assert_eq!(t.queue.download(&out)?, [0xdead_beef, 0xfeed, 0x81, 7, 1 << 40, u64::MAX, 3]);
+    assert_eq!(
+        t.queue.download(&out)?,
+        [0xdead_beef, 0xfeed, 0x81, 7, 1 << 40, u64::MAX, 3]
+    );
     Ok(())
 }
 
 fn arguments_keep_their_alignment(t: &Subject) -> Result<()> {
     let mut out = t.queue.zeros::<u64>(9)?;
-    let arguments = (0xf1_u8, u64::MAX - 2, [3_u32, 4, 5, 6], 7_u8, [8_u32, 0, 0, 9], &mut out);
+    let arguments = (
+        0xf1_u8,
+        u64::MAX - 2,
+        [3_u32, 4, 5, 6],
+        7_u8,
+        [8_u32, 0, 0, 9],
+        &mut out,
+    );
     t.launch("aligned", Grid::new(1, 1), arguments)?;
-    assert_eq!(t.queue.download(&out)?, [0xf1, u64::MAX - 2, 3, 4, 5, 6, 7, 8, 9]);
+    assert_eq!(
+        t.queue.download(&out)?,
+        [0xf1, u64::MAX - 2, 3, 4, 5, 6, 7, 8, 9]
+    );
     Ok(())
 }
 
@@ -91,7 +112,10 @@ fn twenty_arguments(t: &Subject) -> Result<()> {
 fn arguments_built_at_run_time(t: &Subject) -> Result<()> {
     let (from, mut to) = (t.queue.upload(&[1_u32, 2, 3, 4])?, t.queue.zeros::<u32>(4)?);
     let scalars = [10_u32, 5, 2].map(u32::to_ne_bytes);
-    let mut arguments = vec![Argument::write(to.slice_mut(1..)?), Argument::read(from.slice(2..)?)];
+    let mut arguments = vec![
+        Argument::write(to.slice_mut(1..)?),
+        Argument::read(from.slice(2..)?),
+    ];
     arguments.extend(scalars.iter().map(|bytes| Argument::bytes(bytes)));
     t.launch("affine", Grid::new(1, 4), &arguments[..])?;
     assert_eq!(t.queue.download(&to)?, [0, 35, 45, 0]);
@@ -105,9 +129,18 @@ fn each_launch_keeps_its_own_arguments(t: &Subject) -> Result<()> {
     let mut out = t.queue.zeros::<u32>(LAUNCHES as usize)?;
     for index in 0..LAUNCHES {
         let to = out.slice_mut(index as usize..)?;
-        launch(&t.queue, &kernel, Grid::new(1, 1), (to, &one, index, 1_u32, 1_u32))?;
+        launch(
+            &t.queue,
+            &kernel,
+            Grid::new(1, 1),
+            (to, &one, index, 1_u32, 1_u32),
+        )?;
     }
-    assert_same(&t.queue.download(&out)?, &Vec::from_iter(1..=LAUNCHES), "each launch's result");
+    assert_same(
+        &t.queue.download(&out)?,
+        &Vec::from_iter(1..=LAUNCHES),
+        "each launch's result",
+    );
     Ok(())
 }
 
@@ -135,10 +168,19 @@ fn dynamic_shared_memory_up_to_its_limit(t: &Subject) -> Result<()> {
     for bytes in [4 * SIZE, limit.min(50 << 10), limit, 4 * SIZE] {
         let (values, stride) = (random_words(2, 3 * SIZE), (bytes / 4 - 1) / (SIZE - 1));
         let mut data = t.queue.upload(&values)?;
-        t.launch("reverse", Grid::new(3, SIZE).shared_bytes(bytes), (&mut data, stride as u32))?;
+        t.launch(
+            "reverse",
+            Grid::new(3, SIZE).shared_bytes(bytes),
+            (&mut data, stride as u32),
+        )?;
         let expected: Vec<u32> = (0..)
             .zip(values.chunks(SIZE))
-            .flat_map(|(group, values)| values.iter().rev().map(move |value| value.wrapping_add(group)))
+            .flat_map(|(group, values)| {
+                values
+                    .iter()
+                    .rev()
+                    .map(move |value| value.wrapping_add(group))
+            })
             .collect();
         assert_same(&t.queue.download(&data)?, &expected, bytes);
     }
@@ -150,28 +192,50 @@ fn atomics_on_shared_memory(t: &Subject) -> Result<()> {
     let (input, mut bins) = (t.queue.upload(&values)?, t.queue.zeros::<u32>(16)?);
     t.launch("histogram", Grid::new(8, 128), (&input, &mut bins))?;
     let mut expected = [0; 16];
-    values.iter().for_each(|value| expected[*value as usize & 15] += 1);
+    values
+        .iter()
+        .for_each(|value| expected[*value as usize & 15] += 1);
     assert_eq!(t.queue.download(&bins)?, expected);
     Ok(())
 }
 
 fn atomics_on_device_memory(t: &Subject) -> Result<()> {
     // Some bits are set in every value and some in none, so that `and` and `or` have something to show.
-    let values: Vec<u32> = random_words(4, 8 * 64).iter().map(|value| value & !0xf0 | 0x0a00).collect();
+    let values: Vec<u32> = random_words(4, 8 * 64)
+        .iter()
+        .map(|value| value & !0xf0 | 0x0a00)
+        .collect();
     let input = t.queue.upload(&values)?;
     let mut out = t.queue.upload(&[0, u32::MAX, 0, u32::MAX, 0, 0, 0, 0])?;
     t.launch("atomics", Grid::new(8, 64), (&input, &mut out))?;
-    let folds: [fn(u32, u32) -> u32; 6] =
-        [u32::wrapping_add, u32::min, u32::max, |a, b| a & b, |a, b| a | b, |a, b| a ^ b];
-    let expected = folds.iter().flat_map(|fold| values.iter().copied().reduce(fold));
-    assert_eq!(t.queue.download(&out)?, Vec::from_iter(expected.chain([1, 1])));
+    let folds: [fn(u32, u32) -> u32; 6] = [
+        u32::wrapping_add,
+        u32::min,
+        u32::max,
+        |a, b| a & b,
+        |a, b| a | b,
+        |a, b| a ^ b,
+    ];
+    let expected = folds
+        .iter()
+        .flat_map(|fold| values.iter().copied().reduce(fold));
+    assert_eq!(
+        t.queue.download(&out)?,
+        Vec::from_iter(expected.chain([1, 1]))
+    );
     Ok(())
 }
 
 fn occupancy_follows_the_limits(t: &Subject) -> Result<()> {
     let (reverse, bump) = (t.kernel("reverse")?, t.kernel("bump")?);
-    let (light, heavy) = (reverse.groups_per_unit(64, 0)?, reverse.groups_per_unit(64, reverse.max_shared_bytes())?);
-    assert!(1 <= heavy && heavy <= light, "{light} groups fit with no shared memory, and {heavy} with all");
+    let (light, heavy) = (
+        reverse.groups_per_unit(64, 0)?,
+        reverse.groups_per_unit(64, reverse.max_shared_bytes())?,
+    );
+    assert!(
+        1 <= heavy && heavy <= light,
+        "{light} groups fit with no shared memory, and {heavy} with all"
+    );
     if t.device.backend() != Backend::Host {
         assert!(t.kernel("reduce")?.static_shared_bytes() >= 1024);
     }
@@ -191,7 +255,11 @@ fn a_launch_allocates_nothing(t: &Subject) -> Result<()> {
         *count = allocations() - before;
         t.queue.synchronize()?;
     }
-    assert_eq!(counts[1..], [0, 0], "allocations in 100 launches, after the first 100");
+    assert_eq!(
+        counts[1..],
+        [0, 0],
+        "allocations in 100 launches, after the first 100"
+    );
     assert_eq!(t.queue.download(&counter)?, [300]);
     Ok(())
 }

@@ -18,7 +18,10 @@ cases![
 fn memory_in_use_is_not_handed_out(t: &Subject) -> Result<()> {
     let other = t.device.queue()?;
     t.device.empty_pools()?;
-    let (source, mut pinned) = (t.queue.upload(&[1_u32; 500])?, t.device.alloc_pinned::<u32>(500)?);
+    let (source, mut pinned) = (
+        t.queue.upload(&[1_u32; 500])?,
+        t.device.alloc_pinned::<u32>(500)?,
+    );
     let mut out = t.device.alloc::<u32>(1000)?;
     pinned.as_mut_slice()?.fill(2);
     stall(&t.queue)?;
@@ -34,7 +37,10 @@ fn memory_in_use_is_not_handed_out(t: &Subject) -> Result<()> {
 
 fn a_drop_does_not_wait(t: &Subject) -> Result<()> {
     let (queue, program) = (t.device.queue()?, load(&t.device, &KERNELS)?);
-    let (kernel, source) = (program.kernel("affine")?, t.device.register(vec![4_u32; 8])?);
+    let (kernel, source) = (
+        program.kernel("affine")?,
+        t.device.register(vec![4_u32; 8])?,
+    );
     let (mut middle, mut out) = (t.device.alloc::<u32>(8)?, t.device.alloc::<u32>(8)?);
     // A driver may wait for the device on a kernel's first launch.
     affine(&queue, &kernel, &mut middle, &source, (0, 0))?;
@@ -55,7 +61,10 @@ fn an_owner_outlives_the_work_on_its_memory(t: &Subject) -> Result<()> {
     let mut out = t.queue.zeros::<u32>(1)?;
     t.queue.synchronize()?;
     // SAFETY: the owner keeps the range alive, and its own work has finished.
-    let adopted = unsafe { t.device.adopt_buffer::<u32>(owner.device_address(), 1, Arc::clone(&owner))? };
+    let adopted = unsafe {
+        t.device
+            .adopt_buffer::<u32>(owner.device_address(), 1, Arc::clone(&owner))?
+    };
     let gate = Gate::close(&t.queue)?;
     t.queue.copy(&mut out, &adopted)?;
     drop(adopted);
@@ -74,15 +83,27 @@ fn every_drop_order(t: &Subject) -> Result<()> {
         let (queue, program) = (t.device.queue()?, load(&t.device, &saxpy_alone)?);
         let (kernel, x) = (program.kernel("saxpy")?, queue.upload(&[order as f32])?);
         queue.call_host(|| thread::sleep(STALL / 8))?;
-        launch(&queue, &kernel, Grid::new(1, 1), (1.0_f32, &x, &mut y, 1_u32))?;
-        let mut things: Vec<Box<dyn Send>> = vec![Box::new(queue), Box::new(program), Box::new(kernel), Box::new(x)];
+        launch(
+            &queue,
+            &kernel,
+            Grid::new(1, 1),
+            (1.0_f32, &x, &mut y, 1_u32),
+        )?;
+        let mut things: Vec<Box<dyn Send>> = vec![
+            Box::new(queue),
+            Box::new(program),
+            Box::new(kernel),
+            Box::new(x),
+        ];
         let mut digits = order;
         while let len @ 1.. = things.len() {
             let thing = things.remove(digits % len);
             digits /= len;
             match (order + len) % 2 {
                 0 => drop(thing),
-                _ => thread::spawn(move || drop(thing)).join().expect("a drop does not panic"),
+                _ => thread::spawn(move || drop(thing))
+                    .join()
+                    .expect("a drop does not panic"),
             }
         }
     }
@@ -91,11 +112,20 @@ fn every_drop_order(t: &Subject) -> Result<()> {
 }
 
 fn a_callback_may_drop_anything(t: &Subject) -> Result<()> {
-    let (queue, kernel) = (Arc::new(t.device.queue()?), load(&t.device, &KERNELS)?.kernel("affine")?);
+    let (queue, kernel) = (
+        Arc::new(t.device.queue()?),
+        load(&t.device, &KERNELS)?.kernel("affine")?,
+    );
     let (source, mut out) = (t.device.register(vec![3_u32])?, t.device.alloc::<u32>(1)?);
     stall(&queue)?;
     affine(&queue, &kernel, &mut out, &source, (2, 1))?;
-    let everything = (Arc::clone(&queue), kernel, source, queue.record_timed()?, t.device.alloc_pinned::<u8>(1)?);
+    let everything = (
+        Arc::clone(&queue),
+        kernel,
+        source,
+        queue.record_timed()?,
+        t.device.alloc_pinned::<u8>(1)?,
+    );
     queue.call_host(move || drop(everything))?;
     let done = queue.record()?;
     drop(queue);
@@ -107,15 +137,22 @@ fn a_callback_may_drop_anything(t: &Subject) -> Result<()> {
 fn on_threads(count: u32, work: impl Fn(u32) -> Result<()> + Sync) -> Result<()> {
     thread::scope(|scope| {
         let work = &work;
-        let threads: Vec<_> = (0..count).map(|index| scope.spawn(move || work(index))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("the thread's checks hold"))
+        let threads: Vec<_> = (0..count)
+            .map(|index| scope.spawn(move || work(index)))
+            .collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().expect("the thread's checks hold"))
     })
 }
 
 fn many_threads_allocate_launch_and_free(t: &Subject) -> Result<()> {
     let (device, program) = (&t.device, t.program()?);
     on_threads(8, |thread| {
-        let (kernel, mut random) = (program.kernel("affine")?, fastrand::Rng::with_seed(thread.into()));
+        let (kernel, mut random) = (
+            program.kernel("affine")?,
+            fastrand::Rng::with_seed(thread.into()),
+        );
         for round in 0..25 {
             let (queue, len) = (device.queue()?, random.usize(1..100));
             let (from, mut to) = (queue.upload(&vec![round; len])?, device.alloc::<u32>(len)?);

@@ -49,9 +49,16 @@ fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
     let own_cases = (device.backend() == Backend::Host).then_some(cpu::CASES);
     let trial = |&(name, case): &Case| {
         let (runtime, device) = (Arc::clone(runtime), device.clone());
-        Trial::test(format!("{device}::{name}"), move || Ok(harness::run(runtime, device, case)?))
+        Trial::test(format!("{device}::{name}"), move || {
+            Ok(harness::run(runtime, device, case)?)
+        })
     };
-    EVERY_DEVICE.into_iter().chain(own_cases).flatten().map(trial).collect()
+    EVERY_DEVICE
+        .into_iter()
+        .chain(own_cases)
+        .flatten()
+        .map(trial)
+        .collect()
 }
 
 fn failure(name: String, message: String) -> Trial {
@@ -64,19 +71,29 @@ fn trials(runtime: &Arc<Runtime>) -> Vec<Trial> {
     if std::env::var_os("OFFLOAD_DEVICE").is_some_and(|selector| !selector.is_empty()) {
         let selected = runtime.default_device();
         devices.retain(|device| selected.as_ref().is_ok_and(|selected| selected == device));
-        trials.extend(selected.err().map(|error| failure("OFFLOAD_DEVICE".into(), error.to_string())));
+        trials.extend(
+            selected
+                .err()
+                .map(|error| failure("OFFLOAD_DEVICE".into(), error.to_string())),
+        );
     }
     let mut required = offload_conformance::required_backends();
     for why in runtime.unavailable() {
         let name = format!("{}::all", why.backend);
-        trials.push(match required.extract_if(.., |name| name == why.backend.name()).count() {
-            0 => Trial::ignorable_test(name, move || Ok(Completion::ignored_with(why))),
-            _ => failure(name, format!("OFFLOAD_TEST_REQUIRE lists it, but: {why}")),
-        });
+        trials.push(
+            match required
+                .extract_if(.., |name| name == why.backend.name())
+                .count()
+            {
+                0 => Trial::ignorable_test(name, move || Ok(Completion::ignored_with(why))),
+                _ => failure(name, format!("OFFLOAD_TEST_REQUIRE lists it, but: {why}")),
+            },
+        );
     }
     required.retain(|name| !devices.iter().any(|device| device.backend().name() == name));
     for name in required {
-        let message = "OFFLOAD_TEST_REQUIRE lists it, but it is no back end, or OFFLOAD_DEVICE leaves it out";
+        let message =
+            "OFFLOAD_TEST_REQUIRE lists it, but it is no back end, or OFFLOAD_DEVICE leaves it out";
         trials.push(failure(format!("{name}::all"), message.into()));
     }
     trials.extend(devices.iter().flat_map(|device| trials_on(runtime, device)));

@@ -15,7 +15,10 @@ cases![
 
 fn kernels_use_host_visible_memory_in_place(t: &Subject) -> Result<()> {
     let (device, kernel) = (&t.device, t.kernel("affine")?);
-    let (mut pinned, mut managed) = (device.alloc_pinned::<u32>(3)?, device.alloc_managed::<u32>(3)?);
+    let (mut pinned, mut managed) = (
+        device.alloc_pinned::<u32>(3)?,
+        device.alloc_managed::<u32>(3)?,
+    );
     let mut registered = device.register(vec![0_u32; 3])?;
     pinned.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);
     stall(&t.queue)?;
@@ -44,7 +47,10 @@ fn a_registered_vector_comes_back(t: &Subject) -> Result<()> {
 
 fn registered_vectors_may_share_a_page(t: &Subject) -> Result<()> {
     let vectors: Vec<Vec<u32>> = (0..8).map(|value| vec![value; 4]).collect();
-    let mut registered: Vec<_> = vectors.into_iter().map(|data| t.device.register(data)).collect::<Result<_, _>>()?;
+    let mut registered: Vec<_> = vectors
+        .into_iter()
+        .map(|data| t.device.register(data))
+        .collect::<Result<_, _>>()?;
     let mut copy = t.device.alloc::<u32>(4)?;
     while let Some(last) = registered.pop() {
         t.queue.copy(&mut copy, &last)?;
@@ -60,7 +66,10 @@ fn allocations_are_aligned_and_apart(t: &Subject) -> Result<()> {
     let buffers: Vec<_> = (1..).zip(lens).map(upload).collect::<Result<_>>()?;
     for (value, buffer) in (1..).zip(&buffers) {
         assert_eq!(buffer.device_address() % 256, 0);
-        assert!(t.queue.download(buffer)? == vec![value; buffer.len()], "buffer {value} was overwritten");
+        assert!(
+            t.queue.download(buffer)? == vec![value; buffer.len()],
+            "buffer {value} was overwritten"
+        );
     }
     Ok(())
 }
@@ -83,7 +92,12 @@ fn the_pool_reuses_and_reports(t: &Subject) -> Result<()> {
         let change = || {
             t.device.pool_stats(kind).map(|now| {
                 let allocations = now.driver_allocations - start.driver_allocations;
-                (now.live_bytes, now.cached_bytes, allocations, now.reuses - start.reuses)
+                (
+                    now.live_bytes,
+                    now.cached_bytes,
+                    allocations,
+                    now.reuses - start.reuses,
+                )
             })
         };
         let buffer = allocate(t, kind, MIB)?;
@@ -103,8 +117,16 @@ fn the_pool_keeps_to_its_limit(t: &Subject) -> Result<()> {
         t.device.empty_pools()?;
         let usual = t.device.pool_stats(kind)?.limit_bytes;
         t.device.set_pool_limit(kind, 2 * MIB)?;
-        drop((0..5).map(|_| allocate(t, kind, MIB)).collect::<Result<Vec<_>>>()?);
-        eventually("the pool shrinks", || t.device.pool_stats(kind).is_ok_and(|pool| pool.cached_bytes == 2 * MIB));
+        drop(
+            (0..5)
+                .map(|_| allocate(t, kind, MIB))
+                .collect::<Result<Vec<_>>>()?,
+        );
+        eventually("the pool shrinks", || {
+            t.device
+                .pool_stats(kind)
+                .is_ok_and(|pool| pool.cached_bytes == 2 * MIB)
+        });
         t.device.set_pool_limit(kind, 0)?;
         assert_eq!(t.device.pool_stats(kind)?.cached_bytes, 0);
         t.device.set_pool_limit(kind, usual)?;
@@ -116,10 +138,18 @@ fn an_absurd_size_is_out_of_memory(t: &Subject) -> Result<()> {
     for kind in KINDS {
         // Padding the last two to any alignment would wrap them to something small.
         for bytes in [1 << 60, usize::MAX - 100, usize::MAX] {
-            refused(allocate(t, kind, bytes), ErrorKind::OutOfMemory, &[&bytes.to_string()]);
+            refused(
+                allocate(t, kind, bytes),
+                ErrorKind::OutOfMemory,
+                &[&bytes.to_string()],
+            );
         }
     }
     let wraps_to_eight = (1 << 61) + 1;
-    refused(t.device.alloc::<u64>(wraps_to_eight), ErrorKind::OutOfMemory, &[&wraps_to_eight.to_string()]);
+    refused(
+        t.device.alloc::<u64>(wraps_to_eight),
+        ErrorKind::OutOfMemory,
+        &[&wraps_to_eight.to_string()],
+    );
     t.assert_usable()
 }

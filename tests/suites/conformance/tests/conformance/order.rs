@@ -1,6 +1,8 @@
 //! Queues, events and callbacks. One queue is stalled, so that work without its dependency runs too early.
 
-use crate::harness::{Gate, INTENDED, KERNELS, STALL, Subject, affine, eventually, launch, load, refused, stall};
+use crate::harness::{
+    Gate, INTENDED, KERNELS, STALL, Subject, affine, eventually, launch, load, refused, stall,
+};
 use offload::{ErrorKind, Grid, RawPointer, Result};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -33,7 +35,10 @@ fn a_queue_runs_in_order(t: &Subject) -> Result<()> {
         queue.fill(b.slice_mut(step as usize..=step as usize)?, step)?;
         queue.copy(&mut pinned, &b)?;
         queue.copy(&mut a, &pinned)?;
-        queue.write(a.slice_mut(39 - step as usize..40 - step as usize)?, &[step])?;
+        queue.write(
+            a.slice_mut(39 - step as usize..40 - step as usize)?,
+            &[step],
+        )?;
         expected = expected.map(|value| value.wrapping_mul(3).wrapping_add(step));
         (expected[step as usize], expected[39 - step as usize]) = (step, step);
     }
@@ -54,7 +59,9 @@ fn a_queue_runs_behind_the_caller(t: &Subject) -> Result<()> {
     assert!(!event.is_finished()?);
     drop(gate);
     // Nothing waits or flushes here: the work must go on by itself.
-    eventually("the event finishes", || event.is_finished().is_ok_and(|finished| finished));
+    eventually("the event finishes", || {
+        event.is_finished().is_ok_and(|finished| finished)
+    });
     assert_eq!(pinned.as_slice()?, [2]);
     Ok(())
 }
@@ -74,7 +81,11 @@ fn a_read_waits_for_a_write(t: &Subject) -> Result<()> {
 
     stall(&t.queue)?;
     t.queue.write(shared.slice_mut(2..5)?, &[3; 3])?;
-    assert_eq!(other.download(shared.slice(4..6)?)?, [3, 2], "a read that overlaps a write");
+    assert_eq!(
+        other.download(shared.slice(4..6)?)?,
+        [3, 2],
+        "a read that overlaps a write"
+    );
     Ok(())
 }
 
@@ -86,7 +97,11 @@ fn a_write_waits_for_every_read(t: &Subject) -> Result<()> {
     t.queue.copy(&mut slow_copy, &shared)?;
     fast.copy(&mut fast_copy, &shared)?;
     writer.fill(&mut shared, 2)?;
-    assert_eq!(writer.download(&slow_copy)?, [1; 8], "the earlier reader was forgotten");
+    assert_eq!(
+        writer.download(&slow_copy)?,
+        [1; 8],
+        "the earlier reader was forgotten"
+    );
     assert_eq!(writer.download(&fast_copy)?, [1; 8]);
     assert_eq!(fast.download(&shared)?, [2; 8]);
     Ok(())
@@ -103,7 +118,10 @@ fn a_write_waits_for_a_write(t: &Subject) -> Result<()> {
 }
 
 fn the_host_waits_for_work_on_its_buffers(t: &Subject) -> Result<()> {
-    let (mut pinned, mut buffer) = (t.device.alloc_pinned::<u32>(4)?, t.queue.upload(&[7_u32; 4])?);
+    let (mut pinned, mut buffer) = (
+        t.device.alloc_pinned::<u32>(4)?,
+        t.queue.upload(&[7_u32; 4])?,
+    );
     pinned.as_mut_slice()?.fill(0);
     stall(&t.queue)?;
     t.queue.copy(&mut pinned, &buffer)?;
@@ -122,7 +140,13 @@ fn a_buffer_goes_back_and_forth_between_queues(t: &Subject) -> Result<()> {
     let mut expected: u32 = 1;
     stall(&queues[0])?;
     for step in 0..200 {
-        affine(&queues[random.usize(..queues.len())], &kernel, &mut to, &from, (31, step))?;
+        affine(
+            &queues[random.usize(..queues.len())],
+            &kernel,
+            &mut to,
+            &from,
+            (31, step),
+        )?;
         (from, to, expected) = (to, from, expected.wrapping_mul(31).wrapping_add(step));
     }
     assert_eq!(t.queue.download(&from)?, [expected]);
@@ -154,7 +178,11 @@ fn other_devices_are_waited_for(t: &Subject) -> Result<()> {
         stall(&t.queue)?;
         t.queue.copy(&mut local, &remote)?;
         theirs.fill(&mut remote, 9)?;
-        assert_eq!(t.queue.download(&local)?, [2], "{device} wrote before the copy read");
+        assert_eq!(
+            t.queue.download(&local)?,
+            [2],
+            "{device} wrote before the copy read"
+        );
 
         let (sender, steps) = mpsc::channel();
         let first = sender.clone();
@@ -162,7 +190,11 @@ fn other_devices_are_waited_for(t: &Subject) -> Result<()> {
         theirs.call_host(move || _ = first.send("theirs"))?;
         t.queue.wait_for(&theirs.record()?)?;
         t.queue.call_host(move || _ = sender.send("ours"))?;
-        assert_eq!(Vec::from_iter(steps), ["theirs", "ours"], "an event of {device}");
+        assert_eq!(
+            Vec::from_iter(steps),
+            ["theirs", "ours"],
+            "an event of {device}"
+        );
     }
     t.assert_usable()
 }
@@ -175,7 +207,9 @@ fn an_event_covers_only_the_work_before_it(t: &Subject) -> Result<()> {
     let late = t.queue.record()?;
     thread::scope(|scope| {
         let waiters = [(); 3].map(|()| scope.spawn(|| early.wait()));
-        waiters.into_iter().try_for_each(|waiter| waiter.join().expect("a wait does not panic"))
+        waiters
+            .into_iter()
+            .try_for_each(|waiter| waiter.join().expect("a wait does not panic"))
     })?;
     assert!(early.is_finished()? && !late.is_finished()?);
     drop(gate);
@@ -193,17 +227,27 @@ fn events_measure_time(t: &Subject) -> Result<()> {
     let end = t.queue.record_timed()?;
     let (elapsed, outer) = (end.elapsed_since(&start)?, began.elapsed());
     // Wide bounds, which only a wrong unit or a wrong place in the queue can break.
-    assert!(STALL / 2 <= elapsed && elapsed <= 2 * outer, "{elapsed:?} for a stall of {STALL:?} within {outer:?}");
+    assert!(
+        STALL / 2 <= elapsed && elapsed <= 2 * outer,
+        "{elapsed:?} for a stall of {STALL:?} within {outer:?}"
+    );
     assert_eq!(start.elapsed_since(&end)?, Duration::ZERO);
     assert_eq!(end.elapsed_since(&end)?, Duration::ZERO);
-    refused(end.elapsed_since(&t.queue.record()?), ErrorKind::InvalidArgument, &["record_timed"]);
+    refused(
+        end.elapsed_since(&t.queue.record()?),
+        ErrorKind::InvalidArgument,
+        &["record_timed"],
+    );
     Ok(())
 }
 
 fn callbacks_run_in_their_place(t: &Subject) -> Result<()> {
     let mut pinned = t.device.alloc_pinned::<u32>(1)?;
     pinned.as_mut_slice()?[0] = 1;
-    let (address, caller) = (pinned.as_mut_slice()?.as_mut_ptr() as usize, thread::current().id());
+    let (address, caller) = (
+        pinned.as_mut_slice()?.as_mut_ptr() as usize,
+        thread::current().id(),
+    );
     for _ in 0..3 {
         t.launch("bump", Grid::new(1, 1), (&mut pinned,))?;
         t.queue.call_host(move || {
@@ -229,7 +273,12 @@ fn a_callback_s_panic_is_an_error(t: &Subject) -> Result<()> {
 
 fn a_callback_cannot_use_a_device(t: &Subject) -> Result<()> {
     let (device, (sender, outcome)) = (t.device.clone(), mpsc::channel());
-    t.queue.call_host(move || _ = sender.send(device.alloc::<u8>(1)))?;
-    refused(outcome.recv().expect("the callback runs"), ErrorKind::WrongContext, &["callback"]);
+    t.queue
+        .call_host(move || _ = sender.send(device.alloc::<u8>(1)))?;
+    refused(
+        outcome.recv().expect("the callback runs"),
+        ErrorKind::WrongContext,
+        &["callback"],
+    );
     t.assert_usable()
 }
