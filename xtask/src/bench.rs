@@ -1,8 +1,85 @@
-use anyhow::{Result, bail};
+//! `cargo xtask bench`
+
+use crate::shell::{self, cargo, root};
+use crate::{dist, install, pack};
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const LIBRARY: &str = "libLLVMOffload.so.22.1";
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    /// Runs nothing, and writes the benchmarks to this folder for a machine without cargo.
+    #[arg(long)]
+    pack: Option<PathBuf>,
+    /// Which to run; see bench/run. The default is all that this machine can.
+    parts: Vec<String>,
+}
 
-pub fn run(_options: &Options) -> Result<()> {
-    bail!("not written yet")
+pub fn run(options: &Options) -> Result<()> {
+    let folder = options
+        .pack
+        .clone()
+        .map_or_else(|| shell::target_folder("bench"), Ok)?;
+    install::llvm()?;
+    install::debian(&["liboffload-22-dev", "xz-utils"])?;
+    dist::run()?;
+    shell::run(&mut cargo("build --release --package offload-bench"))?;
+    for folder in ["", "ours"].map(|name| folder.join(name)) {
+        fs::create_dir_all(folder)?;
+    }
+    let target = root().join("target");
+    pack::copy_stripped(
+        &target.join("release/offload-bench"),
+        &folder.join("offload-bench"),
+    )?;
+    fs::copy(
+        target.join("dist/lib").join(LIBRARY),
+        folder.join("ours").join(LIBRARY),
+    )?;
+    fs::copy(root().join("bench/run"), folder.join("run"))?;
+    fs::copy(peer()?.join("peer.tar.xz"), folder.join("peer.tar.xz"))?;
+    if options.pack.is_none() {
+        shell::run(Command::new(folder.join("run")).args(&options.parts))?;
+    }
+    Ok(())
+}
+
+/// Debian's liboffload with the libraries that it needs, packed tightly since libLLVM is large.
+fn peer() -> Result<PathBuf> {
+    let library = Path::new(shell::output(Command::new("llvm-config-22").arg("--libdir"))?.trim())
+        .join(LIBRARY);
+    let needs = shell::output(Command::new("ldd").arg(&library))?;
+    let is_basic = |name: &str| {
+        ["libc.", "libm.", "libgcc_s.", "libstdc++."]
+            .iter()
+            .any(|basic| name.starts_with(basic))
+    };
+    let needs = needs
+        .lines()
+        .filter(|line| !is_basic(line.trim()))
+        .filter_map(|line| line.split_whitespace().nth(2));
+    let files: Vec<&str> = needs.chain(library.to_str()).collect();
+    install::cached("liboffload", &files, |folder| {
+        let stage = tempfile::tempdir()?;
+        for file in files.iter().map(Path::new) {
+            fs::copy(
+                file,
+                stage
+                    .path()
+                    .join(file.file_name().context("a library has no name")?),
+            )?;
+        }
+        fs::create_dir_all(folder)?;
+        shell::run(
+            Command::new("tar")
+                .arg("-cJf")
+                .arg(folder.join("peer.tar.xz"))
+                .arg("-C")
+                .arg(stage.path())
+                .arg("."),
+        )
+    })
 }

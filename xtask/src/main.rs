@@ -4,6 +4,7 @@ mod bench;
 mod dist;
 mod fixtures;
 mod install;
+mod pack;
 mod rigs;
 mod shell;
 
@@ -23,6 +24,8 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<String>,
     },
+    /// Writes the tests to a folder, for a GPU machine that has no cargo.
+    Pack { folder: std::path::PathBuf },
     /// Measures the runtime beside its peers.
     Bench(bench::Options),
     /// Writes the C library, its header and the command to target/dist.
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
             let mut program = std::process::Command::new(&command[0]);
             rig.prepare()?.run(program.args(&command[1..]))
         }
+        Task::Pack { folder } => pack::run(&folder),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
     }

@@ -23,7 +23,23 @@ pub struct Slice<'a, T> {
 /// ```
 pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
 
-impl<T: Pod> Slice<'_, T> {
+impl<'a, T: Pod> Slice<'a, T> {
+    /// The same bytes as elements of another type, if they are aligned for it and a whole number of them.
+    pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
+        const { assert!(size_of::<U>() > 0, "a buffer's elements must have a size") };
+        let (bytes, name) = (self.region.bytes(), std::any::type_name::<U>());
+        if !bytes.is_multiple_of(size_of::<U>()) || !self.region.is_aligned_to(align_of::<U>()) {
+            return Err(error!(
+                InvalidArgument,
+                "these {bytes} bytes are no whole, aligned number of {name}; choose another range"
+            ));
+        }
+        Ok(Slice {
+            region: self.region,
+            marker: PhantomData,
+        })
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.region.bytes() / size_of::<T>()
@@ -63,7 +79,12 @@ impl<T: Pod> Slice<'_, T> {
     }
 }
 
-impl<T: Pod> SliceMut<'_, T> {
+impl<'a, T: Pod> SliceMut<'a, T> {
+    /// The same bytes as elements of another type; see [`Slice::cast`].
+    pub fn cast<U: Pod>(self) -> Result<SliceMut<'a, U>> {
+        self.0.cast().map(SliceMut)
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.0.len()

@@ -60,6 +60,11 @@ impl<'a> Region<'a> {
         self.bytes
     }
 
+    /// Whether its address is a multiple of `alignment`.
+    pub fn is_aligned_to(&self, alignment: usize) -> bool {
+        self.address.is_multiple_of(alignment)
+    }
+
     /// The `bytes` from `offset` on.
     #[inline]
     pub fn part(self, offset: usize, bytes: usize) -> Result<Self> {

@@ -1,0 +1,10 @@
+//! Compiles the benchmark's kernels.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+    println!("cargo::rerun-if-changed=kernels");
+    let image = |source: &str, target: &str| offload_build::Build::new(source).image(target);
+    std::fs::write(out.join("rows.ptx"), image("kernels/rows.c", "sm_60")?)?;
+    std::fs::write(out.join("spin.ptx"), image("kernels/spin.c", "sm_60")?)?;
+    Ok(())
+}

@@ -1,0 +1,14 @@
+#include <offload.h>
+
+OFFLOAD_KERNEL(bump, (OFFLOAD_GLOBAL float *, counter), (float, step), (uint32_t, n)) {
+  size_t i = offload_global_id(0);
+  if (i < n)
+    counter[i] += step;
+}
+
+OFFLOAD_KERNEL(triad, (OFFLOAD_GLOBAL float *, a), (OFFLOAD_GLOBAL const float *, b),
+               (OFFLOAD_GLOBAL const float *, c), (float, scale), (uint32_t, n)) {
+  size_t i = offload_global_id(0);
+  if (i < n)
+    a[i] = b[i] + scale * c[i];
+}

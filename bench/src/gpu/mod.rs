@@ -1,0 +1,3 @@
+mod rows;
+pub mod sweep;
+pub mod table;

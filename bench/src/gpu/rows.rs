@@ -1,0 +1,251 @@
+//! The rows of the table, for any side. Each prints its name and its value.
+
+use crate::measure::{core_percent, microseconds, random_floats, resident_mib};
+use crate::sides::{Ours, Side};
+use offload::Grid;
+use std::time::{Duration, Instant};
+
+/// Floats in a MiB.
+const MIB: usize = 1 << 18;
+const THREADS: usize = 8;
+
+fn report(row: &str, value: f64) {
+    println!("{row}\t{value}");
+}
+
+/// A queue, and a counter that knows how often it has been bumped.
+struct Lane<'a, S: Side> {
+    side: &'a S,
+    counter: S::Buffer,
+    queue: S::Queue,
+    expected: f32,
+}
+
+impl<'a, S: Side> Lane<'a, S> {
+    fn new(side: &'a S) -> Self {
+        let queue = side.queue();
+        let mut counter = side.alloc(1);
+        side.write(&queue, &mut counter, &[0.0]);
+        side.finish(&queue);
+        Self {
+            side,
+            counter,
+            queue,
+            expected: 0.0,
+        }
+    }
+
+    fn bump(&mut self, kernel: &S::Kernel, n: u32) {
+        self.side.bump(&self.queue, kernel, &mut self.counter, n);
+        self.expected += 1.0;
+    }
+
+    fn run(&mut self, kernel: &S::Kernel, launches: usize) {
+        (0..launches).for_each(|_| self.bump(kernel, 1));
+        self.side.finish(&self.queue);
+    }
+
+    fn check(&self) {
+        let mut word = [0.0];
+        self.side.read(&self.queue, &self.counter, &mut word);
+        self.side.finish(&self.queue);
+        assert_eq!(word[0], self.expected);
+    }
+}
+
+pub struct Images {
+    pub rows: Vec<u8>,
+    pub spin: Vec<u8>,
+}
+
+/// Runs every row, or only those up to the first result.
+pub fn run<S: Side>(start: impl FnOnce() -> S, images: &Images, only_first: bool) -> S {
+    let clock = Instant::now();
+    let side = start();
+    let mut lane = Lane::new(&side);
+    let program = side.load(&images.rows);
+    let bump = side.kernel(&program, "bump");
+    lane.bump(&bump, 1);
+    lane.check();
+    report("first_result", clock.elapsed().as_secs_f64() * 1e6);
+    report("resident_at_first_result_MiB", resident_mib());
+    if !only_first {
+        launches(&mut lane, &bump);
+        objects(&side, &lane.queue, &images.rows);
+        bulk(&side, &lane.queue, &side.kernel(&program, "triad"));
+        waits(&mut lane, &images.spin);
+    }
+    drop(lane);
+    side
+}
+
+fn launches<S: Side>(lane: &mut Lane<'_, S>, bump: &S::Kernel) {
+    report(
+        "launch",
+        microseconds(1, |_| lane.run(bump, 20_000)) / 20_000.0,
+    );
+    report("launch_wait", microseconds(3000, |_| lane.run(bump, 1)));
+    let launch_and_read = |_| {
+        lane.bump(bump, 1);
+        lane.check();
+    };
+    report("launch_read_word", microseconds(2000, launch_and_read));
+    let mut lanes: Vec<Lane<'_, S>> = (0..THREADS).map(|_| Lane::new(lane.side)).collect();
+    let all_threads = |_| {
+        std::thread::scope(|scope| {
+            for lane in &mut lanes {
+                scope.spawn(|| {
+                    lane.side.enter();
+                    lane.run(bump, 5000);
+                });
+            }
+        });
+    };
+    report(
+        "launch_8_threads",
+        microseconds(1, all_threads) / (5000 * THREADS) as f64,
+    );
+    lanes.iter().for_each(Lane::check);
+}
+
+fn objects<S: Side>(side: &S, queue: &S::Queue, image: &[u8]) {
+    report(
+        "alloc_free_4KiB",
+        microseconds(500, |_| drop(side.alloc(1024))),
+    );
+    report(
+        "alloc_free_64MiB",
+        microseconds(30, |_| drop(side.alloc(64 * MIB))),
+    );
+    report(
+        "pinned_alloc_free_1MiB",
+        microseconds(20, |_| drop(side.alloc_pinned(MIB))),
+    );
+    report(
+        "event_wait",
+        microseconds(2000, |_| side.event_round(queue)),
+    );
+    report("queue_create", microseconds(300, |_| drop(side.queue())));
+    report(
+        "program_load",
+        microseconds(30, |_| drop(side.kernel(&side.load(image), "bump"))),
+    );
+}
+
+fn bulk<S: Side>(side: &S, queue: &S::Queue, triad: &S::Kernel) {
+    let len = 256 * MIB;
+    let (input, mut output) = (random_floats(len), vec![-1.0_f32; len]);
+    let (mut a, mut b, mut pinned) = (side.alloc(len), side.alloc(len), side.alloc_pinned(len));
+    let row = |name: &str, count: usize, work: &mut dyn FnMut(usize)| {
+        let finished = |index| {
+            work(index);
+            side.finish(queue);
+        };
+        report(name, microseconds(count, finished));
+    };
+    side.view(&mut pinned).copy_from_slice(&input);
+    row("upload_pinned_256MiB", 1, &mut |_| {
+        side.write_pinned(queue, &mut b, &pinned)
+    });
+    side.view(&mut pinned).fill(-1.0);
+    row("download_pinned_256MiB", 1, &mut |_| {
+        side.read_pinned(queue, &b, &mut pinned)
+    });
+    // Some pinned memory is write-combined and very slow to read, so only a sample is compared.
+    let view = side.view(&mut pinned);
+    assert!(
+        (0..len)
+            .step_by(1021)
+            .all(|index| view[index] == input[index])
+    );
+    row("upload_pageable_256MiB", 1, &mut |_| {
+        side.write(queue, &mut a, &input)
+    });
+    row("download_pageable_256MiB", 1, &mut |_| {
+        side.read(queue, &a, &mut output)
+    });
+    assert!(output == input);
+    let mut small = side.alloc(4 * MIB);
+    // A new source each time, as the processor's cache would hide the cost of reading one.
+    row("upload_pageable_4MiB", 20, &mut |index| {
+        side.write(queue, &mut small, &input[index * 8 * MIB..][..4 * MIB])
+    });
+
+    let pattern = [1.0, 2.0, 3.0, 4.0];
+    if side.fill(queue, &mut a, [pattern[0]]) > 0 {
+        let mut repeated = 0;
+        row("fill_4B_256MiB", 1, &mut |_| {
+            _ = side.fill(queue, &mut a, [pattern[0]])
+        });
+        row("fill_16B_256MiB", 1, &mut |_| {
+            repeated = side.fill(queue, &mut a, pattern)
+        });
+        side.read(queue, &a, &mut output);
+        side.finish(queue);
+        assert!(
+            output
+                .chunks(repeated)
+                .all(|chunk| chunk == &pattern[..repeated])
+        );
+    }
+    drop((a, b));
+
+    // A whole job as a newcomer writes it: allocate, upload, compute, download, free.
+    row("job_256MiB", 1, &mut |_| {
+        let [mut a, mut b, mut c] = [(); 3].map(|()| side.alloc(len));
+        side.write(queue, &mut b, &input);
+        side.write(queue, &mut c, &input);
+        side.triad(queue, triad, &mut a, &b, &c);
+        side.read(queue, &a, &mut output);
+        side.finish(queue);
+    });
+    assert!(
+        output
+            .iter()
+            .zip(&input)
+            .all(|(output, input)| *output == 3.0 * input)
+    );
+}
+
+fn waits<S: Side>(lane: &mut Lane<'_, S>, image: &[u8]) {
+    let program = lane.side.load(image);
+    lane.bump(&lane.side.kernel(&program, "spin"), 1000);
+    report(
+        "wait_1s_core_percent",
+        core_percent(|| lane.side.finish(&lane.queue)),
+    );
+    lane.check();
+    report(
+        "idle_core_percent",
+        core_percent(|| std::thread::sleep(Duration::from_millis(300))),
+    );
+}
+
+/// The rows that only our Rust API has.
+pub fn ours_alone(side: &Ours, images: &Images) -> offload::Result<()> {
+    const KERNELS: usize = 100;
+    const REPLAYS: usize = 200;
+    let mut lane = Lane::new(side);
+    let bump = side.load(&images.rows).kernel("bump")?;
+    let mut recording = side.0.record_graph()?;
+    for _ in 0..KERNELS {
+        recording.launch(&bump, Grid::new(1, 1), (&mut lane.counter, 1.0_f32, 1_u32))?;
+    }
+    let mut graph = recording.build()?;
+    let replay = |_| {
+        // SAFETY: one work-item touches one element.
+        (0..REPLAYS).for_each(|_| unsafe { graph.replay(&lane.queue) }.unwrap());
+        lane.expected += (KERNELS * REPLAYS) as f32;
+        side.finish(&lane.queue);
+    };
+    report(
+        "launch_in_graph_of_100",
+        microseconds(1, replay) / (KERNELS * REPLAYS) as f64,
+    );
+    lane.check();
+    report(
+        "staging_MiB",
+        side.0.staging_bytes() as f64 / f64::from(1 << 20),
+    );
+    Ok(())
+}

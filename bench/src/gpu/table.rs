@@ -1,0 +1,187 @@
+//! Every side in a process of its own, in interleaved passes, and the medians as one table.
+
+use super::rows::{self, Images};
+use crate::measure::median;
+use crate::sides::{CLibrary, Cudarc, Driver, Ours};
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const IMAGES: [(&str, &str); 2] = [
+    (
+        "rows.cubin",
+        include_str!(concat!(env!("OUT_DIR"), "/rows.ptx")),
+    ),
+    (
+        "spin.cubin",
+        include_str!(concat!(env!("OUT_DIR"), "/spin.ptx")),
+    ),
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// LLVM's libLLVMOffload.so.22.1, in a folder that has all it needs and a link `libcuda.so`.
+    #[arg(long)]
+    liboffload: Option<PathBuf>,
+    /// Our libLLVMOffload.so.22.1.
+    #[arg(long)]
+    ours_c: Option<PathBuf>,
+    #[arg(long, default_value_t = 3)]
+    passes: usize,
+    /// Further passes that stop at the first result, which varies most.
+    #[arg(long, default_value_t = 4)]
+    starts: usize,
+}
+
+#[derive(clap::Args)]
+pub struct Column {
+    /// `assemble`, `driver`, `cudarc`, `ours`, or a C library's path.
+    side: PathBuf,
+    /// The folder of the cubins.
+    images: PathBuf,
+    #[arg(long)]
+    only_first: bool,
+}
+
+impl Column {
+    pub fn run(&self) -> Result<()> {
+        if self.side == Path::new("assemble") {
+            let driver = Driver::start();
+            let write = |(name, ptx): (&str, &str)| {
+                std::fs::write(self.images.join(name), driver.assemble(ptx))
+            };
+            return Ok(IMAGES.into_iter().try_for_each(write)?);
+        }
+        let [rows, spin] = IMAGES.map(|(name, _)| std::fs::read(self.images.join(name)));
+        let (images, only_first) = (
+            &Images {
+                rows: rows?,
+                spin: spin?,
+            },
+            self.only_first,
+        );
+        match self.side.to_str() {
+            Some("driver") => _ = rows::run(Driver::start, images, only_first),
+            Some("cudarc") => _ = rows::run(Cudarc::start, images, only_first),
+            Some("ours") if only_first => _ = rows::run(Ours::start, images, true),
+            Some("ours") => rows::ours_alone(&rows::run(Ours::start, images, false), images)?,
+            _ => _ = rows::run(|| CLibrary::start(&self.side), images, only_first),
+        }
+        Ok(())
+    }
+}
+
+fn measure(side: &Path, images: &Path, only_first: bool) -> Result<Vec<(String, f64)>> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg("column")
+        .args([side, images])
+        .args(only_first.then_some("--only-first"));
+    if side.is_absolute() {
+        let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let folders = side
+            .parent()
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
+        command.env("LD_LIBRARY_PATH", std::env::join_paths(folders)?);
+    }
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(
+        output.status.success(),
+        "{} ended with {}",
+        side.display(),
+        output.status
+    );
+    let parse = |line: &str| {
+        line.split_once('\t')
+            .and_then(|(row, value)| Some((row.into(), value.parse().ok()?)))
+    };
+    String::from_utf8(output.stdout)?
+        .lines()
+        .map(|line| parse(line).context("a row is malformed"))
+        .collect()
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut sides: Vec<(&str, PathBuf)> =
+        vec![("driver", "driver".into()), ("cudarc", "cudarc".into())];
+    sides.extend(
+        options
+            .liboffload
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?
+            .map(|path| ("liboffload 22", path)),
+    );
+    sides.push(("ours, Rust", "ours".into()));
+    sides.extend(
+        options
+            .ours_c
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?
+            .map(|path| ("ours, C", path)),
+    );
+
+    let images = tempfile::tempdir()?;
+    measure(Path::new("assemble"), images.path(), false)?;
+    let mut table: Vec<(String, Vec<Vec<f64>>)> = Vec::new();
+    for pass in 0..options.passes + options.starts {
+        for (column, (_, side)) in sides.iter().enumerate() {
+            for (name, value) in measure(side, images.path(), pass >= options.passes)? {
+                let row = table
+                    .iter()
+                    .position(|(known, _)| *known == name)
+                    .unwrap_or(table.len());
+                table.resize(
+                    table.len().max(row + 1),
+                    (name, vec![Vec::new(); sides.len()]),
+                );
+                table[row].1[column].push(value);
+            }
+        }
+    }
+
+    let heads: String = sides
+        .iter()
+        .map(|(name, _)| format!(" {name:>20} |"))
+        .collect();
+    println!(
+        "| {:<30} |{heads}\n|---|{}",
+        "Row, in us unless it says",
+        "--:|".repeat(sides.len())
+    );
+    for (name, columns) in table {
+        let values: Vec<Option<f64>> = columns
+            .into_iter()
+            .map(|all| (!all.is_empty()).then(|| median(all)))
+            .collect();
+        let cell = |((side, _), value): (&(&str, PathBuf), &Option<f64>)| {
+            let shown = value.map_or(String::new(), |value| {
+                format!("{value:.*}", if value < 100.0 { 2 } else { 0 })
+            });
+            let ratio = value
+                .zip(values[0])
+                .filter(|_| side.starts_with("ours") && !name.ends_with("percent"));
+            format!(
+                " {:>20} |",
+                shown + &ratio.map_or(String::new(), |(ours, driver)| compare(ours / driver))
+            )
+        };
+        println!(
+            "| {name:<30} |{}",
+            sides.iter().zip(&values).map(cell).collect::<String>()
+        );
+    }
+    Ok(())
+}
+
+/// Our time as a multiple or a fraction of the driver's.
+fn compare(ratio: f64) -> String {
+    match 1.0 / ratio {
+        ..1.25 => format!(" ({ratio:.2}x)"),
+        gain @ ..10.0 => format!(" (1/{gain:.1})"),
+        gain => format!(" (1/{gain:.0})"),
+    }
+}
