@@ -4,6 +4,8 @@ use crate::OLD_DRIVER;
 use level_zero_sys::LOADER;
 use offload::{Backend, Result, Runtime, UnavailableCause};
 use offload_intel_tests::{gpu, gpus, image, isolated, rig};
+use plugin_core::backend::{Detail, Plugin};
+use plugin_level_zero::LevelZeroPlugin;
 
 #[test]
 fn properties_come_from_the_driver_and_start_nothing() {
@@ -83,4 +85,25 @@ fn a_loader_with_no_driver_leaves_the_cpu_working() {
     isolated(&[("ZE_ENABLE_ALT_DRIVERS", "libabsent.so")], || {
         expect_absence(UnavailableCause::NoDevice, "loader is installed")
     });
+}
+
+#[test]
+fn details_have_the_same_units_on_both_drivers() {
+    let test = || {
+        let plugin = LevelZeroPlugin::default();
+        plugin.discover().unwrap();
+        let expected = [
+            (Detail::ClockMhz, 1600),
+            (Detail::MemoryClockMhz, 3200),
+            (Detail::DefaultSharedBytes, 64 << 10),
+            (Detail::MaxAllocationBytes, 1 << 30),
+            (Detail::TimestampHz, 12_500_000),
+        ];
+        for (detail, value) in expected {
+            assert_eq!(plugin.detail(1, detail), Some(value), "{detail:?}");
+        }
+        Ok(())
+    };
+    isolated(&[], test);
+    isolated(OLD_DRIVER, test);
 }

@@ -232,3 +232,24 @@ fn memory_runs_out_and_comes_back() {
         gpu.alloc::<u8>(1 << 20).map(drop)
     });
 }
+
+#[test]
+fn registered_ranges_may_share_a_page() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let queue = gpu.queue()?;
+        let vectors: Vec<Vec<u32>> = (0..40).map(|value| vec![value; 5]).collect();
+        let registered = vectors.into_iter().map(|data| Ok(gpu.register(data)?));
+        let registered: Vec<_> = registered.collect::<Result<_>>()?;
+        assert!(
+            rig::calls("zelLoaderTranslateHandle") > 0,
+            "no page was shared"
+        );
+        let mut copy = gpu.alloc::<u32>(5)?;
+        for (value, buffer) in (0..).zip(registered) {
+            queue.copy(&mut copy, &buffer)?;
+            assert_eq!(queue.download(&copy)?, [value; 5]);
+        }
+        Ok(())
+    });
+}
