@@ -3,6 +3,7 @@
 use crate::{Case, case, gpu, hold};
 use anyhow::Result;
 use offload::{Grid, Pod, Queue};
+use std::collections::HashMap;
 
 pub fn cases() -> Vec<Case> {
     vec![
@@ -106,13 +107,20 @@ fn a_group_takes_all_the_shared_memory() -> Result<()> {
 
 fn registered_vectors_share_a_page() -> Result<()> {
     let (device, queue, program) = gpu()?;
-    let vectors: Vec<Vec<u32>> = (0..16).map(|value| vec![value; 3]).collect();
-    let page = |vector: &Vec<u32>| vector.as_ptr() as usize / 4096;
-    assert!(
-        vectors
-            .windows(2)
-            .any(|pair| page(&pair[0]) == page(&pair[1]))
-    );
+    // The first allocations fill scattered holes in the heap, and the later ones are neighbours.
+    let mut pages: HashMap<usize, Vec<Vec<u32>>> = HashMap::new();
+    for vector in (0..10_000).map(|_| vec![0; 3]) {
+        pages
+            .entry(vector.as_ptr() as usize / 4096)
+            .or_default()
+            .push(vector);
+    }
+    let mut vectors = pages.into_values().max_by_key(Vec::len).unwrap_or_default();
+    vectors.drain(8..);
+    vectors
+        .iter_mut()
+        .zip(0..)
+        .for_each(|(vector, value)| vector.fill(value));
     let registered = vectors.into_iter().map(|vector| device.register(vector));
     // Each is used after its neighbour has been unregistered.
     for (mut buffer, value) in registered
