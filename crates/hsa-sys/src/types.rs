@@ -80,16 +80,6 @@ structs! {
         start: u64,
         end: u64,
     }
-    hsa_amd_pointer_info_t {
-        size: u32,
-        r#type: u32,
-        agentBaseAddress: *mut c_void,
-        hostBaseAddress: *mut c_void,
-        sizeInBytes: usize,
-        userData: *mut c_void,
-        agentOwner: hsa_agent_t,
-        global_flags: u32,
-    }
     hsa_amd_gpu_memory_fault_info_t {
         agent: hsa_agent_t,
         virtual_address: u64,

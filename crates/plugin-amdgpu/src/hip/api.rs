@@ -55,6 +55,8 @@ functions! {
     hipDeviceGetAttribute(*mut c_int, hipDeviceAttribute_t, c_int) -> hipError_t;
     hipDeviceCanAccessPeer(*mut c_int, c_int, c_int) -> hipError_t;
     hipDeviceEnablePeerAccess(c_int, c_uint) -> hipError_t;
+    hipDeviceGetLimit(*mut usize, hipLimit_t) -> hipError_t;
+    hipDeviceSetLimit(hipLimit_t, usize) -> hipError_t;
     hipGetDevice(*mut c_int) -> hipError_t;
     hipSetDevice(c_int) -> hipError_t;
 

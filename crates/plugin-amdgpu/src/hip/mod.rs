@@ -5,7 +5,7 @@ mod memory;
 mod programs;
 mod queues;
 
-use crate::{Listed, system};
+use crate::{DYNAMIC_STACK_BYTES, Listed, system};
 use api::{Api, call};
 use cubecl_hip_sys::*;
 use plugin_core::Result;
@@ -108,6 +108,17 @@ impl Listed for ListedDevice {
     }
 
     fn start(&self) -> Result<Box<dyn Device>> {
+        // HIP's own default of 1 KiB is too little for the kernels that run under HSA.
+        let (limit, wanted, mut bytes) = (
+            hipLimit_t_hipLimitStackSize,
+            DYNAMIC_STACK_BYTES as usize,
+            0,
+        );
+        // SAFETY: these calls take and write only integers.
+        self.device.enter(|api| unsafe {
+            call!(api, hipDeviceGetLimit(&mut bytes, limit))?;
+            call!(api, hipDeviceSetLimit(limit, bytes.max(wanted)))
+        })?;
         Ok(Box::new(self.device.clone()))
     }
 }
@@ -140,7 +151,9 @@ impl HipDevice {
 
 impl Device for HipDevice {
     fn abilities(&self) -> Abilities {
-        Abilities::default()
+        let mut abilities = Abilities::default();
+        abilities.peers_need_own_allocations = true;
+        abilities
     }
 }
 

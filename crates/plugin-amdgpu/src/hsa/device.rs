@@ -44,6 +44,7 @@ impl Device for HsaDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
         abilities.independent_callbacks = true;
+        abilities.peers_need_own_allocations = true;
         abilities
     }
 }

@@ -34,8 +34,8 @@ pub struct Gpu {
     pub signals: Arc<SignalPool>,
     /// Filled from the front.
     rings: [OnceLock<Ring>; RINGS],
-    /// Live queues. Its lock also guards the making of rings.
-    queues: Mutex<usize>,
+    /// How many queues are at home on each ring. Its lock also guards the making of rings.
+    queues: Mutex<[usize; RINGS]>,
     kernel_copies: Mutex<VecDeque<Arc<Signal>>>,
     stopped: Once,
 }
@@ -48,7 +48,7 @@ impl Gpu {
             agent,
             health,
             rings: Default::default(),
-            queues: Mutex::new(0),
+            queues: Mutex::default(),
             kernel_copies: Mutex::default(),
             stopped: Once::new(),
         }
@@ -73,18 +73,19 @@ impl Gpu {
         self.report(self.health.check())
     }
 
-    /// Counts a new queue, and makes a ring for it while there are fewer rings than queues.
-    pub fn add_queue(&self) -> Result<()> {
+    /// Counts a new queue, and returns its home: the ring with the fewest queues, made if need be.
+    pub fn add_queue(&self) -> Result<usize> {
         let mut queues = self.queues.lock();
-        if let Some(slot) = self.rings.get(*queues).filter(|slot| slot.get().is_none()) {
-            _ = slot.set(Ring::new(&self.agent, Arc::clone(&self.health))?);
+        let home = (0..RINGS).min_by_key(|&ring| queues[ring]).unwrap_or(0);
+        if self.rings[home].get().is_none() {
+            _ = self.rings[home].set(Ring::new(&self.agent, Arc::clone(&self.health))?);
         }
-        *queues += 1;
-        Ok(())
+        queues[home] += 1;
+        Ok(home)
     }
 
-    pub fn remove_queue(&self) {
-        *self.queues.lock() -= 1;
+    pub fn remove_queue(&self, home: usize) {
+        self.queues.lock()[home] -= 1;
     }
 
     /// The ring at `index`, which [`idlest_ring`](Self::idlest_ring) gave.
@@ -93,16 +94,14 @@ impl Gpu {
         self.rings[index].wait()
     }
 
-    /// The ring with the least work ahead. There is one from the first queue on.
-    pub fn idlest_ring(&self) -> usize {
-        let mut best: (u64, usize) = (u64::MAX, 0);
-        for (index, ring) in self.rings().enumerate() {
-            best = best.min((ring.load(), index));
-            if best.0 == 0 {
-                break;
-            }
+    /// The ring with the least work ahead. `home` wins a tie, so that queues that start together part ways.
+    pub fn idlest_ring(&self, home: usize) -> usize {
+        match self.ring(home).load() {
+            0 => home,
+            _ => (self.rings().enumerate())
+                .min_by_key(|&(index, ring)| (ring.load(), index != home))
+                .map_or(home, |(index, _)| index),
         }
-        best.1
     }
 
     /// Starts a copy after `after`, and returns its signal.

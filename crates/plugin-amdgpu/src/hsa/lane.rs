@@ -50,18 +50,19 @@ struct State {
 #[derive(Debug)]
 pub struct Lane {
     pub gpu: Arc<Gpu>,
+    home: usize,
     /// Never locked during a wait.
     state: Mutex<State>,
 }
 
 impl Lane {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
-        gpu.add_queue()?;
+        let home = gpu.add_queue()?;
         let state = Mutex::new(State {
             last: None,
             holders: VecDeque::with_capacity(MAX_HOLDERS),
         });
-        Ok(Self { gpu, state })
+        Ok(Self { gpu, home, state })
     }
 
     pub fn is_idle(&self) -> bool {
@@ -121,7 +122,7 @@ impl Lane {
         Ok(Some(signal))
     }
 
-    /// Waits for all that has been added. It needs no new signal, so only a fault makes it fail.
+    /// Waits for all that has been added. It can do without a new signal, so only a fault makes it fail.
     pub fn finish(&self) -> Result<()> {
         match self.signal(false) {
             Ok(signal) => signal.map_or(Ok(()), |signal| signal.wait()),
@@ -160,8 +161,8 @@ impl Lane {
     fn choose_ring(&self, last: Option<End>) -> (usize, Option<Arc<Signal>>) {
         match last {
             Some(End::Counted { ring, .. } | End::Marker { ring, .. }) => (ring, None),
-            Some(End::Copy(signal)) => (self.gpu.idlest_ring(), Some(signal)),
-            None => (self.gpu.idlest_ring(), None),
+            Some(End::Copy(signal)) => (self.gpu.idlest_ring(self.home), Some(signal)),
+            None => (self.gpu.idlest_ring(self.home), None),
         }
     }
 
@@ -180,7 +181,7 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        self.gpu.remove_queue();
+        self.gpu.remove_queue(self.home);
     }
 }
 

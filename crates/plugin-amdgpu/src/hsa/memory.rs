@@ -23,24 +23,20 @@ pub fn allocate(
             api,
             hsa_amd_memory_pool_allocate(pool, bytes, 0, &mut address)
         )?;
-        allow(api, address, users).inspect_err(|_| _ = (api.hsa_amd_memory_pool_free)(address))?;
+        if !users.is_empty() {
+            call!(
+                api,
+                hsa_amd_agents_allow_access(
+                    users.len() as u32,
+                    users.as_ptr(),
+                    ptr::null(),
+                    address
+                )
+            )
+            .inspect_err(|_| _ = (api.hsa_amd_memory_pool_free)(address))?;
+        }
     }
     Ok(address)
-}
-
-/// # Safety
-/// `start` is the first byte of a live allocation.
-unsafe fn allow(api: Api, start: *const c_void, users: &[hsa_agent_t]) -> Result<()> {
-    if users.is_empty() {
-        return Ok(());
-    }
-    // SAFETY: the caller vouches for the address, and the count is that of the slice.
-    unsafe {
-        call!(
-            api,
-            hsa_amd_agents_allow_access(users.len() as u32, users.as_ptr(), ptr::null(), start)
-        )
-    }
 }
 
 /// The list that maps a GPU's memory for its peers, or an empty one if it has none.
@@ -53,32 +49,6 @@ fn with_peers(agent: &Agent) -> Vec<hsa_agent_t> {
         users.push(agent.handle);
     }
     users
-}
-
-/// Lets peers copy to and from the memory that ROCr's loader allocated around `address`.
-pub fn share_with_peers(agent: &Agent, address: usize) -> Result<()> {
-    let users = with_peers(agent);
-    if users.is_empty() {
-        return Ok(());
-    }
-    let mut info = hsa_amd_pointer_info_t {
-        size: size_of::<hsa_amd_pointer_info_t>() as u32,
-        ..Default::default()
-    };
-    // SAFETY: `info` states its size, and then names the allocation's first byte.
-    unsafe {
-        call!(
-            agent.api,
-            hsa_amd_pointer_info(
-                address as _,
-                &mut info,
-                None,
-                ptr::null_mut(),
-                ptr::null_mut()
-            )
-        )?;
-        allow(agent.api, info.agentBaseAddress, &users)
-    }
 }
 
 // SAFETY: pools give whole pages, and host memory is fine-grained, so the host sees finished writes.

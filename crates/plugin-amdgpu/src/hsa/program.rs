@@ -4,7 +4,8 @@ use super::api::{self, Api, call, read};
 use super::arguments::Layout;
 use super::device::HsaDevice;
 use super::ring::MAX_KERNARG_BYTES;
-use super::{memory, services};
+use super::services;
+use crate::DYNAMIC_STACK_BYTES;
 use crate::system::c_name;
 use bytemuck::Pod;
 use hsa_sys::*;
@@ -17,8 +18,6 @@ use plugin_core::{Result, error};
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
-/// The stack of a work-item whose calls the compiler could not bound.
-const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 /// The most scratch memory that a work-item can have on every GPU.
 const MAX_PRIVATE_BYTES: u32 = 131_056;
 const MAX_GROUP_ITEMS: u32 = 1024;
@@ -236,7 +235,7 @@ unsafe impl GlobalHandler for HsaDevice {
                 symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)? as usize,
             )
         };
-        memory::share_with_peers(agent, address)?;
+
         Ok(Some(GlobalLocation {
             address,
             bytes: Some(bytes),

@@ -146,6 +146,9 @@ pub struct Abilities {
     pub direct_upload_bytes: usize,
     /// A host callback that blocks holds up its own queue only.
     pub independent_callbacks: bool,
+    /// Peers reach only what [`allocate`](super::Memory::allocate) gave: not a program's variables,
+    /// nor another library's memory.
+    pub peers_need_own_allocations: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
 }
@@ -157,6 +160,7 @@ impl Default for Abilities {
             is_host: false,
             direct_upload_bytes: 0,
             independent_callbacks: false,
+            peers_need_own_allocations: false,
             spin: Duration::from_micros(100),
         }
     }

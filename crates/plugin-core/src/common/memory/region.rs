@@ -105,6 +105,12 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// Whether it is known to lie in a variable, or in another library's memory.
+    pub(in crate::common) fn is_borrowed(&self) -> bool {
+        self.memory()
+            .is_some_and(|memory| matches!(memory.0.origin, Origin::Kept(_)))
+    }
+
     /// The host address of a registered range, which only its own device reaches at `address`.
     pub(in crate::common) fn registered_at(&self) -> Option<usize> {
         let allocation = &*self.memory()?.0;

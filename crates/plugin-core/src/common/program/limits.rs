@@ -3,7 +3,7 @@
 use crate::backend::{KernelHandle, KernelRecord, Launch, Limits};
 use crate::common::Grid;
 use crate::{Error, Result, error};
-use offload_image::KernelInfo;
+use offload_image::{KernelInfo, Param, ParamKind};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
@@ -48,14 +48,18 @@ fn check_axes(what: &str, values: [i128; 3], least: u32, limits: [u32; 3]) -> Re
 impl KernelLimits {
     pub(super) fn new(info: &KernelInfo, record: &KernelRecord, device: &Limits) -> Self {
         let compiled = info.max_group_items.unwrap_or(u32::MAX);
+        let unused_shared_bytes = device
+            .shared_bytes
+            .saturating_sub(record.static_shared_bytes);
+        // Each such parameter gets the launch's dynamic bytes for itself.
+        let is_shared = |param: &&Param| param.kind == ParamKind::SharedPointer;
+        let shares = info.params.iter().filter(is_shared).count();
         Self {
             device: device.clone(),
             group_items: record.max_group_items.min(device.group_items).min(compiled),
             required_group_size: info.required_group_size,
             static_shared_bytes: record.static_shared_bytes,
-            dynamic_shared_bytes: device
-                .shared_bytes
-                .saturating_sub(record.static_shared_bytes),
+            dynamic_shared_bytes: unused_shared_bytes / shares.max(1) as u32,
         }
     }
 

@@ -40,6 +40,11 @@ impl Route {
             Some(host) if ours.is_some_and(|ours| ours.abilities.is_host) => Self::Local(host),
             Some(host) if is_shared => Self::Pinned(host),
             Some(host) => Self::Host(host),
+            None if region.is_borrowed()
+                && sibling.is_some_and(|ours| ours.abilities.peers_need_own_allocations) =>
+            {
+                Self::Remote
+            }
             None if sibling.is_some_and(|ours| ours.backend().reaches_peer(owner.index())) => {
                 Self::Peer(region.address, owner.index())
             }

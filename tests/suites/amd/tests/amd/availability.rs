@@ -1,6 +1,6 @@
 //! Finding GPUs, and saying why there are none.
 
-use crate::{gpus, restarted_with, runtime};
+use crate::{gpus, restart_with, runtime};
 use offload::{AmdgpuDriver, Backend, Device, Result, Runtime, UnavailableCause};
 
 /// The runtime has no AMD GPU because of `cause`, says so in these `words`, and works on the CPU.
@@ -27,7 +27,7 @@ pub fn expect_unavailable(
 }
 
 pub fn no_rocm_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
-    if !restarted_with(|child| child.env_remove("ROCM_PATH").env_remove("LD_LIBRARY_PATH")) {
+    if restart_with(|child| child.env_remove("ROCM_PATH").env_remove("LD_LIBRARY_PATH")).is_some() {
         return Ok(());
     }
     let library = if driver == AmdgpuDriver::Hip {
@@ -43,7 +43,7 @@ pub fn no_rocm_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
 }
 
 pub fn no_permission_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
-    if !restarted_with(|child| child.env("AMD_RIG_DEVICE", "denied")) {
+    if restart_with(|child| child.env("AMD_RIG_DEVICE", "denied")).is_some() {
         return Ok(());
     }
     expect_unavailable(
@@ -54,7 +54,7 @@ pub fn no_permission_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
 }
 
 pub fn no_kernel_driver_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
-    if !restarted_with(|child| child.env("AMD_RIG_DEVICE", "absent")) {
+    if restart_with(|child| child.env("AMD_RIG_DEVICE", "absent")).is_some() {
         return Ok(());
     }
     expect_unavailable(
@@ -65,7 +65,7 @@ pub fn no_kernel_driver_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
 }
 
 pub fn no_visible_gpu_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
-    if !restarted_with(|child| child.env("ROCR_VISIBLE_DEVICES", "-1")) {
+    if restart_with(|child| child.env("ROCR_VISIBLE_DEVICES", "-1")).is_some() {
         return Ok(());
     }
     expect_unavailable(

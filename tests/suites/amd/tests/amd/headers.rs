@@ -23,13 +23,7 @@ pub fn declarations_match_the_headers(_: AmdgpuDriver) -> Result<()> {
             .map(|(name, value)| format!("{name} == {value}")),
     );
     for (name, size, fields) in LAYOUTS {
-        // This one states its size to ROCr, whose later releases add fields.
-        let relation = if *name == "hsa_amd_pointer_info_t" {
-            ">="
-        } else {
-            "=="
-        };
-        claims.push(format!("sizeof({name}) {relation} {size}"));
+        claims.push(format!("sizeof({name}) == {size}"));
         for (field, offset, size) in *fields {
             let field = field.trim_start_matches("r#");
             claims.push(format!("offsetof({name}, {field}) == {offset}"));

@@ -1,6 +1,6 @@
 //! Implicit arguments, stacks, LDS, and the kernels that HSA cannot serve.
 
-use crate::{code_object, code_object_name, gpu, load, one_item};
+use crate::{code_object, code_object_name, gpu, load, one_item, restart_with};
 use offload::{AmdgpuDriver, Device, ErrorKind, Grid, Result};
 use offload_conformance::fixture_path;
 use std::process::Command;
@@ -169,13 +169,33 @@ pub fn hsa_refuses_only_kernels_that_need_a_service(driver: AmdgpuDriver) -> Res
             );
         }
     }
+    for name in ["printf", "printf-unoptimised"] {
+        let error = load(&device, name)?.kernel("greet").unwrap_err();
+        assert!(
+            error.to_string().contains("needs hostcall"),
+            "{name}: {error}"
+        );
+    }
     assert_eq!(run_service_kernel(&device, "no_service")?, 3);
     Ok(())
 }
 
-pub fn hip_supplies_the_hostcall_buffer(driver: AmdgpuDriver) -> Result<()> {
-    assert_ne!(run_service_kernel(&gpu(driver), "hostcall")?, 0);
-    Ok(())
+pub fn hip_serves_printf_and_malloc(driver: AmdgpuDriver) -> Result<()> {
+    if let Some(printed) = restart_with(|child| child) {
+        assert_eq!(printed, "twice 21 is 42\n");
+        return Ok(());
+    }
+    let device = gpu(driver);
+    let queue = device.queue()?;
+    // SAFETY: the kernel uses only memory that it allocates.
+    unsafe {
+        queue.launch(
+            &load(&device, "printf")?.kernel("greet")?,
+            one_item(),
+            (21,),
+        )
+    }?;
+    queue.synchronize()
 }
 
 pub fn cut_off_images_never_reach_the_driver(driver: AmdgpuDriver) -> Result<()> {

@@ -14,7 +14,7 @@ mod shim;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use offload::{AmdgpuDriver, Backend, Device, Grid, Program, Result, Runtime};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
@@ -65,7 +65,7 @@ const CASES: &[Case] = cases! {
     kernels::constructors_and_recursion_get_a_stack: BOTH, Gpu;
     kernels::local_pointers_get_their_own_lds: BOTH, Gpu;
     kernels::hsa_refuses_only_kernels_that_need_a_service: HSA, Gpu;
-    kernels::hip_supplies_the_hostcall_buffer: HIP, Gpu;
+    kernels::hip_serves_printf_and_malloc: HIP, Gpu;
     kernels::cut_off_images_never_reach_the_driver: BOTH, Gpu;
     queues::launches_from_four_threads_wrap_the_rings: HSA, Gpu;
     queues::a_full_ring_waits: HSA, Gpu;
@@ -120,20 +120,18 @@ fn folded(values: impl IntoIterator<Item = u32>) -> u32 {
 }
 
 /// Runs the current case again, in a process whose environment `change` has altered.
-/// Returns whether this is that process.
-fn restarted_with(change: impl FnOnce(&mut Command) -> &mut Command) -> bool {
+/// Returns what that printed, or `None` if this is that process.
+fn restart_with(change: impl FnOnce(&mut Command) -> &mut Command) -> Option<String> {
     const RESTARTED: &str = "OFFLOAD_AMD_RESTARTED";
     if env::var_os(RESTARTED).is_some() {
-        return true;
+        return None;
     }
     let mut command = Command::new(env::current_exe().unwrap());
-    assert!(
-        change(command.env(RESTARTED, "1"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    false
+    let child = change(command.env(RESTARTED, "1").stderr(Stdio::inherit()))
+        .output()
+        .unwrap();
+    assert!(child.status.success(), "{}", child.status);
+    Some(String::from_utf8(child.stdout).unwrap())
 }
 
 fn run_in_child(name: &str) -> Result<(), Failed> {

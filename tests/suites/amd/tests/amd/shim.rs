@@ -8,7 +8,8 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 /// Words in the names of functions, by their role in `shim.c`. The first match counts.
-const ROLES: [(&str, &[&str]); 3] = [
+const ROLES: [(&str, &[&str]); 4] = [
+("PLAIN", &["freeze"]),
     (
         "NO_STATUS",
         &[
