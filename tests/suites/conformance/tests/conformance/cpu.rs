@@ -1,7 +1,7 @@
 //! What only the CPU device does.
 
 use crate::harness::{Gate, INTENDED, PATIENCE, Subject, assert_same, launch, load, refused};
-use offload::{ErrorKind, Grid, Result};
+use offload::{ErrorKind, Grid, Program, Result};
 use offload_conformance::fixture;
 use std::panic;
 use std::sync::{Arc, Condvar, Mutex};
@@ -14,6 +14,9 @@ cases![
     a_held_queue_takes_any_amount_of_work,
     the_system_s_compiler_builds_the_same_kernels,
     barriers_in_the_largest_group,
+    items_may_end_before_a_barrier,
+    atomics_on_floats,
+    constants_can_be_written,
 ];
 
 fn a_rust_kernel_sees_every_group_once(t: &Subject) -> Result<()> {
@@ -159,6 +162,56 @@ fn barriers_in_the_largest_group(t: &Subject) -> Result<()> {
         &t.queue.download(&data)?,
         &Vec::from_iter((0..40 * size).map(mirrored)),
         "each group",
+    );
+    Ok(())
+}
+
+fn corners(t: &Subject) -> Result<Program> {
+    load(&t.device, &fixture("corners.offload"))
+}
+
+fn items_may_end_before_a_barrier(t: &Subject) -> Result<()> {
+    let mut data = t.queue.upload(&[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+    launch(
+        &t.queue,
+        &corners(t)?.kernel("rotate")?,
+        Grid::new(1, [3, 4]),
+        (&mut data, 5_u32),
+    )?;
+    assert_eq!(t.queue.download(&data)?, [2.0, 3.0, 4.0, 5.0, 1.0, 6.0]);
+    Ok(())
+}
+
+fn atomics_on_floats(t: &Subject) -> Result<()> {
+    let mut out = t.queue.zeros::<f32>(3)?;
+    launch(
+        &t.queue,
+        &corners(t)?.kernel("float_atomics")?,
+        Grid::new(1000, 70),
+        (&mut out,),
+    )?;
+    assert_eq!(t.queue.download(&out)?, [210_000.0, -35_000.0, 6.0]);
+    Ok(())
+}
+
+fn constants_can_be_written(t: &Subject) -> Result<()> {
+    let program = corners(t)?;
+    let (mut constant, mut relocated) = (
+        program.global::<u32>("constant")?,
+        program.global::<u64>("relocated")?,
+    );
+    t.queue.fill(&mut constant, 30)?;
+    t.queue.write(relocated.slice_mut(..1)?, &[40])?;
+    assert_eq!(t.queue.download(&constant)?, [30]);
+    assert_eq!(
+        t.queue.download(&relocated)?,
+        [40, constant.device_address()]
+    );
+    // The loader would find this one in the C library.
+    refused(
+        program.global::<u8>("environ"),
+        ErrorKind::NotFound,
+        &["environ"],
     );
     Ok(())
 }

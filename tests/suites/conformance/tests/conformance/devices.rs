@@ -84,17 +84,7 @@ fn raw_pointers_go_out_and_in(t: &Subject) -> Result<()> {
 }
 
 fn native_streams_go_out_and_in(t: &Subject) -> Result<()> {
-    let stream = match t.queue.native() {
-        Ok(stream) => stream,
-        unsupported => {
-            assert!(
-                matches!(t.device.backend(), Backend::Host | Backend::Amdgpu),
-                "{unsupported:?}"
-            );
-            refused(unsupported, ErrorKind::Unsupported, &["no streams"]);
-            return t.assert_usable();
-        }
-    };
+    let stream = t.queue.native()?;
     let (bump, mut counter) = (t.kernel("bump")?, t.queue.upload(&[0_u32])?);
     let address = RawPointer(counter.device_address());
     // SAFETY: the stream is this device's, and its queue outlives the guest.

@@ -43,11 +43,11 @@ fn a_drop_does_not_wait(t: &Subject) -> Result<()> {
     );
     let (mut middle, mut out) = (t.device.alloc::<u32>(8)?, t.device.alloc::<u32>(8)?);
     // A driver may wait for the device on a kernel's first launch.
-    affine(&queue, &kernel, &mut middle, &source, (0, 0))?;
+    affine(&queue, &kernel, &mut out, &middle, (0, 0))?;
     queue.synchronize()?;
     let gate = Gate::close(&queue)?;
-    affine(&queue, &kernel, &mut middle, &source, (2, 0))?;
-    affine(&queue, &kernel, &mut out, &middle, (1, 1))?;
+    queue.copy(&mut middle, &source)?;
+    affine(&queue, &kernel, &mut out, &middle, (2, 1))?;
     let event = queue.record()?;
     drop((queue, program, kernel, source, middle));
     assert!(!event.is_finished()?);
@@ -114,11 +114,12 @@ fn every_drop_order(t: &Subject) -> Result<()> {
 fn a_callback_may_drop_anything(t: &Subject) -> Result<()> {
     let (queue, kernel) = (
         Arc::new(t.device.queue()?),
-        load(&t.device, &KERNELS)?.kernel("affine")?,
+        load(&t.device, &KERNELS)?.kernel("bump")?,
     );
     let (source, mut out) = (t.device.register(vec![3_u32])?, t.device.alloc::<u32>(1)?);
     stall(&queue)?;
-    affine(&queue, &kernel, &mut out, &source, (2, 1))?;
+    queue.copy(&mut out, &source)?;
+    launch(&queue, &kernel, Grid::new(1, 1), (&mut out,))?;
     let everything = (
         Arc::clone(&queue),
         kernel,
@@ -130,7 +131,7 @@ fn a_callback_may_drop_anything(t: &Subject) -> Result<()> {
     let done = queue.record()?;
     drop(queue);
     done.wait()?;
-    assert_eq!(t.queue.download(&out)?, [7]);
+    assert_eq!(t.queue.download(&out)?, [4]);
     Ok(())
 }
 

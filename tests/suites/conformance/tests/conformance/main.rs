@@ -26,7 +26,7 @@ mod programs;
 
 use harness::Subject;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use offload::{Backend, Device, Runtime};
+use offload::{Backend, Device, ErrorKind, Runtime};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -45,12 +45,27 @@ const EVERY_DEVICE: [&[Case]; 10] = [
     futures::CASES,
 ];
 
+/// What a back end's driver may lack. The case is then skipped with the driver's reason.
+const OPTIONAL: [(Backend, &str); 4] = [
+    (Backend::Host, "native_streams_go_out_and_in"),
+    (Backend::Amdgpu, "native_streams_go_out_and_in"),
+    (Backend::LevelZero, "native_streams_go_out_and_in"),
+    (Backend::LevelZero, "kernels_use_registered_memory_in_place"),
+];
+
 fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
     let own_cases = (device.backend() == Backend::Host).then_some(cpu::CASES);
     let trial = |&(name, case): &Case| {
         let (runtime, device) = (Arc::clone(runtime), device.clone());
-        Trial::test(format!("{device}::{name}"), move || {
-            Ok(harness::run(runtime, device, case)?)
+        let is_optional = OPTIONAL.contains(&(device.backend(), name));
+        Trial::ignorable_test(format!("{device}::{name}"), move || {
+            match harness::run(runtime, device, case) {
+                Ok(()) => Ok(Completion::Completed),
+                Err(why) if is_optional && why.kind() == ErrorKind::Unsupported => {
+                    Ok(Completion::ignored_with(why))
+                }
+                Err(error) => Err(error.into()),
+            }
         })
     };
     EVERY_DEVICE

@@ -1,10 +1,11 @@
 //! Kinds of memory, and the pools.
 
 use crate::harness::{KINDS, Subject, affine, eventually, refused, stall};
-use offload::{ErrorKind, MemoryKind, Result};
+use offload::{ErrorKind, Grid, MemoryKind, Result};
 
 cases![
     kernels_use_host_visible_memory_in_place,
+    kernels_use_registered_memory_in_place,
     a_registered_vector_comes_back,
     registered_vectors_may_share_a_page,
     allocations_are_aligned_and_apart,
@@ -19,16 +20,22 @@ fn kernels_use_host_visible_memory_in_place(t: &Subject) -> Result<()> {
         device.alloc_pinned::<u32>(3)?,
         device.alloc_managed::<u32>(3)?,
     );
-    let mut registered = device.register(vec![0_u32; 3])?;
+
     pinned.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);
     stall(&t.queue)?;
     affine(&t.queue, &kernel, &mut managed, &pinned, (10, 0))?;
     managed.as_mut_slice()?[0] += 5;
     stall(&t.queue)?;
-    affine(&t.queue, &kernel, &mut registered, &managed, (2, 1))?;
-    affine(&t.queue, &kernel, &mut pinned, &registered, (1, 100))?;
-    assert_eq!(registered.as_slice()?, [31, 41, 61]);
-    assert_eq!(pinned.as_slice()?, [131, 141, 161]);
+    affine(&t.queue, &kernel, &mut pinned, &managed, (2, 1))?;
+    assert_eq!(pinned.as_slice()?, [31, 41, 61]);
+    Ok(())
+}
+
+fn kernels_use_registered_memory_in_place(t: &Subject) -> Result<()> {
+    let mut registered = t.device.register(vec![1_u32, 2, 3])?;
+    stall(&t.queue)?;
+    t.launch("bump", Grid::new(1, 2), (registered.slice_mut(1..)?,))?;
+    assert_eq!(registered.as_slice()?, [1, 3, 4]);
     Ok(())
 }
 

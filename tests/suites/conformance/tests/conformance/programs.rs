@@ -150,10 +150,9 @@ fn kernels_state_their_signatures(t: &Subject) -> Result<()> {
             (24, 4, Value)
         ]
     );
-    assert_eq!(
-        signature("aligned")?[..3],
-        [(0, 1, Value), (8, 8, Value), (16, 16, Value)]
-    );
+    // PTX does not say whether the u64 between these is a pointer.
+    let aligned = signature("aligned")?;
+    assert_eq!([aligned[0], aligned[2]], [(0, 1, Value), (16, 16, Value)]);
     assert_eq!(signature("reverse")?, [(0, 8, Pointer), (8, 4, Value)]);
     let names: Vec<&str> = t.program()?.kernel_names().collect();
     assert!(
