@@ -22,3 +22,7 @@ KERNEL __attribute__((launch_bounds(128))) void tile(float *data, int index) {
   staged[index] = *data;
   *data = staged[255 - index];
 }
+
+#if defined(__AMDGCN__)
+KERNEL void items(unsigned *out) { *out = *(unsigned *)__builtin_amdgcn_implicitarg_ptr(); }
+#endif

@@ -135,7 +135,7 @@ fn read_group<'a>(
     offset: usize,
 ) -> Result<()> {
     let count = entry.u32_at(0x40)?;
-    let mut table = entry.part(0x48, entry.u32_at(0x44)?.into(), "the group's table")?;
+    let mut table = entry.get(0x48..).unwrap_or_default();
     for _ in 0..count {
         let member = table.part(0, ENTRY_BYTES, "a member of the group")?;
         let (start, size) = (u64::from(member.u32_at(4)?), member.u64_at(8)?);

@@ -3,7 +3,7 @@
 use super::{Kind, archive, bundle, fatbin, kind_of, offload_binary, read_payload, scan, unknown};
 use crate::Format;
 use crate::bytes::until_nul;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::formats::{elf::Elf, spirv};
 use crate::source::{Method, Region, zstd_frame};
 use crate::walk::Walker;
@@ -32,30 +32,28 @@ pub(super) fn read_first<'a>(
 ) -> Result<Option<usize>> {
     type Reader<'a> = fn(&mut Walker<'a, '_>, Region<'a, '_>) -> Result<usize>;
     walker.passed(rest);
-    let own_group = &mut None;
-    let (name, read, group): (&str, Reader<'a>, _) = match kind_of(rest.bytes) {
-        Some(Kind::OffloadBinary) => (
-            "OffloadBinary",
-            offload_binary::read,
-            Some(offload_binaries),
-        ),
-        Some(Kind::Fatbin) => ("fat binary", fatbin::read, Some(own_group)),
-        Some(Kind::Bundle) => ("bundle", bundle::read, Some(own_group)),
-        Some(Kind::CompressedBundle) => (
-            "compressed bundle",
-            bundle::read_compressed,
-            Some(own_group),
-        ),
-        Some(Kind::Zstd) => ("zstd frame", read_zstd, None),
-        _ => ("data", read_unframed, None),
+
+    let mut framed = |name: &str, read: Reader<'a>, group: &mut Option<usize>| {
+        walker.enter(format_args!("{name} at {:#x}", rest.start), |walker| {
+            walker.grouped(group, |walker| read(walker, rest))
+        })
     };
-    let size = walker.enter(
-        format_args!("{name} at {:#x}", rest.start),
-        |walker| match group {
-            Some(group) => walker.grouped(group, |walker| read(walker, rest)),
-            None => read(walker, rest),
-        },
-    )?;
+    let size = match kind_of(rest.bytes) {
+        Some(Kind::OffloadBinary) => {
+            framed("OffloadBinary", offload_binary::read, offload_binaries)
+        }
+        Some(Kind::Fatbin) => framed("fat binary", fatbin::read, &mut None),
+        Some(Kind::Bundle) => framed("bundle", bundle::read, &mut None),
+        Some(Kind::CompressedBundle) => {
+            framed("compressed bundle", bundle::read_compressed, &mut None)
+        }
+        Some(Kind::Zstd) => walker
+            .enter(format_args!("zstd frame at {:#x}", rest.start), |walker| {
+                read_zstd(walker, rest)
+            }),
+        _ => walker
+            .attempt(|walker| read_unframed(walker, rest).map_err(|error| at_start(rest, error))),
+    }?;
     // A failure may have looked at all that follows.
     walker.spend(size.unwrap_or(rest.bytes.len()))?;
     Ok(size.map(|size| size.max(1)))
@@ -81,11 +79,15 @@ fn read_unframed<'a>(walker: &mut Walker<'a, '_>, rest: Region<'a, '_>) -> Resul
         _ => return Err(unknown(rest.bytes)),
     };
     let whole = rest.part(0, size as u64, "the image")?;
-    walker.attempt(|walker| read_payload(walker, whole))?;
+    walker.attempt(|walker| read_payload(walker, whole).map_err(|error| at_start(rest, error)))?;
     Ok(size)
 }
 
 /// Only a few bytes are looked at, since the search for PTX's first directive has no bound.
 fn is_binary_start(bytes: &[u8]) -> bool {
     kind_of(&bytes[..bytes.len().min(24)]).is_some()
+}
+
+fn at_start(region: Region, error: Error) -> Error {
+    error.within(format_args!("offset {:#x}", region.start))
 }

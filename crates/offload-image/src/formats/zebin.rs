@@ -10,6 +10,7 @@ use crate::{KernelInfo, Metadata, Param, ParamKind, Version};
 use std::collections::BTreeMap;
 
 const ET_ZEBIN_EXE: u16 = 0xff12;
+const PRODUCT_FAMILY_NOTE: u32 = 1;
 const IP_VERSION_NOTE: u32 = 6;
 
 /// Whether an ELF file for Intel GPUs of this type is machine code, and no wrapper of other images.
@@ -28,14 +29,15 @@ fn ze_info<'a>(elf: &Elf<'a>) -> Result<&'a str> {
 }
 
 pub(crate) fn identify(elf: &Elf) -> Result<Identity> {
-    let mut notes = elf
-        .notes()
-        .filter(|note| note.owner.eq_ignore_ascii_case(b"IntelGT"));
-    let note = notes.find(|note| note.kind == IP_VERSION_NOTE);
-    let ip = note
-        .and_then(|note| note.bytes.u32_at(0).ok())
-        .filter(|&ip| ip != 0)
-        .map(IpVersion);
+    let number = |kind: u32| {
+        let note = elf
+            .notes()
+            .find(|note| note.kind == kind && note.owner.eq_ignore_ascii_case(b"IntelGT"));
+        note?.bytes.u32_at(0).ok().filter(|&number| number != 0)
+    };
+    let ip = number(IP_VERSION_NOTE)
+        .map(IpVersion)
+        .or_else(|| IpVersion::of_product_family(number(PRODUCT_FAMILY_NOTE)?));
     let version = lines(ze_info(elf)?)
         .next()
         .filter(|line| line.key == "version");
@@ -135,17 +137,41 @@ pub(crate) fn metadata(image: &[u8]) -> Result<Metadata> {
             let details = details.get(&Some(name)).copied().unwrap_or(Node(&[]));
             budget.spend(details.0.len())?;
             let info = read_kernel(name, kernel, details);
-            metadata
-                .kernels
-                .push(info.map_err(|error| error.within(printable(name)))?);
+            let info = info.map_err(|error| error.within(printable(name)))?;
+            budget.spend(info.params.len())?;
+            metadata.kernels.push(info);
         }
     }
+    take_params_from_source(&elf, &mut metadata.kernels);
     let symbols = elf.definitions()?;
     let variables = symbols.iter().filter(|symbol| {
         symbol.is_variable() && !elf.sections[symbol.section].name.ends_with(b".string")
     });
     metadata.globals = variables.map(|symbol| elf.global(symbol)).collect();
     Ok(metadata)
+}
+
+/// `.ze_info` omits the alignment of structs, which the SPIR-V that most zebins keep does state.
+fn take_params_from_source(elf: &Elf, kernels: &mut [KernelInfo]) {
+    let Some(Ok(source)) = elf
+        .section(".spv")
+        .map(|section| super::spirv::metadata(section.bytes))
+    else {
+        return;
+    };
+    let mut exact: BTreeMap<String, Vec<Param>> = source
+        .kernels
+        .into_iter()
+        .map(|kernel| (kernel.name, kernel.params))
+        .collect();
+    for kernel in kernels {
+        if let Some(params) = exact
+            .remove(&kernel.name)
+            .filter(|params| params.len() >= kernel.params.len())
+        {
+            kernel.params = params;
+        }
+    }
 }
 
 fn read_kernel(name: &str, kernel: Node, details: Node) -> Result<KernelInfo> {
@@ -185,6 +211,11 @@ fn params(kernel: Node, details: Node) -> Result<Vec<Param>> {
         align: 8,
         kind: ParamKind::Pointer,
     };
+    const NO_VALUE: Argument = Argument {
+        size: 0,
+        align: 1,
+        kind: ParamKind::Value,
+    };
     const MOST_ARGUMENTS: u32 = 4096;
     let mut arguments: BTreeMap<u32, Argument> = BTreeMap::new();
     for payload in kernel.child("payload_arguments").items() {
@@ -207,18 +238,14 @@ fn params(kernel: Node, details: Node) -> Result<Vec<Param>> {
             Some("arg_byvalue") => {
                 let size = payload.number("size")?.unwrap_or(0);
                 let end = size.saturating_add(payload.number("source_offset")?.unwrap_or(0));
-                let whole = arguments.entry(index).or_insert(Argument {
-                    size: 0,
-                    align: 1,
-                    kind: ParamKind::Value,
-                });
+                let whole = arguments.entry(index).or_insert(NO_VALUE);
                 whole.size = whole.size.max(end);
                 whole.align = whole.align.max(1 << size.trailing_zeros().min(7));
             }
             _ => {}
         }
     }
-    // Only here are the whole sizes, and the arguments that the kernel never reads.
+    // Only here are the declared sizes (a `char` travels as four bytes), and unread arguments.
     for described in details.child("args_info").items() {
         let Some(index) = described.number("index")? else {
             continue;
@@ -230,20 +257,17 @@ fn params(kernel: Node, details: Node) -> Result<Vec<Param>> {
         else {
             continue;
         };
-        let natural = Argument {
-            size,
-            align: 1 << size.trailing_zeros().min(3),
-            kind: ParamKind::Value,
-        };
         let argument = arguments
             .entry(index)
             .or_insert(if type_name.ends_with('*') {
                 ADDRESS
             } else {
-                natural
+                NO_VALUE
             });
-        if argument.kind == ParamKind::Value {
-            argument.size = argument.size.max(size);
+        if argument.kind == ParamKind::Value && !type_name.ends_with('*') {
+            let is_vector = type_name.ends_with(|last: char| last.is_ascii_digit());
+            argument.size = size;
+            argument.align = 1 << size.trailing_zeros().min(if is_vector { 7 } else { 3 });
         }
     }
     let count = arguments

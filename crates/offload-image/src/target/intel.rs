@@ -30,6 +30,19 @@ const PRODUCTS: &[(&str, &str)] = &[
 ];
 
 impl IpVersion {
+    /// Older zebins name a product family. These families have only one IP version.
+    pub(crate) fn of_product_family(family: u32) -> Option<Self> {
+        Self::parse(match family {
+            29 => "tgllp",
+            30 => "rkl",
+            31 => "adl-s",
+            32 => "adl-p",
+            33 => "adl-n",
+            1210 => "dg1",
+            _ => return None,
+        })
+    }
+
     /// Reads `12.60.7` or `pvc`.
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let name = name

@@ -1,0 +1,6 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| offload_fuzz::image(
+    offload_image::Format::Zebin,
+    bytes
+));
