@@ -17,6 +17,7 @@ mod bytes;
 mod containers;
 mod contents;
 pub mod elf;
+mod environment;
 mod error;
 mod format;
 mod formats;
@@ -30,6 +31,7 @@ mod verdict;
 mod walk;
 
 pub use contents::{Contents, Progress, read, read_with_progress};
+pub use environment::{ExecutionMode, KernelEnvironment, LaunchParam};
 pub use error::Error;
 pub use format::Format;
 pub use formats::sniff;

@@ -44,6 +44,7 @@ pub struct KernelInfo {
     pub max_group_items: Option<u32>,
     /// The only group size that the kernel accepts.
     pub required_group_size: Option<[u32; 3]>,
+    pub(crate) environment: crate::environment::Stated,
 }
 
 impl KernelInfo {

@@ -80,7 +80,10 @@ impl Metadata {
             Format::LtoIr => Ok(Self::default()),
             Format::Host => host::metadata(image),
         };
-        metadata.map_err(|error| error.within(format_args!("{format} image")))
+        let mut metadata =
+            metadata.map_err(|error| error.within(format_args!("{format} image")))?;
+        crate::environment::attach(&mut metadata, image);
+        Ok(metadata)
     }
 }
 
