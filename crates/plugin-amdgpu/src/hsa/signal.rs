@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use plugin_core::Result;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// A wait wakes this often to see whether the GPU is lost.
 const WAKES_PER_SECOND: u64 = 20;
@@ -16,7 +17,9 @@ pub struct SignalPool {
     api: Api,
     health: Arc<Health>,
     sleep_ticks: u64,
+    /// It has room for all that were `made`, since a launch may give some back and must not allocate.
     free: Mutex<Vec<hsa_signal_t>>,
+    made: AtomicUsize,
 }
 
 impl SignalPool {
@@ -26,6 +29,7 @@ impl SignalPool {
             health,
             sleep_ticks: system_hz / WAKES_PER_SECOND,
             free: Mutex::default(),
+            made: AtomicUsize::new(0),
         })
     }
 
@@ -43,6 +47,11 @@ impl SignalPool {
                     hsa_amd_signal_create(1, 0, ptr::null(), 0, &mut raw)
                 )?,
             }
+        }
+        if free.is_none() {
+            let mut free = self.free.lock();
+            let in_use = self.made.fetch_add(1, Ordering::Relaxed) + 1 - free.len();
+            free.reserve(in_use);
         }
         let pool = Arc::clone(self);
         Ok(Arc::new(Signal { raw, pool }))

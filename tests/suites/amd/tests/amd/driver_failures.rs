@@ -13,13 +13,25 @@ use std::time::{Duration, Instant};
 /// A status that neither driver has.
 const UNKNOWN: usize = 0x7777;
 /// How often these are called depends on timing, so only their first few calls fail.
-const POLLED: [&str; 3] = ["hipStreamQuery", "hipEventQuery", "hipGetDevice"];
+const POLLED: [&str; 4] = [
+    "hipEventSynchronize",
+    "hipStreamQuery",
+    "hipEventQuery",
+    "hipGetDevice",
+];
 const POLLED_CALLS: usize = 12;
 /// Without these a copy goes through the host, or the thread is left on our device.
 const OPTIONAL: [&str; 3] = [
     "hipDeviceCanAccessPeer",
     "hipDeviceEnablePeerAccess",
     "hipSetDevice",
+];
+
+/// Where the runtime's own threads make these calls, they try again or wait in another way.
+const RETRIED: [&str; 3] = [
+    "hipEventCreateWithFlags",
+    "hipEventRecord",
+    "hsa_amd_signal_create",
 ];
 
 /// Uses every kind of call, and checks each result that it gets.
@@ -64,9 +76,9 @@ fn job(driver: AmdgpuDriver) -> Result<()> {
 
 /// Waits for the runtime's own threads to let go of the last job.
 #[track_caller]
-fn expect_live(shim: &Shim, expected: usize, after: &str) {
+fn expect_live(shim: &Shim, expected: isize, after: &str) {
     let deadline = Instant::now() + Duration::from_secs(20);
-    while shim.live() != expected {
+    while shim.live() > expected {
         assert!(
             Instant::now() < deadline,
             "{} objects are live after {after}",
@@ -93,7 +105,7 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
         shim.fail_nothing();
         gpu(driver);
     }
-    let kept: usize = shim.live();
+    let mut kept: isize = shim.live();
     shim.fail_nothing();
     job(driver)?;
     expect_live(&shim, kept, "a job");
@@ -117,6 +129,7 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
             // Nobody is told of a failure in a drop, or in a glance at a queue that is waited for later.
             let may_pass = shim::role(function) == "FREES"
                 || OPTIONAL.contains(&function)
+                || (RETRIED.contains(&function) && !shim.failed_on_this_thread())
                 || POLLED.contains(&function)
                 || shim.calls(function) < call;
             match outcome {
@@ -136,6 +149,8 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
                 }
             }
             expect_live(&shim, kept, &place);
+            // A failed free that was tried again has counted twice.
+            kept = shim.live();
         }
     }
     assert!(errors > 30, "only {errors} calls failed");

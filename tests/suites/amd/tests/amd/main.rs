@@ -168,8 +168,9 @@ fn main() {
         return (case.run)(driver).unwrap();
     }
 
-    let is_required =
-        env::var("OFFLOAD_TEST_REQUIRE").is_ok_and(|required| required.contains("amdgpu"));
+    let is_required = offload_conformance::required_backends()
+        .iter()
+        .any(|name| name == "amdgpu");
     let is_on_rig = env::var("LD_PRELOAD").is_ok_and(|preload| preload.contains("librig_amd"));
     let found = runtime(AmdgpuDriver::Hsa)
         .devices_of(Backend::Amdgpu)

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 /// Words in the names of functions, by their role in `shim.c`. The first match counts.
 const ROLES: [(&str, &[&str]); 4] = [
-("PLAIN", &["freeze"]),
+    ("PLAIN", &["freeze"]),
     (
         "NO_STATUS",
         &[
@@ -143,8 +143,12 @@ impl Shim {
     }
 
     /// The driver's objects that were made and not freed.
-    pub fn live(&self) -> usize {
-        self.call("shim_live", [0; 3])
+    pub fn live(&self) -> isize {
+        self.call("shim_live", [0; 3]) as isize
+    }
+
+    pub fn failed_on_this_thread(&self) -> bool {
+        self.call("shim_failed_here", [0; 3]) != 0
     }
 
     /// From now on ROCr knows only the attributes of ROCm 5.4.
