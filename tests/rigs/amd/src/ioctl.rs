@@ -117,7 +117,7 @@ pub unsafe fn answer(number: u8, argument: *mut c_void) -> Answer {
             // Cache policy, scratch base, trap handler, address space and compute-unit mask.
             0x04 | 0x11 | 0x13 | 0x15 | 0x1a => {}
             // Shared virtual memory and debugging, which the topology does not offer.
-            0x20 | 0x25 => return Err(libc::EPERM),
+            0x20 | 0x25 | 0x26 => return Err(libc::EPERM),
             _ => stop(format_args!("not implemented: ioctl {number:#x}")),
         }
     }
