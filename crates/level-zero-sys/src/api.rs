@@ -157,6 +157,9 @@ macro_rules! functions {
                 ppFunctionAddress: *mut *mut c_void
             );
             fn zeCommandListHostSynchronize(hCommandList: ze_command_list_handle_t, timeout: u64);
+            fn zeCommandListGetContextHandle(
+                hCommandList: ze_command_list_handle_t, phContext: *mut ze_context_handle_t
+            );
             fn zelLoaderTranslateHandle(
                 handleType: u32, handleIn: *mut c_void, handleOut: *mut *mut c_void
             );

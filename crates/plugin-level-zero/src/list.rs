@@ -5,7 +5,7 @@ use crate::driver::ListSynchronize;
 use crate::events::Signal;
 use crate::status::{call, check, is_ready};
 use level_zero_sys::*;
-use plugin_core::Result;
+use plugin_core::{Result, error};
 use std::ptr::null_mut;
 
 pub const NO_EVENT: ze_event_handle_t = ze_event_handle_t(0);
@@ -13,6 +13,7 @@ pub const NO_EVENT: ze_event_handle_t = ze_event_handle_t(0);
 pub struct List {
     handle: ze_command_list_handle_t,
     order: Order,
+    is_adopted: bool,
 }
 
 enum Order {
@@ -59,8 +60,51 @@ impl List {
                 })),
             });
             let order = order.inspect_err(|_| _ = (api.zeCommandListDestroy)(handle))?;
-            Ok(Self { handle, order })
+            Ok(Self {
+                handle,
+                order,
+                is_adopted: false,
+            })
         }
+    }
+
+    /// Wraps another library's list. Our memory and events are valid only in our own context.
+    ///
+    /// # Safety
+    /// `handle` is an in-order immediate list of `device` that outlives the result.
+    pub unsafe fn adopt(device: &Device, handle: ze_command_list_handle_t) -> Result<Self> {
+        let too_old = || {
+            error!(
+                Unsupported,
+                "using another library's list needs a driver of Level Zero 1.9"
+            )
+        };
+        let synchronize = device
+            .context
+            .driver
+            .list_synchronize()
+            .ok_or_else(too_old)?;
+        let get_context = device
+            .api
+            .zeCommandListGetContextHandle
+            .ok_or_else(too_old)?;
+        let mut context = Default::default();
+        // SAFETY: the list is live.
+        check("zeCommandListGetContextHandle", unsafe {
+            get_context(handle, &mut context)
+        })?;
+        if context != device.context.handle {
+            return Err(error!(
+                InvalidArgument,
+                "the command list is of another context; create it in the context of one of this \
+                 device's native queues"
+            ));
+        }
+        Ok(Self {
+            handle,
+            order: Order::Driver(synchronize),
+            is_adopted: true,
+        })
     }
 
     /// The driver's list, if it would keep another library's commands in order.
@@ -138,6 +182,9 @@ impl List {
     /// # Safety
     /// The list is of `device`, and its work has finished or the device is lost.
     pub unsafe fn destroy(self, device: &Device) -> Result<()> {
+        if self.is_adopted {
+            return Ok(());
+        }
         let api = &*device.api;
         // SAFETY: the handles are live. Only a barrier of our own can still be running,
         // and each arm waits for it.

@@ -5,6 +5,7 @@ use crate::device::Device;
 use crate::kernel::Kernel;
 use crate::list::{List, NO_EVENT};
 use crate::status::call;
+use level_zero_sys::ze_command_list_handle_t;
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
@@ -21,10 +22,18 @@ pub struct Queue {
 }
 
 impl Queue {
+    fn create(device: &Device, list: List, faults: FaultSink) -> QueueHandle {
+        let queue = Self {
+            list: Mutex::new(list),
+            callbacks: Callbacks::new(device.api.clone(), faults),
+        };
+        QueueHandle(Box::into_raw(Box::new(queue)) as usize)
+    }
+
     /// # Safety
     /// `handle` is live, and stays so while the result is in use.
     pub unsafe fn of<'a>(handle: QueueHandle) -> &'a Self {
-        // SAFETY: `create_queue` made the handle from a box.
+        // SAFETY: `create` made the handle from a box.
         unsafe { &*(handle.0 as *const Self) }
     }
 }
@@ -33,11 +42,13 @@ impl Queue {
 // arguments and patterns when a command is appended.
 unsafe impl Queues for Device {
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
-        let queue = Queue {
-            list: Mutex::new(List::new(self)?),
-            callbacks: Callbacks::new(self.api.clone(), faults),
-        };
-        Ok(QueueHandle(Box::into_raw(Box::new(queue)) as usize))
+        Ok(Queue::create(self, List::new(self)?, faults))
+    }
+
+    unsafe fn adopt_queue(&self, native: usize, faults: FaultSink) -> Result<QueueHandle> {
+        // SAFETY: a stream of this back end is an in-order immediate list.
+        let list = unsafe { List::adopt(self, ze_command_list_handle_t(native))? };
+        Ok(Queue::create(self, list, faults))
     }
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {

@@ -16,6 +16,7 @@ const INVALID: ze_result_t = ZE_RESULT_ERROR_INVALID_ARGUMENT;
 
 pub struct List {
     context: Arc<Context>,
+    context_handle: ze_context_handle_t,
     pub device: ze_device_handle_t,
     commands: Sender<Command>,
     progress: Arc<Watched<Progress>>,
@@ -90,11 +91,20 @@ pub unsafe fn zeCommandListCreateImmediate(
     let thread = thread.spawn(move || commands::serve(&inbox, is_in_order, &shared));
     (*out).0 = objects::insert(List {
         context: objects::get(context.0)?,
+        context_handle: context,
         device,
         commands,
         progress,
         thread: thread.map_err(|_| ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)?,
     });
+    Ok(())
+}
+
+pub unsafe fn zeCommandListGetContextHandle(
+    list: ze_command_list_handle_t,
+    out: *mut ze_context_handle_t,
+) -> Status {
+    *out = objects::get::<List>(list.0)?.context_handle;
     Ok(())
 }
 

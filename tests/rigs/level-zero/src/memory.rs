@@ -87,7 +87,8 @@ unsafe fn allocate(
     if bytes == 0 || bytes > MAX_ALLOCATION_BYTES {
         return Err(ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
     }
-    let layout = Layout::from_size_align(bytes, alignment.max(64));
+    // Whole pages, so that none is shared with memory that the application maps.
+    let layout = Layout::from_size_align(bytes.next_multiple_of(PAGE), alignment.max(PAGE));
     let layout = layout.map_err(|_| ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT)?;
     let mut regions = REGIONS.lock();
     let neighbours = regions

@@ -26,6 +26,7 @@ entries! { required {
     fn zeInitDrivers(count: *mut u32, out: *mut ze_driver_handle_t, desc: *mut ze_init_driver_type_desc_t);
     fn zeDriverGetExtensionFunctionAddress(driver: ze_driver_handle_t, name: *const c_char, out: *mut *mut c_void);
     fn zeCommandListHostSynchronize(list: ze_command_list_handle_t, timeout: u64);
+    fn zeCommandListGetContextHandle(list: ze_command_list_handle_t, out: *mut ze_context_handle_t);
 } }
 
 /// A table is as long as the loader's version makes it, so a slot that came with 1.N is marked `since N`.
@@ -61,7 +62,7 @@ tables! {
         5 zeCommandListAppendWriteGlobalTimestamp, 6 zeCommandListAppendBarrier,
         8 zeCommandListAppendMemoryCopy, 9 zeCommandListAppendMemoryFill,
         19 zeCommandListAppendWaitOnEvents, 22 zeCommandListAppendLaunchKernel,
-        28 zeCommandListHostSynchronize since 6,
+        28 zeCommandListHostSynchronize since 6, 30 zeCommandListGetContextHandle since 9,
     }
     zeGetMemProcAddrTable { 0 zeMemAllocShared, 1 zeMemAllocDevice, 2 zeMemAllocHost, 3 zeMemFree, }
     zeGetModuleProcAddrTable { 0 zeModuleCreate, 1 zeModuleDestroy, 4 zeModuleGetGlobalPointer, }

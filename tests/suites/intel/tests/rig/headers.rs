@@ -17,6 +17,7 @@ const NEWER: [(&str, &[&str]); 3] = [
             "zeinitdrivers",
             "flag_in_order",
             "listhostsynchronize",
+            "listgetcontext",
         ],
     ),
 ];

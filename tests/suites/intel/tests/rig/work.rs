@@ -253,3 +253,13 @@ fn registered_ranges_may_share_a_page() {
         Ok(())
     });
 }
+
+#[test]
+fn a_list_of_another_context_is_not_adopted() {
+    isolated(&[], || {
+        let foreign = gpu().queue()?;
+        let error = unsafe { gpu().adopt_queue(foreign.native()?) }.unwrap_err();
+        assert!(error.to_string().contains("another context"), "{error}");
+        Ok(())
+    });
+}
