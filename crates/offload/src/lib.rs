@@ -36,6 +36,7 @@ mod device;
 mod event;
 mod graph;
 mod interop;
+mod openmp;
 mod program;
 mod queue;
 mod registry;
@@ -63,5 +64,5 @@ pub use plugin_core::backend::{
     Backend, DeviceInfo, Limits, MemoryKind, Unavailable, UnavailableCause, WorkGroup,
 };
 #[doc(inline)]
-pub use plugin_core::common::{ChosenImage, Extent, Grid, Node, PoolStats};
+pub use plugin_core::common::{ChosenImage, Extent, Grid, Loop, Node, PoolStats};
 pub use plugin_core::{Error, ErrorKind, Result};

@@ -24,7 +24,7 @@ pub use event::{Completion, Event};
 pub use graph::{Graph, GraphBuilder, Node};
 pub use grid::{Extent, Grid};
 pub use memory::{Memory, PoolStats, Region};
-pub use program::{Argument, Arguments, ChosenImage, Kernel, Program};
+pub use program::{Argument, Arguments, ChosenImage, Kernel, Loop, Program};
 pub use queue::Queue;
 pub use registry::Registry;
 pub use runtime::Runtime;

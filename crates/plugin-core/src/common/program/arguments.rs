@@ -31,6 +31,9 @@ pub enum Argument<'a> {
 pub enum Arguments<'a> {
     /// One for each parameter.
     List(&'a [Argument<'a>]),
+    /// One for each parameter, with that for the first at the end. The runtime supplies that one,
+    /// so errors number the others as the caller does.
+    LastFirst(&'a [Argument<'a>]),
     /// A block that the caller has laid out. It may have padding at its end.
     Block(&'a [u8]),
 }
@@ -115,9 +118,20 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub(in crate::common) fn list(self) -> &'a [Argument<'a>] {
         match self {
-            Self::List(list) => list,
+            Self::List(list) | Self::LastFirst(list) => list,
             Self::Block(_) => &[],
         }
+    }
+
+    #[inline]
+    pub(super) fn check_count(list: &[Argument<'_>], params: &[Param]) -> Result<()> {
+        if list.len() == params.len() {
+            return Ok(());
+        }
+        Err(wrong_signature(
+            format!("{} arguments were given", list.len()),
+            params,
+        ))
     }
 
     /// The `bytes` of the argument block, which are built in `block` if need be.
@@ -157,13 +171,16 @@ impl<'a> Arguments<'a> {
                 block.extend_from_slice(given);
                 block.resize(bytes, 0);
             }
-            Self::List(list) if list.len() != params.len() => {
-                return Err(wrong_signature(
-                    format!("{} arguments were given", list.len()),
-                    params,
-                ));
+            Self::LastFirst(list) => {
+                Self::check_count(list, params)?;
+                block.resize(bytes, 0);
+                let rotated = params.iter().cycle().skip(1);
+                for (index, (argument, param)) in list.iter().zip(rotated).enumerate() {
+                    argument.place(index, param, device, block)?;
+                }
             }
             Self::List(list) => {
+                Self::check_count(list, params)?;
                 block.resize(bytes, 0);
                 for (index, (argument, param)) in list.iter().zip(params).enumerate() {
                     argument.place(index, param, device, block)?;

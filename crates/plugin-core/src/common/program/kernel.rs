@@ -2,12 +2,13 @@
 
 use super::Program;
 use super::arguments::{Arguments, Block};
+use super::conventions::TargetRegion;
 use super::limits::KernelLimits;
 use crate::backend::{DeviceInfo, KernelHandle, KernelRecord, Launch};
 use crate::common::timeline::Held;
 use crate::common::{Device, Grid};
 use crate::{Error, Result, error};
-use offload_image::{KernelInfo, Param, ParamKind};
+use offload_image::{KernelEnvironment, KernelInfo, Param, ParamKind};
 use std::sync::Arc;
 
 /// Most kernels run best with groups of about this size.
@@ -35,20 +36,28 @@ pub(super) struct Prepared {
     params: Vec<Param>,
     block_bytes: usize,
     limits: KernelLimits,
+    target_region: Option<TargetRegion>,
 }
 
 impl Prepared {
-    pub(super) fn new(info: &KernelInfo, record: &KernelRecord, device: &DeviceInfo) -> Self {
+    pub(super) fn new(
+        info: &KernelInfo,
+        environment: KernelEnvironment,
+        record: &KernelRecord,
+        device: &DeviceInfo,
+    ) -> Self {
         let params = info
             .params
             .iter()
             .filter(|param| param.kind != ParamKind::SharedPointer);
+        let limits = KernelLimits::new(info, record, &device.limits);
         Self {
             name: info.name.clone(),
             handle: record.handle,
             params: params.copied().collect(),
             block_bytes: info.param_bytes(),
-            limits: KernelLimits::new(info, record, &device.limits),
+            target_region: TargetRegion::new(environment, limits.group_items, device),
+            limits,
         }
     }
 }
@@ -59,6 +68,11 @@ impl Kernel {
             program: program.clone(),
             prepared: Arc::clone(prepared),
         }))
+    }
+
+    #[inline]
+    pub(super) fn target_region(&self) -> Option<&TargetRegion> {
+        self.0.prepared.target_region.as_ref()
     }
 
     /// Its name in the image.

@@ -1,12 +1,14 @@
 //! Loaded code, which outlives the work that runs it.
 
 mod arguments;
+mod conventions;
 mod global;
 mod kernel;
 mod limits;
 mod select;
 
 pub use arguments::{Argument, Arguments};
+pub use conventions::Loop;
 pub use kernel::Kernel;
 pub use select::ChosenImage;
 
@@ -15,6 +17,7 @@ use super::suggest::unknown_name;
 use super::{Device, process, timeline};
 use crate::Result;
 use crate::backend::{HostFunction, LoadImage, ProgramHandle};
+use conventions::Duties;
 use kernel::Prepared;
 use offload_image::{KernelInfo, Metadata};
 use parking_lot::Mutex;
@@ -38,6 +41,18 @@ struct Inner {
 struct Module {
     handle: ProgramHandle,
     source: Selected,
+    duties: Duties,
+}
+
+impl Module {
+    fn new(handle: ProgramHandle, source: Selected) -> Self {
+        let duties = Duties::default();
+        Self {
+            handle,
+            source,
+            duties,
+        }
+    }
 }
 
 impl Device {
@@ -65,16 +80,19 @@ impl Device {
         let driver = &self.start()?.driver;
         // If a later image fails, dropping this unloads the earlier ones.
         let mut program = Inner::new(self);
-        for source in selected {
+        for mut source in selected {
+            conventions::compile_if_bitcode(self, &mut source)?;
             let image = LoadImage {
                 bytes: source.code.bytes(),
-                format: source.image.format,
+                format: source.format,
                 metadata: &source.metadata,
                 options: &source.options,
             };
             // SAFETY: the image is validated, and the module keeps its bytes. The caller vouches for its code.
             let handle = driver.call(|backend| unsafe { backend.load(&image) })?;
-            program.modules.push(Module { handle, source });
+            let module = program.modules.push_mut(Module::new(handle, source));
+            // SAFETY: the caller's promise.
+            module.duties = unsafe { Duties::start(self, module) }?;
         }
         Ok(Program(Arc::new(program)))
     }
@@ -96,12 +114,13 @@ impl Device {
         };
         let source = Selected {
             image,
+            format: None,
             code: Code::new(&[]),
             metadata,
             options: String::new(),
         };
         let mut program = Inner::new(self);
-        program.modules.push(Module { handle, source });
+        program.modules.push(Module::new(handle, source));
         Program(Arc::new(program)).kernel(&name)
     }
 }
@@ -118,6 +137,14 @@ impl Program {
         self.0.modules.iter().map(|module| &module.source.image)
     }
 
+    /// What its images expect and will not get.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.0
+            .modules
+            .iter()
+            .filter_map(|module| module.duties.warning)
+    }
+
     /// The names of its kernels.
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.kernel_infos().map(|(_, info)| &*info.name)
@@ -130,6 +157,7 @@ impl Program {
                 .metadata
                 .kernels
                 .iter()
+                .filter(|info| !conventions::is_runtime_kernel(info))
                 .map(move |info| (module, info))
         })
     }
@@ -144,9 +172,15 @@ impl Program {
         let found = self.kernel_infos().find(|(_, info)| info.name == name);
         let (module, info) =
             found.ok_or_else(|| unknown_name("kernel", name, self.kernel_names()))?;
+        let environment = info.environment().map_err(select::invalid)?;
         // SAFETY: the module is loaded, and the lock keeps other lookups out.
         let record = driver.call(|backend| unsafe { backend.kernel(module.handle, info) })?;
-        let prepared = Arc::new(Prepared::new(info, &record, self.device().info()));
+        let prepared = Arc::new(Prepared::new(
+            info,
+            environment,
+            &record,
+            self.device().info(),
+        ));
         Ok(Kernel::new(
             self,
             kernels.entry(name.into()).or_insert(prepared),
@@ -182,10 +216,12 @@ fn unload(device: &Device, modules: Vec<Module>) -> Result<()> {
         return Ok(());
     };
     let unload_one = |module: &Module| {
-        started
+        let stopped = conventions::stop(device, module);
+        let unloaded = started
             .driver
             // SAFETY: queued work holds the program, so none is left that uses it.
-            .call(|backend| unsafe { backend.unload(module.handle) })
+            .call(|backend| unsafe { backend.unload(module.handle) });
+        stopped.and(unloaded)
     };
     modules
         .iter()

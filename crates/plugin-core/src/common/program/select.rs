@@ -17,6 +17,8 @@ pub struct ChosenImage {
 /// A chosen image, unpacked and validated.
 pub(super) struct Selected {
     pub(super) image: ChosenImage,
+    /// That of `code`, which differs from the image's once bitcode is compiled.
+    pub(super) format: Option<Format>,
     pub(super) code: Code,
     pub(super) metadata: Metadata,
     pub(super) options: String,
@@ -74,6 +76,7 @@ impl Device {
                     format: offload_image::sniff(file),
                     target: String::new(),
                 },
+                format: offload_image::sniff(file),
                 code: Code::new(file),
                 options: String::new(),
             }]);
@@ -107,6 +110,7 @@ impl Device {
                     format: Some(image.format()),
                     target: image.target().into(),
                 },
+                format: Some(image.format()),
                 code,
                 options: image.build_options().into(),
             })
