@@ -1,7 +1,7 @@
 //! What loads, and what is refused before the driver sees it.
 
 use offload::image::{Format, Packer};
-use offload::{Device, ErrorKind, Grid, Result};
+use offload::{Device, ErrorKind, Grid, Registry, Result};
 use offload_intel_tests::{gpu, image, isolated, load, rig};
 
 fn pack(names: &[&str]) -> Vec<u8> {
@@ -122,5 +122,22 @@ fn damaged_spirv_never_reaches_the_driver() {
         }
         assert_eq!(rig::calls("zeModuleCreate"), 0);
         Ok(())
+    });
+}
+
+#[test]
+fn a_sycl_kernel_is_registered_found_and_run() {
+    isolated(&[], || {
+        let (binary, registry) = (image("sycl.img"), Registry::new());
+        unsafe { registry.register(&binary)? };
+        assert_eq!(rig::calls("zeInitDrivers"), 0);
+        let queue = gpu().queue()?;
+        let scale = registry.kernel(&queue.device(), "_ZTS5Scale")?;
+        let value = queue.upload(&[6_i32])?;
+        // The kernel's one parameter is its lambda: an address, a factor and padding.
+        let lambda: [u64; 2] = [value.device_address(), 7];
+        unsafe { queue.launch(&scale, Grid::cover(1, 1), (lambda,))? };
+        assert_eq!(queue.download(&value)?, [42]);
+        registry.unregister(&binary)
     });
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 mod alarms;
+mod commands;
 mod discovery;
 mod faults;
 mod headers;
