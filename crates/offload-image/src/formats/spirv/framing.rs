@@ -4,7 +4,7 @@ use crate::Version;
 use crate::bytes::{Bytes, until_nul};
 use crate::error::{Result, bail, ensure};
 use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind, OperandQuantifier};
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 use std::sync::LazyLock;
 
 const HEADER_BYTES: usize = 20;
@@ -190,9 +190,7 @@ pub(super) fn validate(module: &[u8]) -> Result<()> {
                 );
                 is_in_function = !is_in_function;
             }
-            Some(Op::Capability) => {
-                is_library |= instruction.word(0) == rspirv::spirv::Capability::Linkage as u32
-            }
+Some(Op::Decorate) => is_library |= instruction.word(1) == Decoration::LinkageAttributes as u32,
             Some(Op::MemoryModel) => has_memory_model = true,
             Some(Op::EntryPoint) => has_entry_point = true,
             None => has_unknown = true,
@@ -206,7 +204,7 @@ pub(super) fn validate(module: &[u8]) -> Result<()> {
     );
     ensure!(
         has_memory_model && (has_entry_point || is_library),
-        "the module ends at offset {end:#x}, before its memory model or entry points; the file is cut off"
+        "the module ends at offset {end:#x}, with no memory model, entry point or export; the file is cut off or empty"
     );
     // An unknown instruction may define any id.
     match mentions
