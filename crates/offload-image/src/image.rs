@@ -47,6 +47,8 @@ pub(crate) struct SpirvNeeds {
     pub is_32_bit: bool,
     pub fp64: bool,
     pub has_kernels: bool,
+    /// It is AMD's dialect (`amdgcnspirv`), which only HIP's own compiler takes.
+    pub is_for_amd: bool,
 }
 
 /// An image's format, with all that its fit depends on.
@@ -72,7 +74,10 @@ impl Code {
     pub(crate) fn vendor(&self) -> Vendor {
         match self {
             Self::Cubin(_) | Self::Ptx(..) | Self::LtoIr => Vendor::Nvidia,
-            Self::Amdgpu { .. } => Vendor::Amd,
+            Self::Amdgpu { .. }
+            | Self::Spirv(SpirvNeeds {
+                is_for_amd: true, ..
+            }) => Vendor::Amd,
             Self::Spirv(_) | Self::Zebin(_) => Vendor::Intel,
             Self::Host => Vendor::Cpu,
             Self::Bitcode { architecture } => match &**architecture {

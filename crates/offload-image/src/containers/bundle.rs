@@ -3,6 +3,7 @@
 use crate::Format;
 use crate::bytes::Bytes;
 use crate::error::{Result, bail, ensure, printable};
+use crate::image::Code;
 use crate::source::{Method, Region, zstd_frame};
 use crate::walk::Walker;
 
@@ -82,6 +83,9 @@ pub(super) fn read_entry<'a>(
         .or_else(|| id.find("-sm_"))
         .map(|dash| &id[dash + 1..]);
     for image in walker.since(first) {
+        if let Code::Spirv(needs) = &mut image.identity.code {
+            needs.is_for_amd |= id.ends_with("amdgcnspirv");
+        }
         if let (Format::Bitcode, Some(processor)) = (image.format(), processor) {
             image.identity.target = processor.into();
         }

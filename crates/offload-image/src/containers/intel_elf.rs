@@ -48,7 +48,9 @@ pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, file: Region<'a, '_>) -> Res
                 (image.build_options, image.may_be_split) = (options.clone(), true);
             }
         }
-        ensure!(is_understood, "the ELF file is for Intel GPUs, but has no section with SPIR-V or native code");
+        if !is_understood {
+walker.note("it holds code for Intel's OpenCL runtimes in a form that is not read");
+}
         Ok(())
     })
 }

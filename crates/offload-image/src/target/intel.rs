@@ -43,6 +43,11 @@ impl IpVersion {
         })
     }
 
+    /// Xe-LP and the first Arc cards have no hardware for `double`.
+    pub(crate) fn lacks_fp64(self) -> bool {
+        self.0 >> 22 == 12 && self.0 >> 14 & 0xff < 60
+    }
+
     /// Reads `12.60.7` or `pvc`.
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let name = name

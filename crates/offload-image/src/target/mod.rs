@@ -269,7 +269,12 @@ impl FromStr for Target {
             return Ok(Self::nvidia(arch.sm));
         }
         if let Some(ip) = IpVersion::parse(&name) {
-            return Ok(Self::intel(Some(ip.0)));
+            let target = Self::intel(Some(ip.0));
+            return Ok(if ip.lacks_fp64() {
+                target.with_fp64(false)
+            } else {
+                target
+            });
         }
         match name
             .replace("x86-64", "x86_64")

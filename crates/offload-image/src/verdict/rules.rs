@@ -205,6 +205,9 @@ pub(crate) fn serves(image: &Image) -> String {
             }
         }
         Code::Spirv(SpirvNeeds {
+            is_for_amd: true, ..
+        }) => "AMD GPUs under a HIP runtime that compiles it".into(),
+        Code::Spirv(SpirvNeeds {
             is_shader: true, ..
         }) => "Vulkan or OpenGL only".into(),
         Code::Spirv(SpirvNeeds { fp64: true, .. }) => "Intel GPUs that support double".into(),

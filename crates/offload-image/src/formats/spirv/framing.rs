@@ -190,7 +190,9 @@ pub(super) fn validate(module: &[u8]) -> Result<()> {
                 );
                 is_in_function = !is_in_function;
             }
-Some(Op::Decorate) => is_library |= instruction.word(1) == Decoration::LinkageAttributes as u32,
+            Some(Op::Decorate) => {
+                is_library |= instruction.word(1) == Decoration::LinkageAttributes as u32
+            }
             Some(Op::MemoryModel) => has_memory_model = true,
             Some(Op::EntryPoint) => has_entry_point = true,
             None => has_unknown = true,

@@ -5,11 +5,15 @@ mod module;
 mod types;
 
 use crate::Metadata;
+use crate::bytes::Bytes;
 use crate::error::Result;
 use crate::image::{Code, Identity, SpirvNeeds};
 use rspirv::spirv::{AddressingModel, Capability, MemoryModel, Op};
 
 pub(crate) const MAGIC: &[u8] = &[0x03, 0x02, 0x23, 0x07];
+
+/// What AMD's compiler writes in place of its version.
+const AMD_GENERATOR_VERSION: u16 = 0xffff;
 
 pub(crate) fn identify(module: &[u8]) -> Result<Identity> {
     let version = framing::header(module)?.version;
@@ -19,6 +23,7 @@ pub(crate) fn identify(module: &[u8]) -> Result<Identity> {
         is_32_bit: false,
         fp64: false,
         has_kernels: false,
+        is_for_amd: module.u16_at(8)? == AMD_GENERATOR_VERSION,
     };
     for instruction in framing::instructions(module) {
         let instruction = instruction?;

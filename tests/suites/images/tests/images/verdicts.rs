@@ -337,7 +337,10 @@ fn every_module_of_a_split_program_is_chosen() {
         2
     );
     let with_native = pack(&["sample.spv", "double.spv", "tgllp.zebin"]);
-    assert_eq!(check(&with_native, &target("12.0.0")).chosen(), [1, 2]);
+    assert_eq!(
+        check(&with_native, &target("12.0.0").with_fp64(true)).chosen(),
+        [1, 2]
+    );
     let module = file("sample.spv");
     let by_symbols = made::offload_binary_v2(&[(&module, b"mixed"), (&module, b"tile")]);
     assert_eq!(check(&by_symbols, &target("spirv64")).chosen(), [0, 1]);
@@ -399,4 +402,29 @@ fn a_cpu_image_fits_its_own_architecture() {
     assert_eq!(chosen(&bytes, &target("arm64")), ["host:aarch64"]);
     assert_eq!(chosen(&bytes, &target("x86_64")), ["host:x86_64"]);
     assert_eq!(chosen(&bytes, &target("riscv64")), [""; 0]);
+}
+
+#[test]
+fn intel_gpus_that_are_known_to_lack_double_are_judged_so() {
+    assert_eq!(
+        ["tgllp", "12.55.8", "pvc"].map(|device| fits("double.spv", device)),
+        [false, false, true]
+    );
+}
+
+#[test]
+fn amds_dialect_of_spirv_is_not_taken_for_intels() {
+    let bytes = made::bundle(
+        "hip-spirv64-amd-amdhsa--amdgcnspirv",
+        1,
+        &file("sample.spv"),
+    );
+    assert_mentions(
+        check(&bytes, &target("spirv64")),
+        &["no image fits", "is for AMD GPUs"],
+    );
+    assert_mentions(
+        check(&bytes, &target("gfx942")),
+        &["no image fits", "HIP runtime"],
+    );
 }
