@@ -145,7 +145,10 @@ pub(crate) fn embeds_device_code(image: &[u8]) -> bool {
 
 pub(crate) fn identify(image: &[u8]) -> Result<Identity> {
     let triple = triple(image)?;
-    let architecture = triple.split('-').next().unwrap_or_default();
+    let architecture = match triple.split_once('-').unwrap_or((&triple, "")) {
+        ("spirv64", "amd-amdhsa") => "amdgcnspirv",
+        (architecture, _) => architecture,
+    };
     Ok(Identity::new(
         Code::Bitcode {
             architecture: architecture.into(),

@@ -5,7 +5,7 @@ mod variable;
 
 use super::push_param;
 use crate::bytes::{name, until_nul};
-use crate::error::{Result, printable};
+use crate::error::{Result, ensure, printable};
 use crate::image::{Code, Identity};
 use crate::target::nvidia::Arch;
 use crate::{GlobalInfo, KernelInfo, Metadata, ParamKind, Version};
@@ -62,7 +62,14 @@ pub(crate) fn identify(text: &[u8]) -> Result<Identity> {
 type SharedVariables<'a> = BTreeMap<&'a [u8], (u64, u64)>;
 
 pub(crate) fn metadata(text: &[u8]) -> Result<Metadata> {
-    let tokens = &mut Tokens::new(bare(text));
+    let end = until_nul(text).len();
+    ensure!(
+        text[end..]
+            .iter()
+            .all(|&byte| byte == 0 || byte.is_ascii_whitespace()),
+        "a NUL byte at offset {end:#x} would hide the text after it from the driver; remove it"
+    );
+    let tokens = &mut Tokens::new(&text[..end]);
     header(tokens)?;
     let mut metadata = Metadata::default();
     let mut shared = SharedVariables::new();

@@ -138,6 +138,12 @@ fn cut_off_ptx_names_the_line() {
 }
 
 #[test]
+fn a_nul_inside_ptx_is_named_and_hides_no_kernel() {
+    let text = made::ptx("8.0", "sm_80", ".entry a() {}\0.entry b() {}");
+    assert_mentions(refusal(&text), &["NUL byte at offset 0x39"]);
+}
+
+#[test]
 fn a_spirv_string_without_an_end_is_an_error() {
     let module = file("double.spv");
     let name = position(&module, b"OpenCL.std");

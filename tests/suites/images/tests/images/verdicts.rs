@@ -1,6 +1,6 @@
 //! Which images fit which devices, and why the others do not.
 
-use crate::{assert_mentions, file, label, made, pack, patched, position};
+use crate::{assert_mentions, file, label, made, pack, patched};
 use offload_image::{Packer, Reason, Target, Verdict, read};
 
 fn target(name: &str) -> Target {
@@ -391,11 +391,11 @@ fn unlinked_code_fits_nothing() {
 #[test]
 fn a_cpu_image_fits_its_own_architecture() {
     let library = file("libplain.so");
-    let machine = position(&library, b"\x7fELF") + 18;
+
     let mut packer = Packer::new();
     for e_machine in [62, 183] {
         packer
-            .add(&patched(library.clone(), machine, &[e_machine]))
+            .add(&patched(library.clone(), 18, &[e_machine]))
             .unwrap();
     }
     let bytes = packer.finish();
@@ -414,6 +414,8 @@ fn intel_gpus_that_are_known_to_lack_double_are_judged_so() {
 
 #[test]
 fn amds_dialect_of_spirv_is_not_taken_for_intels() {
+    let marked = patched(file("sample.spv"), 8, &[0xff, 0xff]);
+    assert!(!check(&marked, &target("spirv64")).fits());
     let bytes = made::bundle(
         "hip-spirv64-amd-amdhsa--amdgcnspirv",
         1,
