@@ -70,7 +70,7 @@ pub struct KernelEnvironment {
     pub min_threads: Option<u32>,
     /// The most threads that a team may have.
     pub max_threads: Option<u32>,
-    /// The most teams that its source asks for.
+    /// The most teams that its source asks for: 1 if it has no `teams` construct.
     pub max_teams: Option<u32>,
     /// The size of one record of its reduction across teams, or 0 if it has none.
     pub reduction_bytes: u32,
@@ -146,10 +146,10 @@ fn current(global: &GlobalInfo, image: &[u8]) -> Result<KernelEnvironment, Strin
         }
     };
     let bytes: [u8; 28] = start_of(global, image)?;
-    let positive = |offset: usize| {
-        let value = i32::from_le_bytes(bytes.as_chunks().0[offset / 4]);
-        (value > 0).then_some(value.cast_unsigned())
-    };
+    let field = |offset: usize| i32::from_le_bytes(bytes.as_chunks().0[offset / 4]);
+    let positive = |offset: usize| u32::try_from(field(offset)).ok().filter(|it| *it > 0);
+    // Clang marks a region that has no `teams` construct in this way.
+    let has_no_teams = [field(12), field(16)] == [-1, -1];
     let mode = match bytes[2] {
         0 => ExecutionMode::Bare,
         1 => ExecutionMode::Generic,
@@ -162,7 +162,7 @@ fn current(global: &GlobalInfo, image: &[u8]) -> Result<KernelEnvironment, Strin
         mode,
         min_threads: positive(4),
         max_threads: positive(8),
-        max_teams: positive(16),
+        max_teams: if has_no_teams { Some(1) } else { positive(16) },
         reduction_bytes: positive(20).unwrap_or(0),
         reduction_records: positive(24).filter(|_| global.size == BYTES),
         launch_param: Some(launch_param),

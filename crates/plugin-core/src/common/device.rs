@@ -36,6 +36,7 @@ struct Inner {
     plugin: Arc<dyn Plugin>,
     backend: Backend,
     index: usize,
+    backend_devices: usize,
     info: DeviceInfo,
     label: String,
     lineage: Lineage,
@@ -65,6 +66,7 @@ impl Device {
     pub(super) fn new(
         plugin: &Arc<dyn Plugin>,
         index: usize,
+        backend_devices: usize,
         info: DeviceInfo,
         shared: &Arc<Shared>,
     ) -> Self {
@@ -75,6 +77,7 @@ impl Device {
             plugin: Arc::clone(plugin),
             backend,
             index,
+            backend_devices,
             info,
             label: format!("{backend}:{index}"),
             lineage: Lineage::current(),
@@ -90,6 +93,11 @@ impl Device {
     /// Its place among its back end's devices.
     pub fn index(&self) -> usize {
         self.0.index
+    }
+
+    /// How many devices its back end has.
+    pub(super) fn backend_devices(&self) -> usize {
+        self.0.backend_devices
     }
 
     /// Its selector, such as `cuda:0`.

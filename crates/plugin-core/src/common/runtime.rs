@@ -54,7 +54,8 @@ impl Slot {
         if is_gpu {
             FIRST_GPU_USER.get_or_init(Lineage::current);
         }
-        let device = |(index, info)| Device::new(&self.plugin, index, info, shared);
+        let count = infos.len();
+        let device = |(index, info)| Device::new(&self.plugin, index, count, info, shared);
         Ok(infos.into_iter().enumerate().map(device).collect())
     }
 }

@@ -14,7 +14,7 @@ pub use select::ChosenImage;
 
 use super::memory::Allocation;
 use super::suggest::unknown_name;
-use super::{Device, process, timeline};
+use super::{Device, background, process, timeline};
 use crate::Result;
 use crate::backend::{HostFunction, LoadImage, ProgramHandle};
 use conventions::Duties;
@@ -190,10 +190,16 @@ impl Program {
     /// Waits for the device, unloads the program, and reports what a drop could not.
     /// If a clone, kernel or variable of it is alive, the last of those unloads it instead.
     pub fn unload(self) -> Result<()> {
-        if Arc::strong_count(&self.0) > 1 {
+        let is_shared = || Arc::strong_count(&self.0) > 1;
+        let driver = &self.device().start()?.driver;
+        if is_shared() {
             self.device().synchronize()?;
+            driver.roster.release_finished();
         }
-        self.device().start()?;
+        // A variable or queue that was dropped before its work had finished is retired by another thread.
+        if is_shared() {
+            background::settle();
+        }
         Arc::into_inner(self.0).map_or(Ok(()), |mut inner| {
             unload(&inner.device, std::mem::take(&mut inner.modules))
         })

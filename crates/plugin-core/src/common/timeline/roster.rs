@@ -40,6 +40,13 @@ impl Roster {
         points
     }
 
+    /// Lets go of what finished work needed, also on timelines that no one has waited for since.
+    pub(crate) fn release_finished(&self) {
+        let upgrade = |progress: &Arc<Progress>| progress.timeline.upgrade();
+        let timelines: Vec<Arc<Timeline>> = self.0.read().iter().filter_map(upgrade).collect();
+        timelines.iter().for_each(|it| it.release_finished());
+    }
+
     pub(crate) fn kernels_in_flight(&self, driver: &Driver) -> Vec<String> {
         let names_on = |timeline: &Timeline| timeline.ledger.lock().kernel_names();
         let points = self.unfinished_on(driver);

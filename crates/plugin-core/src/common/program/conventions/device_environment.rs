@@ -32,6 +32,7 @@ impl DeviceEnvironment {
         let warps_per_unit = info.limits.items_per_unit / info.warp_size.max(1);
         Self {
             debug_bits: setting("LIBOMPTARGET_DEVICE_RTL_DEBUG").unwrap_or(0) as u32,
+            devices: device.backend_devices() as u32,
             index: device.index() as u32,
             clock_hz: device.detail(Detail::TimestampHz).unwrap_or(0),
             resident_warps: u64::from(info.compute_units) * u64::from(warps_per_unit),

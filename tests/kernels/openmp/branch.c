@@ -1,0 +1,23 @@
+// One branch, which every eighth iteration takes.
+#include "kernel.h"
+
+KERNEL branch(volatile unsigned *out, unsigned n) {
+#pragma nounroll
+  for (unsigned i = 0; i < n; i++) {
+    if (i % 8 == 0)
+      out[0] += 1;
+    else
+      out[1] += 2;
+  }
+}
+
+// Its call is a site for value profiling, which devices do not do.
+KERNEL never(void (*call)(void)) {
+#ifdef __AMDGPU__
+  call();
+#endif
+}
+
+// OpenMP's device runtime defines this hook as empty too.
+__attribute__((no_profile_instrument_function)) void
+__llvm_profile_instrument_target(unsigned long value, void *record, unsigned site) {}

@@ -1,0 +1,174 @@
+//! Images from clang on an AMD or NVIDIA GPU, or on a rig.
+//!
+//! Each case runs in a process of its own, since several set environment variables, and a fault in
+//! one must not cost the others their device.
+
+mod bitcode;
+mod lifetime;
+mod loops;
+mod profiles;
+mod stated;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use offload::{Backend, Device, Program, Queue, Result, Runtime};
+use offload_conformance::{fixture, required_backends};
+use std::process::{Command, ExitCode};
+
+/// Tells a child process its case.
+const CHILD: &str = "OFFLOAD_OPENMP_CASE";
+
+/// One case on one file of the fixtures.
+struct Subject {
+    backend: Backend,
+    file: String,
+}
+
+impl Subject {
+    /// The last GPU, whose index differs from a default of 0 where there are several.
+    fn device(&self) -> Device {
+        let devices = Runtime::shared().devices_of(self.backend);
+        devices.unwrap().pop().unwrap()
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        fixture(&format!("openmp/{}", self.file))
+    }
+
+    fn load(&self) -> Result<(Program, Queue)> {
+        let device = self.device();
+        // SAFETY: the fixtures are sound.
+        Ok((unsafe { device.load(&self.bytes()) }?, device.queue()?))
+    }
+}
+
+/// Sets an environment variable. A case does so first of all, while it has only one thread.
+fn set_variable(name: &str, value: impl AsRef<std::ffi::OsStr>) {
+    // SAFETY: no driver has started, so there is no other thread.
+    unsafe { std::env::set_var(name, value) };
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, kind: offload::ErrorKind, words: &[&str]) {
+    let error = result.err().expect("it must be refused");
+    let has_words = words.iter().all(|word| error.to_string().contains(word));
+    assert!(error.kind() == kind && has_words, "{error:?}");
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Nothing,
+    /// More of PTX than the stand-in CUDA driver interprets.
+    FullDevice,
+    Clang,
+    ClangAndFullDevice,
+}
+
+struct Files {
+    amd: &'static [&'static str],
+    nvidia: &'static [&'static str],
+}
+
+struct Case {
+    name: &'static str,
+    run: fn(&Subject) -> Result<()>,
+    files: Files,
+    needs: Needs,
+}
+
+macro_rules! cases {
+    ($files:expr, $needs:expr; $($run:path),+ $(,)?) => {
+        [$($crate::Case { name: stringify!($run), run: $run, files: $files, needs: $needs }),+]
+    };
+}
+use cases;
+
+fn has_tool(name: impl AsRef<std::ffi::OsStr>) -> bool {
+    Command::new(name).arg("--version").output().is_ok()
+}
+
+fn why_not(case: &Case, subject: &Subject) -> Option<&'static str> {
+    let is_stand_in = subject.backend == Backend::Cuda && std::env::var_os("CUDA_RIG").is_some();
+    let needs_more = matches!(case.needs, Needs::FullDevice | Needs::ClangAndFullDevice);
+    if is_stand_in && (needs_more || subject.file.ends_with(".cubin")) {
+        return Some("needs a real NVIDIA GPU");
+    }
+    let clang = std::env::var_os("OFFLOAD_CLANG").unwrap_or("clang-22".into());
+    let needs_clang = matches!(case.needs, Needs::Clang | Needs::ClangAndFullDevice);
+    (needs_clang && !has_tool(clang)).then_some("needs clang-22")
+}
+
+fn all() -> Vec<(String, &'static Case, Subject)> {
+    let groups = [
+        loops::CASES,
+        stated::CASES,
+        lifetime::CASES,
+        profiles::CASES,
+        bitcode::CASES,
+    ];
+    let mut all = Vec::new();
+    for case in groups.into_iter().flatten().copied().flatten() {
+        for (backend, files) in [
+            (Backend::Amdgpu, case.files.amd),
+            (Backend::Cuda, case.files.nvidia),
+        ] {
+            for &file in files {
+                let name = format!("{backend}::{}::{file}", case.name);
+                all.push((
+                    name,
+                    case,
+                    Subject {
+                        backend,
+                        file: file.into(),
+                    },
+                ));
+            }
+        }
+    }
+    all
+}
+
+fn run_in_child(name: &str) -> Result<(), Failed> {
+    let output = Command::new(std::env::current_exe()?)
+        .env(CHILD, name)
+        .output()?;
+    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        return Err(format!("{}\n{said}", output.status).into());
+    }
+    eprint!("{said}");
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    if let Ok(wanted) = std::env::var(CHILD) {
+        let (_, case, subject) = all()
+            .into_iter()
+            .find(|(name, ..)| *name == wanted)
+            .unwrap();
+        (case.run)(&subject).unwrap();
+        return ExitCode::SUCCESS;
+    }
+    let is_present = |backend: &Backend| {
+        let found = Runtime::shared().devices_of(*backend);
+        if let Err(why) = &found {
+            let is_required = required_backends().iter().any(|it| it == backend.name());
+            assert!(!is_required, "{backend} is required: {why}");
+            eprintln!("skipping {backend}: {why}");
+        }
+        found.is_ok()
+    };
+    let present: Vec<Backend> = [Backend::Amdgpu, Backend::Cuda]
+        .into_iter()
+        .filter(is_present)
+        .collect();
+    let trial = |(name, case, subject): (String, &Case, Subject)| {
+        let why_not = why_not(case, &subject);
+        Trial::test(name.clone(), move || run_in_child(&name))
+            .with_ignored_flag(why_not.is_some())
+            .with_kind(why_not.unwrap_or(""))
+    };
+    let wanted = all()
+        .into_iter()
+        .filter(|(.., subject)| present.contains(&subject.backend));
+    libtest_mimic::run(&Arguments::from_args(), wanted.map(trial).collect()).exit_code()
+}
