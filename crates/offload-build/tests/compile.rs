@@ -142,8 +142,9 @@ OFFLOAD_KERNEL(triad, (OFFLOAD_GLOBAL double *, a), (OFFLOAD_GLOBAL const double
         let (_folder, path) = source("k.c", &text);
         let assembly =
             String::from_utf8(Build::new(path).flag("-S").image("host").unwrap()).unwrap();
-        for register in ["%ymm", "%zmm"] {
-            let is_wide = |line: &str| line.contains("vfmadd") && line.contains(register);
+        // The baseline has no masked stores, so `mulpd` shows that the guard is gone.
+        for (operation, register) in [("\tmulpd", "%xmm"), ("vfmadd", "%ymm"), ("vfmadd", "%zmm")] {
+            let is_wide = |line: &str| line.contains(operation) && line.contains(register);
             assert!(
                 assembly.lines().any(is_wide),
                 "no {register} arithmetic with a {index} index"

@@ -103,21 +103,38 @@ typedef struct {
   const uint32_t x = group->id[0] * group->size[0], y = group->id[1] * group->size[1],             \
                  z = group->id[2] * group->size[2];
 
+#define OFFLOAD_ITEMS_(kernel, is_known, ...)                                                      \
+  for (uint32_t k = 0; k < item.group.size[2]; k++)                                                \
+    for (uint32_t j = 0; j < item.group.size[1]; j++)                                              \
+      for (uint32_t i = x; i < end; i++) {                                                         \
+        if (!(is_known))                                                                           \
+          __builtin_unreachable();                                                                 \
+        item.global_id[0] = i, item.global_id[1] = y + j, item.global_id[2] = z + k;               \
+        item.local_id[0] = i - x, item.local_id[1] = j, item.local_id[2] = k;                      \
+        offload_body_##kernel(0, item OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, kernel, __VA_ARGS__));      \
+      }
+
+// The last integer parameter is usually the `n` of a guard such as `if (i < n)`. Groups that lie
+// below it get a loop of their own, from which the compiler drops the guard: masked loads and stores
+// reach only half of the memory's speed on some processors.
+#define OFFLOAD_BOUND_(kernel, type, name)                                                         \
+  bound = __builtin_choose_expr(__builtin_classify_type(offload_arguments_.name) == 1,             \
+                                offload_arguments_.name, bound);
+
 #define OFFLOAD_LOOP_(kernel, variant, attributes, ...)                                            \
   static attributes void offload_##variant##_##kernel(const offload_group_t_ *group) {             \
     OFFLOAD_UNPACK_(kernel)                                                                        \
     const uint32_t end = x + group->size[0];                                                       \
-    for (uint32_t k = 0; k < item.group.size[2]; k++)                                              \
-      for (uint32_t j = 0; j < item.group.size[1]; j++)                                            \
-        for (uint32_t i = x; i < end; i++) {                                                       \
-          item.global_id[0] = i, item.global_id[1] = y + j, item.global_id[2] = z + k;             \
-          item.local_id[0] = i - x, item.local_id[1] = j, item.local_id[2] = k;                    \
-          offload_body_##kernel(0, item OFFLOAD_EACH_(OFFLOAD_ARGUMENT_, kernel, __VA_ARGS__));    \
-        }                                                                                          \
+    uint64_t bound = 0;                                                                            \
+    OFFLOAD_EACH_(OFFLOAD_BOUND_, kernel, __VA_ARGS__)                                             \
+    if (end <= bound)                                                                              \
+      OFFLOAD_ITEMS_(kernel, i < bound, __VA_ARGS__)                                               \
+    else                                                                                           \
+      OFFLOAD_ITEMS_(kernel, 1, __VA_ARGS__)                                                       \
   }
 
 #if defined(__x86_64__)
-// A guard such as `if (i < n)` needs masked loads and stores, which the baseline lacks.
+// Other guards need masked loads and stores, which the baseline lacks.
 #define OFFLOAD_AVX2_ __attribute__((target("avx2,fma,bmi,bmi2")))
 #define OFFLOAD_AVX512_                                                                            \
   __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,bmi,bmi2")))
