@@ -1,0 +1,49 @@
+//! `offload build`.
+
+use crate::terminal::Stdout;
+use crate::{output, pack};
+use anyhow::Result;
+use offload_build::Build;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A C file that includes <offload.h>
+    source: PathBuf,
+    /// What to compile for, such as sm_80, gfx942, spirv64 or host
+    #[arg(
+        short,
+        long = "target",
+        value_name = "TARGET",
+        value_delimiter = ',',
+        required = true
+    )]
+    targets: Vec<String>,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Define a macro
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    macros: Vec<String>,
+    /// Search a folder for headers
+    #[arg(short = 'I', long = "include", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    folders: Vec<PathBuf>,
+    /// Further arguments for clang
+    #[arg(last = true, value_name = "CLANG_FLAG")]
+    flags: Vec<OsString>,
+}
+
+pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
+    output::ensure_apart(&options.output, &options.source)?;
+    let build = Build::new(&options.source).targets(&options.targets);
+    let build = options.folders.iter().fold(build, Build::include);
+    let macros = options
+        .macros
+        .iter()
+        .map(|text| OsString::from(format!("-D{text}")));
+    let build = macros
+        .chain(options.flags.iter().cloned())
+        .fold(build, Build::flag);
+    pack::save(&options.output, &build.compile()?, out)
+}

@@ -1,0 +1,165 @@
+//! One target's verdict, for people.
+
+use super::Finding;
+use crate::table::Align::{Left, Right};
+use crate::table::Table;
+use crate::terminal::{BAD, FAINT, GOOD, NOTABLE, PLAIN, STRONG, Stdout, paint};
+use crate::text;
+use anyhow::Result;
+use offload_image::{Contents, Format, Image, Reason, Vendor, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+
+const MOST_PLACES: usize = 5;
+const MOST_TARGETS: usize = 8;
+
+pub fn write(out: &mut Stdout, file: &str, contents: &Contents, finding: &Finding) -> Result<()> {
+    let (verdict, images) = (&finding.verdict, contents.images());
+    let target = verdict.target();
+    let subject = text::escaped(&match &finding.device {
+        Some(device) => format!("{device} ({}, {target})", device.info().name),
+        None => target.to_string(),
+    });
+    let outcome = match verdict.fits() {
+        true => paint(GOOD, "fits"),
+        false => paint(BAD, "does not fit"),
+    };
+    let subject = paint(STRONG, subject);
+    writeln!(
+        out,
+        "{file} {outcome} {subject}{}",
+        cause(contents, verdict)
+    )?;
+
+    let has_own_code = images.iter().any(|image| image.vendor() == target.vendor());
+    // Nobody expects a GPU library to fit the CPU, so that line needs no advice.
+    if !has_own_code && finding.device.is_some() && target.vendor() == Vendor::Cpu {
+        return Ok(());
+    }
+    write_images(out, images, verdict)?;
+    let mut remark =
+        |style, label: &str, text: &str| writeln!(out, "  {} {text}", paint(style, label));
+    if is_partial(verdict) {
+        for place in failed_places(images, verdict) {
+            remark(PLAIN, "nothing fits in:", &place)?;
+        }
+    }
+    if !has_own_code && !images.is_empty() {
+        remark(PLAIN, "it has:", &other_code(images))?;
+    }
+    let assumptions = target.assumptions();
+    if !assumptions.is_empty() {
+        remark(FAINT, "assumed:", &assumptions.join("; "))?;
+    }
+    if let Some(remedy) = verdict.remedy() {
+        remark(NOTABLE, "fix:", &remedy)?;
+    }
+    Ok(())
+}
+
+/// Whether some groups have a winner and others have none.
+fn is_partial(verdict: &Verdict) -> bool {
+    !verdict.fits() && !verdict.chosen().is_empty()
+}
+
+fn cause(contents: &Contents, verdict: &Verdict) -> String {
+    let failed = verdict.failed_groups().len();
+    let is_all_read = contents.notes().is_empty() && contents.warnings().is_empty();
+    let vendor = verdict.target().vendor();
+    if is_partial(verdict) {
+        let group = |&index: &usize| contents.images()[index].group();
+        let served: BTreeSet<usize> = verdict.chosen().iter().map(group).collect();
+        format!(
+            ": no image for it in {failed} of {} groups",
+            failed + served.len()
+        )
+    } else if verdict.fits() || failed > 0 {
+        String::new()
+    } else if !is_all_read {
+        format!(": what could be read has no code for {vendor}")
+    } else if contents.images().is_empty() {
+        ": it has no device code".into()
+    } else {
+        format!(": it has no code for {vendor}")
+    }
+}
+
+/// One row for the images of the target's vendor that share a name and a fate.
+fn write_images(out: &mut Stdout, images: &[Image], verdict: &Verdict) -> Result<()> {
+    let winners = verdict.chosen().iter().map(|&index| (&images[index], None));
+    let losers = (verdict.losers().iter()).map(|loser| (&images[loser.image], Some(&loser.reason)));
+    let has_failed = |image: &Image| {
+        verdict
+            .failed_groups()
+            .binary_search(&image.group())
+            .is_ok()
+    };
+    let mut rows: BTreeMap<_, usize> = BTreeMap::new();
+    for (image, reason) in winners.chain(losers) {
+        // Winners come first, and then near misses.
+        let (distance, fate): (u8, String) = match reason {
+            Some(Reason::Vendor(_)) => continue,
+            _ if is_partial(verdict) && !has_failed(image) => continue,
+            None if is_compiled_at_load(image) => (0, "chosen; compiled when it is loaded".into()),
+            None => (0, "chosen".into()),
+            Some(reason @ Reason::Architecture(_)) => (2, reason.to_string()),
+            Some(reason) => (1, reason.to_string()),
+        };
+        let order = (image.format(), text::target_order(image.target()));
+        *rows
+            .entry((distance, order, text::label(image), fate))
+            .or_default() += 1;
+    }
+    let has_repeats = rows.values().any(|&count| count > 1);
+    let mut table = Table::new([("", Left), ("", Right), ("", Left)]);
+    for ((distance, _, label, fate), count) in &rows {
+        let style = match distance {
+            0 => GOOD,
+            _ if verdict.fits() => FAINT,
+            _ => PLAIN,
+        };
+        let count = has_repeats.then(|| text::count(*count, "image"));
+        table.styled_row(style, [label, &count.unwrap_or_default(), fate]);
+    }
+    Ok(table.write(out, "  ")?)
+}
+
+fn is_compiled_at_load(image: &Image) -> bool {
+    matches!(
+        image.format(),
+        Format::Ptx | Format::Spirv | Format::Bitcode
+    )
+}
+
+fn failed_places(images: &[Image], verdict: &Verdict) -> Vec<String> {
+    let place = |&group: &usize| {
+        let first = images.iter().find(|image| image.group() == group)?;
+        Some(format!("group {group}, from {}", first.origin()))
+    };
+    let failed = verdict.failed_groups();
+    shortened(failed.iter().filter_map(place), failed.len(), MOST_PLACES)
+}
+
+fn other_code(images: &[Image]) -> String {
+    let labels: BTreeSet<_> = (images.iter())
+        .map(|image| {
+            (
+                image.format(),
+                text::target_order(image.target()),
+                text::label(image),
+            )
+        })
+        .collect();
+    let count = labels.len();
+    shortened(
+        labels.into_iter().map(|(.., label)| label),
+        count,
+        MOST_TARGETS,
+    )
+    .join(", ")
+}
+
+fn shortened(items: impl Iterator<Item = String>, count: usize, most: usize) -> Vec<String> {
+    let rest = (count > most).then(|| format!("{} more", count - most));
+    items.take(most).chain(rest).collect()
+}

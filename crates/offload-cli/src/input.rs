@@ -1,0 +1,107 @@
+//! Files that a command reads.
+
+use crate::progress::Progress;
+use crate::{terminal, text};
+use anyhow::{Context, Result, bail};
+use memmap2::{Mmap, UncheckedAdvice};
+use offload_image::{Contents, Image};
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+
+/// How much of a mapped file is passed before its pages are given back.
+const RESIDENT_BYTES: u64 = 16 << 20;
+
+pub struct Input {
+    /// Its path, fit for a terminal.
+    pub name: String,
+    storage: Storage,
+}
+
+enum Storage {
+    Mapped(Mmap),
+    Piped(Vec<u8>),
+}
+
+impl Storage {
+    fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        let kind = file.metadata()?.file_type();
+        if kind.is_file() {
+            // SAFETY: this program replaces files by renaming, and never writes into one. As for a
+            // linker, no other may change an input meanwhile.
+            return Ok(Self::Mapped(unsafe { Mmap::map(&file)? }));
+        }
+        if !kind.is_fifo() {
+            let found = if kind.is_dir() { "folder" } else { "device" };
+            bail!("it is a {found}; name a file");
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(Self::Piped(bytes))
+    }
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = text::path(path);
+        let storage = Storage::open(path).with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, storage })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Mapped(map) => map,
+            Storage::Piped(bytes) => bytes,
+        }
+    }
+
+    /// Lists its device code, and warns of the damaged parts.
+    pub fn contents(&self) -> Result<Contents<'_>> {
+        let (mut progress, mut released) = (Progress::new("scanning"), 0);
+        let contents = offload_image::read_with_progress(self.bytes(), |step| {
+            progress.update(step.done, step.total);
+            self.release_pages(step.done, &mut released);
+        });
+        drop(progress);
+        let contents = contents.with_context(|| self.name.clone())?;
+        for damage in contents.warnings() {
+            self.warn(damage);
+        }
+        Ok(contents)
+    }
+
+    /// Calls `work`, which unpacks an image, on each of `images`.
+    pub fn unpack_each<'a, T>(
+        &self,
+        images: impl IntoIterator<Item = &'a Image<'a>, IntoIter: Clone>,
+        mut work: impl FnMut(&'a Image<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let images = images.into_iter();
+        let total: u64 = images.clone().map(Image::size).sum();
+        let (mut progress, mut done, mut released) = (Progress::new("unpacking"), 0, 0);
+        let step = |image: &'a Image<'a>| {
+            progress.update(done, total);
+            self.release_pages(done, &mut released);
+            done += image.size();
+            work(image)
+        };
+        images.map(step).collect()
+    }
+
+    pub fn warn(&self, problem: impl std::fmt::Display) {
+        terminal::warning(format_args!("{}: {problem}", self.name));
+    }
+
+    /// Keeps the memory in use from growing with the file.
+    fn release_pages(&self, done: u64, released: &mut u64) {
+        if let Storage::Mapped(map) = &self.storage
+            && done >= *released + RESIDENT_BYTES
+        {
+            // SAFETY: the mapping is shared and read-only, so its pages come back unchanged.
+            _ = unsafe { map.unchecked_advise(UncheckedAdvice::DontNeed) };
+            *released = done;
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! `offload inspect`.
+
+mod json;
+mod tables;
+
+pub use json::ImageJson;
+pub use tables::{write_notes, write_summary};
+
+use crate::input::Input;
+use crate::terminal::Stdout;
+use anyhow::Result;
+use offload_image::{Contents, Image, Metadata};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An image, fat binary, executable, library, object, archive or wheel
+    file: PathBuf,
+    /// Also list kernels and variables, which unpacks every image
+    #[arg(short, long)]
+    kernels: bool,
+    /// Also list each image, with its place in the file
+    #[arg(short, long)]
+    images: bool,
+}
+
+/// An image's kernels and variables, or why they cannot be read.
+type Details = Result<Metadata, offload_image::Error>;
+
+pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
+    let input = Input::open(&options.file)?;
+    let contents = input.contents()?;
+    let details: Vec<Details> = match options.kernels {
+        true => input.unpack_each(contents.images(), |image| Ok(image.metadata()))?,
+        false => Vec::new(),
+    };
+    let problems = problems(&contents, &details);
+    problems.iter().for_each(|problem| input.warn(problem));
+    if out.wants_json {
+        return out.json(&json::Listing::new(
+            &options.file,
+            &contents,
+            &details,
+            problems,
+        ));
+    }
+    write_summary(out, &input.name, &contents)?;
+    if options.images {
+        tables::write_images(out, contents.images())?;
+    }
+    tables::write_kernels(out, contents.images(), &details)?;
+    write_notes(out, &contents)
+}
+
+/// What unpacking found wrong. The file's notes already tell of images that nobody can read.
+fn problems(contents: &Contents, details: &[Details]) -> Vec<String> {
+    let of_image = |(image, details): (&Image, &Details)| -> Vec<String> {
+        match details {
+            Ok(metadata) => (metadata.kernels.iter())
+                .filter_map(|kernel| kernel.environment().err())
+                .map(|error| format!("{}: {error}", image.origin()))
+                .collect(),
+            Err(error) if image.is_readable() => vec![error.to_string()],
+            Err(_) => Vec::new(),
+        }
+    };
+    contents
+        .images()
+        .iter()
+        .zip(details)
+        .flat_map(of_image)
+        .collect()
+}
+
+fn param_kind(kind: offload_image::ParamKind) -> &'static str {
+    use offload_image::ParamKind::{Pointer, SharedPointer, Value};
+    match kind {
+        Pointer => "pointer",
+        Value => "value",
+        SharedPointer => "shared-pointer",
+        _ => "pointer-or-value",
+    }
+}

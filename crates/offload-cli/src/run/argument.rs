@@ -1,0 +1,142 @@
+//! A kernel's arguments, as the command line gives them.
+
+use super::element::{Element, is_number};
+use super::npy::Layout;
+use crate::input::Input;
+use crate::text;
+use anyhow::{Context, Result, bail};
+use offload_image::{Param, ParamKind};
+use std::fmt;
+use std::path::PathBuf;
+
+pub const HELP: &str = "\
+Arguments of the kernel:
+  1000  -3  0xff         an integer, of the size that the kernel takes
+  2.0  1e-3              a float; write the point, since an image does not say what is a float
+  f32:2  u8:1,2,3,4      a number or vector of a type: i8 to i64, u8 to u64, f32, f64 or bool
+  x.npy  in:x.npy        an array that is not saved; where the kernel takes a struct, its bytes
+  inout:y.npy            an array that is saved in place
+  inout:y.npy:z.npy      an array that is saved as z.npy
+  out:f32:4x256:z.npy    zeros of that type and shape, saved as z.npy
+  null                   a null pointer
+
+Example:
+  offload run saxpy.offload saxpy 2.0 x.npy inout:y.npy:result.npy 1000";
+
+pub enum Given {
+    Value { bytes: Vec<u8>, shown: String },
+    Null,
+    Array(Array),
+}
+
+pub struct Array {
+    pub layout: Layout,
+    /// Where its elements come from. Without a file they are zeros.
+    pub source: Option<(PathBuf, Input)>,
+    pub destination: Option<PathBuf>,
+}
+
+impl Array {
+    fn open(path: &str, destination: Option<&str>) -> Result<Self> {
+        let input = Input::open(path.as_ref())?;
+        let (layout, _) = Layout::read(input.bytes())?;
+        Ok(Self {
+            layout,
+            source: Some((path.into(), input)),
+            destination: destination.map(PathBuf::from),
+        })
+    }
+
+    fn zeros(description: &str) -> Result<Self> {
+        let parts: Vec<&str> = description.splitn(3, ':').collect();
+        let [element, shape, path] = parts[..] else {
+            bail!("expected out:TYPE:SHAPE:FILE, such as out:f32:1000:result.npy");
+        };
+        let element =
+            Element::named(element).context("expected a type such as f32 after `out:`")?;
+        let shape: Result<Vec<usize>, _> = shape.split(['x', 'X', ',']).map(str::parse).collect();
+        let shape = shape
+            .ok()
+            .context("expected a shape such as 1000 or 4x256")?;
+        Ok(Self {
+            layout: Layout::new(element, shape)?,
+            source: None,
+            destination: Some(path.into()),
+        })
+    }
+
+    pub fn data(&self) -> Option<&[u8]> {
+        let file = self.source.as_ref()?.1.bytes();
+        Some(&file[file.len() - self.layout.bytes()..])
+    }
+}
+
+impl Given {
+    pub fn parse(text: &str, param: &Param) -> Result<Self> {
+        let (prefix, rest) = text.split_once(':').unwrap_or(("", text));
+        if let Some(element) = Element::named(prefix) {
+            return Self::numbers(element, rest);
+        }
+        let array = match &*prefix.to_ascii_lowercase() {
+            "" if text.eq_ignore_ascii_case("null") => return Ok(Self::Null),
+            "" if is_number(text) => return Self::literal(text, param),
+            "in" => Array::open(rest, None)?,
+            "out" => Array::zeros(rest)?,
+            "inout" => {
+                let (from, to) = rest.split_once(':').unwrap_or((rest, rest));
+                Array::open(from, Some(to))?
+            }
+            _ if !std::fs::exists(text).unwrap_or(true) => {
+                bail!("it is neither a number nor a file; `offload run --help` lists the forms")
+            }
+            _ => Array::open(text, None)?,
+        };
+        Ok(match (param.kind, array.data(), &array.destination) {
+            (ParamKind::Value, Some(bytes), None) => Self::Value {
+                bytes: bytes.into(),
+                shown: format!("{} by value", array.layout),
+            },
+            _ => Self::Array(array),
+        })
+    }
+
+    fn literal(text: &str, param: &Param) -> Result<Self> {
+        if param.kind == ParamKind::Pointer {
+            bail!("the kernel takes a pointer there; give a .npy file or `null`");
+        }
+        let size = param.size as usize;
+        let element = Element::of_literal(text, size).with_context(|| {
+            format!(
+                "the kernel takes {} there; name the type, as in f32:1,2,3,4",
+                text::count(size, "byte")
+            )
+        })?;
+        Self::numbers(element, text)
+    }
+
+    fn numbers(element: Element, list: &str) -> Result<Self> {
+        let encoded = list.split(',').map(|number| element.encode(number.trim()));
+        Ok(Self::Value {
+            bytes: encoded.collect::<Result<Vec<Vec<u8>>>>()?.concat(),
+            shown: format!("{element}:{list}"),
+        })
+    }
+
+    pub fn array(&self) -> Option<&Array> {
+        match self {
+            Self::Array(array) => Some(array),
+            _ => None,
+        }
+    }
+}
+
+/// How it was understood.
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value { shown, .. } => f.write_str(shown),
+            Self::Null => f.write_str("null"),
+            Self::Array(array) => array.layout.fmt(f),
+        }
+    }
+}

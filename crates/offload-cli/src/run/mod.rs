@@ -1,0 +1,226 @@
+//! `offload run`.
+
+mod argument;
+mod element;
+mod launch;
+mod npy;
+mod shape;
+
+use crate::demangle::demangle;
+use crate::input::Input;
+use crate::table::Align::Left;
+use crate::table::Table;
+use crate::terminal::{self, PLAIN, STRONG, Stdout};
+use crate::{output, text};
+use anyhow::{Context, Result, bail, ensure};
+use argument::{Array, Given};
+use launch::{Launcher, Request};
+use offload::{Device, Kernel, Program};
+use offload_image::ExecutionMode;
+use serde_json::{Value, json};
+use shape::Shape;
+use std::num::NonZeroU32;
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(after_help = argument::HELP)]
+pub struct Options {
+    /// An image, a fat binary, or a library that holds some
+    file: PathBuf,
+    /// The kernel's name, mangled or not
+    kernel: String,
+    /// One for each of the kernel's parameters; see below
+    #[arg(value_name = "ARG", allow_negative_numbers = true, value_hint = clap::ValueHint::FilePath)]
+    arguments: Vec<String>,
+    /// Such as cuda:1, gpu or cpu [default: OFFLOAD_DEVICE, or the first that the file fits]
+    #[arg(short, long)]
+    device: Option<String>,
+    #[command(flatten)]
+    shape: shape::Options,
+    /// Launch this many times, each on the same inputs, and print the median time
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU32,
+}
+
+pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
+    let input = Input::open(&options.file)?;
+    let device = choose_device(options.device.as_deref(), input.bytes())?;
+    // SAFETY: whoever runs this command vouches for the file's code.
+    let program = unsafe { device.load(input.bytes()) }.context(input.name.clone())?;
+    program.warnings().for_each(terminal::warning);
+    let kernel = find_kernel(&program, &options.kernel)?;
+    let given = parse_arguments(&kernel, &options.arguments)?;
+    let arrays: Vec<&Array> = given.iter().filter_map(Given::array).collect();
+    let outputs = outputs(&options.file, &arrays)?;
+    let (request, shape) = request(&options.shape, &kernel, &arrays)?;
+
+    let mut launcher = Launcher::new(&device, &given)?;
+    let launches = (0..options.repeat.get()).map(|_| launcher.time(&kernel, request));
+    let mut times: Vec<Duration> = launches.collect::<Result<_>>()?;
+    times.sort_unstable();
+    for ((path, array), data) in outputs.iter().zip(launcher.results()?) {
+        output::save(path, &[&array.layout.header(), &data])?;
+    }
+
+    let (median, best) = (times[times.len() / 2], times[0]);
+    let arguments: Vec<String> = given.iter().map(Given::to_string).collect();
+    if out.wants_json {
+        return out.json(&json!({
+            "kernel": kernel.name(),
+            "arguments": arguments,
+            "device": device.to_string(),
+            "groups": shape.as_ref().map(|shape| shape.groups),
+            "group_size": shape.as_ref().map(|shape| shape.group_size),
+            "launches": times.len(),
+            "seconds": median.as_secs_f64(),
+            "best_seconds": best.as_secs_f64(),
+            "outputs": Value::from_iter(outputs.iter().map(|(path, _)| path.to_string_lossy())),
+        }));
+    }
+    let mut table = Table::new([("", Left); 2]);
+    let mut line = |style, label, value: String| table.styled_row(style, [label, &value]);
+    line(
+        PLAIN,
+        "kernel",
+        format!("{}({})", short_name(kernel.name()), arguments.join(", ")),
+    );
+    line(
+        PLAIN,
+        "device",
+        format!("{device} ({}, {})", device.info().name, device.target()),
+    );
+    if let Some(Shape { groups, group_size }) = shape {
+        line(
+            PLAIN,
+            "grid",
+            format!(
+                "{} groups of {}",
+                text::extent(groups),
+                text::extent(group_size)
+            ),
+        );
+    }
+    let spread = match times.len() {
+        1 => String::new(),
+        count => format!(" (median of {count}; best {best:.1?})"),
+    };
+    line(STRONG, "time", format!("{median:.1?}{spread}"));
+    for (path, array) in outputs {
+        line(
+            PLAIN,
+            "wrote",
+            format!("{} ({})", path.display(), array.layout),
+        );
+    }
+    Ok(table.write(out, "")?)
+}
+
+fn choose_device(selector: Option<&str>, file: &[u8]) -> offload::Result<Device> {
+    match selector {
+        Some(selector) => Device::select(selector),
+        None if std::env::var_os("OFFLOAD_DEVICE").is_some() => Device::open(),
+        None => (Device::all().into_iter().find(|device| device.fits(file)))
+            .map_or_else(Device::open, Ok),
+    }
+}
+
+/// The demangled name without its parameters, or a template's return type.
+fn short_name(name: &str) -> String {
+    let demangled = demangle(name);
+    let mut depth: i32 = 0;
+    let opens_parameters = |character: char| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        character == '(' && depth == 0
+    };
+    let end = demangled
+        .rfind(opens_parameters)
+        .filter(|_| demangled.ends_with(')'));
+    demangled[..end.unwrap_or(demangled.len())]
+        .trim_start_matches("void ")
+        .into()
+}
+
+fn find_kernel(program: &Program, name: &str) -> Result<Kernel> {
+    let unknown = match program.kernel(name) {
+        Ok(kernel) => return Ok(kernel),
+        Err(error) => error,
+    };
+    let is_meant = |known: &&str| short_name(known) == name || demangle(known) == name;
+    let mut meant: Vec<&str> = program.kernel_names().filter(is_meant).collect();
+    meant.sort_unstable();
+    meant.dedup();
+    match meant[..] {
+        [] => Err(unknown.into()),
+        [only] => Ok(program.kernel(only)?),
+        _ => {
+            let line = |known: &&str| format!("\n  {}", text::escaped(&demangle(known)));
+            let list: String = meant.iter().map(line).collect();
+            bail!(
+                "`{}` is overloaded; give one of these in full:{list}",
+                text::escaped(name)
+            )
+        }
+    }
+}
+
+fn parse_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Given>> {
+    let params = kernel.loop_params();
+    ensure!(
+        texts.len() == params.len(),
+        "`{}` takes {}, but got {}; `offload inspect --kernels` lists them",
+        text::escaped(&demangle(kernel.name())),
+        text::count(params.len(), "argument"),
+        texts.len()
+    );
+    let parse = |(index, (text, param)): (usize, (&String, _))| {
+        let place = || format!("argument {index} (from 0), `{}`", text::escaped(text));
+        Given::parse(text, param).with_context(place)
+    };
+    texts.iter().zip(params).enumerate().map(parse).collect()
+}
+
+/// The arrays to save. None may replace the kernels' file, another array's input, or another output.
+fn outputs<'a>(file: &Path, arrays: &[&'a Array]) -> Result<Vec<(&'a Path, &'a Array)>> {
+    let mut outputs: Vec<(&Path, &Array)> = Vec::new();
+    for &array in arrays {
+        let Some(path) = array.destination.as_deref() else {
+            continue;
+        };
+        output::ensure_apart(path, file)?;
+        let own_source = array.source.as_ref().map(|(source, _)| source);
+        for (source, _) in arrays.iter().filter_map(|other| other.source.as_ref()) {
+            if Some(source) != own_source {
+                output::ensure_apart(path, source)?;
+            }
+        }
+        for (earlier, _) in &outputs {
+            let is_other = path::absolute(earlier)? != path::absolute(path)?;
+            ensure!(
+                is_other,
+                "two arrays would be saved as {}; name another file",
+                text::path(path)
+            );
+        }
+        outputs.push((path, array));
+    }
+    Ok(outputs)
+}
+
+/// What to launch, and its shape unless the runtime decides that.
+fn request(
+    options: &shape::Options,
+    kernel: &Kernel,
+    arrays: &[&Array],
+) -> Result<(Request, Option<Shape>)> {
+    let lengths: Vec<usize> = arrays.iter().map(|array| array.layout.elements).collect();
+    if kernel.mode() != ExecutionMode::Bare {
+        return Ok((Request::Loop(options.openmp_loop(&lengths, None)?), None));
+    }
+    let shape = options.shape(&lengths, kernel.max_group_items())?;
+    let request = match kernel.loop_params().len() == kernel.params().len() {
+        true => Request::Grid(options.grid(&shape)),
+        false => Request::Loop(options.openmp_loop(&lengths, Some(&shape))?),
+    };
+    Ok((request, Some(shape)))
+}

@@ -1,0 +1,91 @@
+//! Standard output and standard error.
+
+use crate::text;
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use serde::Serialize;
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::LazyLock;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+
+/// `text` in `style`, if standard output takes colour.
+pub fn paint(style: Style, text: impl Display) -> String {
+    static COLOUR: LazyLock<bool> =
+        LazyLock::new(|| AutoStream::choice(&io::stdout()) != ColorChoice::Never);
+    let style = if *COLOUR { style } else { PLAIN };
+    format!("{style}{text}{style:#}")
+}
+
+/// Standard output. It discards what a closed pipe refuses, so that a command still finishes its
+/// work and gives its true status.
+pub struct Stdout {
+    stream: BufWriter<io::Stdout>,
+    pub wants_json: bool,
+}
+
+impl Stdout {
+    pub fn new(wants_json: bool) -> Self {
+        let stream = BufWriter::with_capacity(1 << 16, io::stdout());
+        Self { stream, wants_json }
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        // JSON allows these control characters in strings, but some terminals obey them.
+        let is_control = |character: char| ('\x7f'..='\u{9f}').contains(&character);
+        let json = serde_json::to_string_pretty(value)?;
+        let mut start = 0;
+        for (place, control) in json.match_indices(is_control) {
+            self.write_all(&json.as_bytes()[start..place])?;
+            for unit in control.encode_utf16() {
+                write!(self, "\\u{unit:04x}")?;
+            }
+            start = place + control.len();
+        }
+        Ok(writeln!(self, "{}", &json[start..])?)
+    }
+}
+
+fn unless_closed<T>(result: io::Result<T>, discarded: T) -> io::Result<T> {
+    result.or_else(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Ok(discarded),
+        kind => Err(io::Error::new(
+            kind,
+            format!("cannot write the output: {error}"),
+        )),
+    })
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(self.stream.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(self.stream.flush(), ())
+    }
+}
+
+fn tell(style: Style, label: &str, message: &str) {
+    let lines: Vec<String> = message.lines().map(text::escaped).collect();
+    _ = writeln!(
+        anstream::stderr(),
+        "{style}{label}:{style:#} {}",
+        lines.join("\n")
+    );
+}
+
+pub fn error(error: &anyhow::Error) {
+    tell(BAD, "error", &format!("{error:#}"));
+}
+
+pub fn warning(message: impl Display) {
+    tell(NOTABLE, "warning", &message.to_string());
+}
