@@ -11,13 +11,11 @@ KERNEL branch(volatile unsigned *out, unsigned n) {
   }
 }
 
-// Its call is a site for value profiling, which devices do not do.
-KERNEL never(void (*call)(void)) {
 #ifdef __AMDGPU__
-  call();
-#endif
-}
-
-// OpenMP's device runtime defines this hook as empty too.
+// Its call is a site for value profiling, whose hook is as empty in OpenMP's device runtime.
+KERNEL never(void (*call)(void)) { call(); }
 __attribute__((no_profile_instrument_function)) void
 __llvm_profile_instrument_target(unsigned long value, void *record, unsigned site) {}
+#else
+KERNEL never(void) {}
+#endif

@@ -149,6 +149,8 @@ pub struct Abilities {
     /// Peers reach only what [`allocate`](super::Memory::allocate) gave: not a program's variables,
     /// nor another library's memory.
     pub peers_need_own_allocations: bool,
+    /// Loading and unloading an image run its constructors and destructors.
+    pub runs_constructors: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
 }
@@ -161,6 +163,7 @@ impl Default for Abilities {
             direct_upload_bytes: 0,
             independent_callbacks: false,
             peers_need_own_allocations: false,
+            runs_constructors: false,
             spin: Duration::from_micros(100),
         }
     }

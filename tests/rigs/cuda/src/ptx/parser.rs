@@ -55,6 +55,7 @@ pub fn parse(text: &str) -> Result<Program> {
             ".visible" | ".weak" | ".extern" | ";" => {}
             ".global" | ".const" => parser.variable(&mut program)?,
             ".shared" => _ = parser.place(SHARED_BASE, &mut shared_bytes)?,
+            ".entry" if parser.skip_prototype() => {}
             ".entry" => {
                 let outer = parser.names.clone();
                 program.kernels.push(Arc::new(parser.kernel(shared_bytes)?));
@@ -177,7 +178,10 @@ impl<'a> Parser<'a> {
         } = self.declaration()?;
         let mut initial: Vec<u8> = Vec::new();
         while !self.eat(";") {
-            if !["=", "{", "}", ","].iter().any(|mark| self.eat(mark)) {
+            if !["=", "{", "}", ",", "generic", "(", ")"]
+                .iter()
+                .any(|mark| self.eat(mark))
+            {
                 initial.extend(&self.constant()?.to_le_bytes()[..element.bytes()]);
             }
         }
@@ -190,6 +194,20 @@ impl<'a> Parser<'a> {
         self.names
             .insert(name.into(), Operand::Constant(address as u64));
         Ok(())
+    }
+
+    /// Passes over a kernel that is only declared here. Its address, which nothing can call, is 0.
+    fn skip_prototype(&mut self) -> bool {
+        let rest = &self.tokens[self.next..];
+        let end = rest
+            .iter()
+            .position(|(token, _)| matches!(*token, ";" | "{"));
+        let Some(end) = end.filter(|end| rest[*end].0 == ";") else {
+            return false;
+        };
+        self.names.insert(rest[0].0.into(), Operand::Constant(0));
+        self.next += end;
+        true
     }
 
     fn add_register(&mut self, kernel: &mut Kernel, name: String) {

@@ -47,7 +47,8 @@ impl Phase {
     /// # Safety
     /// The image's functions of this phase are sound.
     pub(super) unsafe fn run(&self, session: &Session<'_>) -> Result<()> {
-        let Some(kernel) = self.kernel(session.metadata()) else {
+        let kernel = self.kernel(session.metadata());
+        let Some(kernel) = kernel.filter(|_| !session.abilities().runs_constructors) else {
             return Ok(());
         };
         let run = || {

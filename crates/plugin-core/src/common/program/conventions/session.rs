@@ -1,6 +1,6 @@
 //! The runtime's own work on an image, while no [`Program`](crate::common::Program) owns it.
 
-use crate::backend::{Launch, MemoryKind};
+use crate::backend::{Abilities, Launch, MemoryKind};
 use crate::common::program::Module;
 use crate::common::timeline::Work;
 use crate::common::{Device, Queue, Region};
@@ -21,6 +21,10 @@ impl<'a> Session<'a> {
             module,
             queue: device.create_queue()?,
         })
+    }
+
+    pub(super) fn abilities(&self) -> &Abilities {
+        &self.queue.timeline.driver.abilities
     }
 
     pub(super) fn metadata(&self) -> &'a Metadata {
