@@ -1,0 +1,140 @@
+//! Programs, their symbols, and launches.
+
+use crate::allocations;
+use crate::arguments::{Address, LaunchSizes};
+use crate::device::Device;
+use crate::enums::{SymbolKind, SymbolProperty};
+use crate::failure::{Result, failure};
+use crate::handles::{Handle, objects};
+use crate::info::{Value, unknown};
+use crate::queue::{self, Queue};
+use parking_lot::Mutex;
+use plugin_core::ErrorKind;
+use plugin_core::common::{self, Arguments, Grid, Kernel, Memory};
+use std::collections::BTreeMap;
+
+pub struct Program {
+    inner: common::Program,
+    device: Handle<Device>,
+    symbols: Mutex<BTreeMap<(SymbolKind, String), Handle<Symbol>>>,
+}
+
+pub enum Symbol {
+    Kernel(Kernel),
+    Variable(Memory),
+}
+
+objects!(Program, Symbol);
+
+/// Whether `olCreateProgram` would take `file`.
+pub fn fits(device: &Device, file: &[u8]) -> Result<bool> {
+    match device.inner.check(file) {
+        Ok(_) => Ok(true),
+        Err(error) => match error.kind() {
+            ErrorKind::DoesNotFit | ErrorKind::InvalidImage => Ok(false),
+            _ => Err(error.into()),
+        },
+    }
+}
+
+impl Program {
+    /// # Safety
+    /// The constructors and destructors in `file` are sound.
+    pub unsafe fn create(device: Handle<Device>, file: &[u8]) -> Result<Handle<Self>> {
+        Handle::new(Self {
+            // SAFETY: the caller's promise.
+            inner: unsafe { device.get()?.inner.load(file) }?,
+            device,
+            symbols: Mutex::default(),
+        })
+    }
+
+    pub fn symbol(&self, name: &str, kind: SymbolKind) -> Result<Handle<Symbol>> {
+        let (key, mut symbols) = ((kind, name.to_owned()), self.symbols.lock());
+        if let Some(known) = symbols.get(&key) {
+            return Ok(*known);
+        }
+        let symbol = match kind {
+            SymbolKind::KERNEL => Symbol::Kernel(self.inner.kernel(name)?),
+            SymbolKind::GLOBAL_VARIABLE => {
+                let memory = self.inner.global(name)?;
+                allocations::insert(memory.clone(), self.device, None);
+                Symbol::Variable(memory)
+            }
+            _ => return Err(unknown("ol_symbol_kind_t", kind.0)),
+        };
+        Ok(*symbols.entry(key).or_insert(Handle::new(symbol)?))
+    }
+
+    /// Ends its symbols. The code stays loaded until the work that is queued has finished.
+    pub fn destroy(self) {
+        for symbol in self.symbols.into_inner().into_values() {
+            if let Ok(Symbol::Variable(memory)) = symbol.remove() {
+                allocations::forget_variable(memory.expose_address());
+            }
+        }
+    }
+}
+
+impl Symbol {
+    #[inline]
+    pub fn kernel(&self) -> Result<&Kernel> {
+        match self {
+            Self::Kernel(kernel) => Ok(kernel),
+            Self::Variable(_) => Err(failure!(
+                SYMBOL_KIND,
+                "the symbol is a variable, not a kernel; look one up with OL_SYMBOL_KIND_KERNEL"
+            )),
+        }
+    }
+
+    pub fn info(&self, property: SymbolProperty) -> Result<Value> {
+        use SymbolProperty as P;
+        Ok(match (property, self) {
+            (P::KIND, Self::Kernel(_)) => SymbolKind::KERNEL.into(),
+            (P::KIND, Self::Variable(_)) => SymbolKind::GLOBAL_VARIABLE.into(),
+            (P::GLOBAL_VARIABLE_ADDRESS, Self::Variable(memory)) => {
+                Value::Address(Address(memory.expose_address()))
+            }
+            (P::GLOBAL_VARIABLE_SIZE, Self::Variable(memory)) => Value::U64(memory.bytes() as u64),
+            (P::GLOBAL_VARIABLE_ADDRESS | P::GLOBAL_VARIABLE_SIZE, Self::Kernel(kernel)) => {
+                let name = kernel.name().escape_debug();
+                return Err(failure!(
+                    SYMBOL_KIND,
+                    "{property} is a property of variables, and `{name}` is a kernel"
+                ));
+            }
+            _ => return Err(unknown("ol_symbol_info_t", property.0)),
+        })
+    }
+}
+
+/// # Safety
+/// The kernel is sound with these arguments and sizes.
+#[inline]
+pub unsafe fn launch(
+    queue: Option<Handle<Queue>>,
+    device: Handle<Device>,
+    kernel: Handle<Symbol>,
+    arguments: &[u8],
+    sizes: LaunchSizes,
+) -> Result {
+    let add = |queue: &common::Queue| {
+        let grid = Grid::new(sizes.groups.0, sizes.group_size.0).shared_bytes(sizes.shared_bytes);
+        // SAFETY: the caller's promise.
+        Ok(unsafe { queue.launch(kernel.get()?.kernel()?, &grid, Arguments::Block(arguments)) }?)
+    };
+    let Some(queue) = queue else {
+        return queue::blocking(&device.get()?.inner, add);
+    };
+    let queue = queue.get()?;
+    if queue.device != device {
+        return Err(failure!(
+            INVALID_DEVICE,
+            "Device is {}, but the queue belongs to {}; pass a queue of the same device",
+            device.get()?.inner.label(),
+            queue.inner.device().label()
+        ));
+    }
+    add(&queue.inner)
+}

@@ -1,0 +1,101 @@
+//! Queues, events and host functions.
+
+use crate::device::Device;
+use crate::enums::{EventProperty, QueueProperty};
+use crate::failure::{Result, failure};
+use crate::handles::{Handle, objects};
+use crate::info::{Value, unknown};
+use plugin_core::common;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Host work that is queued and has not ended, on any queue.
+static HOST_WORK: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Queue {
+    pub inner: common::Queue,
+    pub device: Handle<Device>,
+}
+
+pub struct Event {
+    pub inner: common::Event,
+    /// It may have been destroyed.
+    queue: Handle<Queue>,
+}
+
+objects!(Queue, Event);
+
+impl Queue {
+    #[inline]
+    pub fn create(device: Handle<Device>) -> Result<Handle<Self>> {
+        let inner = device.get()?.inner.create_queue()?;
+        Handle::new(Self { inner, device })
+    }
+
+    pub fn info(&self, property: QueueProperty) -> Result<Value> {
+        match property {
+            QueueProperty::DEVICE => Ok(self.device.into()),
+            QueueProperty::EMPTY => Ok(Value::Bool(is_idle(&self.inner)?)),
+            _ => Err(unknown("ol_queue_info_t", property.0)),
+        }
+    }
+
+    pub fn wait_for(&self, events: &[Handle<Event>]) -> Result {
+        // A refused call leaves the queue as it was.
+        for (index, event) in events.iter().enumerate() {
+            if event.0 == 0 {
+                return Err(failure!(INVALID_NULL_HANDLE, "Events[{index}] is null"));
+            }
+            drop(event.get()?);
+        }
+        let wait = |event: &Handle<Event>| Ok(self.inner.wait_for(&event.get()?.inner)?);
+        events.iter().try_for_each(wait)
+    }
+}
+
+impl Event {
+    #[inline]
+    pub fn create(queue: Handle<Queue>) -> Result<Handle<Self>> {
+        let inner = queue.get()?.inner.record()?;
+        Handle::new(Self { inner, queue })
+    }
+
+    pub fn info(&self, property: EventProperty) -> Result<Value> {
+        match property {
+            EventProperty::QUEUE => Ok(self.queue.into()),
+            EventProperty::IS_COMPLETE => Ok(Value::Bool(self.inner.is_finished()?)),
+            _ => Err(unknown("ol_event_info_t", property.0)),
+        }
+    }
+}
+
+pub fn is_idle(queue: &common::Queue) -> Result<bool> {
+    Ok(queue.record()?.is_finished()?)
+}
+
+/// Does `work` on a pooled queue of `device`, and waits for it: what a null queue means.
+pub fn blocking(device: &common::Device, work: impl FnOnce(&common::Queue) -> Result) -> Result {
+    let queue = device.create_queue()?;
+    work(&queue).and(queue.synchronize().map_err(Into::into))
+}
+
+/// Adds host work, which may use any of the program's memory.
+pub fn call_host(queue: &common::Queue, work: impl FnOnce() + Send + 'static) -> Result {
+    /// After a device fault the work is dropped, never run.
+    struct Counted;
+    impl Drop for Counted {
+        fn drop(&mut self) {
+            HOST_WORK.fetch_sub(1, Ordering::Release);
+        }
+    }
+    HOST_WORK.fetch_add(1, Ordering::Relaxed);
+    let counted = Counted;
+    Ok(queue.call_host(Box::new(move || {
+        let _counted = counted;
+        work();
+    }))?)
+}
+
+/// Whether host work may come before the end of `queue`, in it or through an event.
+pub fn may_follow_host_work(queue: &common::Queue) -> Result<bool> {
+    Ok(HOST_WORK.load(Ordering::Acquire) > 0 && !is_idle(queue)?)
+}
