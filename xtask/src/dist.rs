@@ -10,9 +10,10 @@ const FEATURES: &str = "cuda,amdgpu,level-zero";
 const LIBRARY: &str = "libLLVMOffload.so.22.1";
 
 /// Where each text file goes, by its path in `crates/offload-capi`.
-const TEXT_FILES: [(&str, &str); 5] = [
+const TEXT_FILES: [(&str, &str); 6] = [
     ("include/offload/OffloadAPI.h", "include/offload"),
     ("include/offload/OffloadExtensions.h", "include/offload"),
+    ("include/offload/OffloadSycl.h", "include/offload"),
     ("package/offload.pc", "lib/pkgconfig"),
     ("package/OffloadConfig.cmake", "lib/cmake/Offload"),
     ("package/OffloadConfigVersion.cmake", "lib/cmake/Offload"),

@@ -34,7 +34,7 @@ pub struct Allocation {
 #[inline]
 pub fn insert(memory: Memory, device: Handle<Device>, requested: Option<AllocType>) -> usize {
     let base = memory.expose_address();
-    let (end, kind) = (base + memory.bytes(), memory.kind());
+    let (end, kind) = (base + memory.reserved_bytes(), memory.kind());
     let live = Some(Allocation {
         memory,
         base,
@@ -134,12 +134,7 @@ impl Block {
     #[cold]
     fn is_cached(&self, base: usize) -> bool {
         let device = self.device.get();
-        device.is_ok_and(|device| {
-            device
-                .inner
-                .pool_stats(self.kind)
-                .is_ok_and(|pool| pool.cached_bytes >= self.end - base)
-        })
+        device.is_ok_and(|device| device.inner.pool_keeps(self.kind, base))
     }
 }
 

@@ -10,6 +10,8 @@ use plugin_core::common;
 
 /// Every `OL_DEVICE_FP_CAPABILITY_FLAG` but `SOFT_FLOAT`.
 const FULL_FLOATING_POINT: u32 = 0x7f;
+/// The original gives the number of AMD's CPUs, not the 0x1002 of its GPUs, and programs test for it.
+const AMD_VENDOR_ID: u32 = 0x1022;
 
 pub struct Platform {
     pub backend: Backend,
@@ -72,6 +74,7 @@ impl Device {
             // The original gives a limit on groups for CUDA, and one on work-items for AMD GPUs.
             // A limit on groups is one that either reading may rely on.
             P::MAX_WORK_SIZE_PER_DIMENSION => Value::Dimensions(Dimensions(info.limits.groups)),
+            P::VENDOR_ID if backend == Backend::Amdgpu => Value::U32(AMD_VENDOR_ID),
             P::VENDOR_ID => Value::U32(info.vendor_id),
             P::NUM_COMPUTE_UNITS => Value::U32(info.compute_units),
             P::MAX_CLOCK_FREQUENCY => megahertz(Detail::ClockMhz),

@@ -10,8 +10,9 @@ use crate::info::{Value, unknown};
 use crate::queue::{self, Queue};
 use parking_lot::Mutex;
 use plugin_core::ErrorKind;
-use plugin_core::common::{self, Arguments, Grid, Kernel, Memory};
+use plugin_core::common::{self, Arguments, Kernel, Memory};
 use std::collections::BTreeMap;
+use std::io::Write;
 
 pub struct Program {
     inner: common::Program,
@@ -41,9 +42,13 @@ impl Program {
     /// # Safety
     /// The constructors and destructors in `file` are sound.
     pub unsafe fn create(device: Handle<Device>, file: &[u8]) -> Result<Handle<Self>> {
+        // SAFETY: the caller's promise.
+        let inner = unsafe { device.get()?.inner.load(file) }?;
+        for warning in inner.warnings() {
+            _ = writeln!(std::io::stderr(), "olCreateProgram: warning: {warning}");
+        }
         Handle::new(Self {
-            // SAFETY: the caller's promise.
-            inner: unsafe { device.get()?.inner.load(file) }?,
+            inner,
             device,
             symbols: Mutex::default(),
         })
@@ -120,9 +125,12 @@ pub unsafe fn launch(
     sizes: LaunchSizes,
 ) -> Result {
     let add = |queue: &common::Queue| {
-        let grid = Grid::new(sizes.groups.0, sizes.group_size.0).shared_bytes(sizes.shared_bytes);
+        let symbol = kernel.get()?;
+        let kernel = symbol.kernel()?;
+        let grid = kernel.requested_grid(sizes.groups.0, sizes.group_size.0);
+        let grid = grid.shared_bytes(sizes.shared_bytes);
         // SAFETY: the caller's promise.
-        Ok(unsafe { queue.launch(kernel.get()?.kernel()?, &grid, Arguments::Block(arguments)) }?)
+        Ok(unsafe { queue.launch(kernel, &grid, Arguments::Block(arguments)) }?)
     };
     let Some(queue) = queue else {
         return queue::blocking(&device.get()?.inner, add);

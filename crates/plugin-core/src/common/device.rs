@@ -197,6 +197,12 @@ impl Device {
         Ok(self.start()?.pool(kind).stats())
     }
 
+    /// Whether `address` lies in freed memory that the pool of `kind` still holds.
+    pub fn pool_keeps(&self, kind: MemoryKind, address: usize) -> bool {
+        self.if_started()
+            .is_some_and(|started| started.pool(kind).keeps(address))
+    }
+
     /// Pinned memory that is kept for copies of ordinary host memory, in bytes.
     pub fn staging_bytes(&self) -> usize {
         self.if_started()

@@ -157,6 +157,15 @@ impl Memory {
         self.0.bytes
     }
 
+    /// Its size with the pool's rounding. No other allocation lies in that range.
+    #[inline]
+    pub fn reserved_bytes(&self) -> usize {
+        match &self.0.origin {
+            Origin::Pool(block) => block.bytes,
+            _ => self.0.bytes,
+        }
+    }
+
     /// Whether [`unregister`](Self::unregister) would give an owner back.
     pub fn is_sole_registration(&self) -> bool {
         matches!(self.0.origin, Origin::Registered { .. }) && Arc::strong_count(&self.0) == 1

@@ -138,6 +138,13 @@ impl Pool {
         self.state.lock().stats
     }
 
+    /// Whether `address` lies in a freed block that the driver does not have back.
+    pub(crate) fn keeps(&self, address: usize) -> bool {
+        let state = self.state.lock();
+        let mut freed = state.cached.values().flatten().chain(&state.evicted);
+        freed.any(|Freed { block, .. }| address.wrapping_sub(block.address) < block.bytes)
+    }
+
     /// A block of at least `bytes`, which is not 0, that no queued work uses.
     pub(crate) fn take(&self, bytes: usize) -> Result<Block> {
         let size = block_size(bytes)

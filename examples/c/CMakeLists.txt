@@ -1,0 +1,21 @@
+# cmake -S . -B build -DCMAKE_PREFIX_PATH=/path/to/target/dist
+# cmake --build build && build/saxpy build/saxpy.offload
+cmake_minimum_required(VERSION 3.16)
+project(saxpy C)
+
+option(LINK_STATICALLY "Put the runtime into the program" OFF)
+find_package(Offload 0.1 REQUIRED)
+
+add_custom_command(
+  OUTPUT saxpy.offload
+  COMMAND Offload::Command build "${CMAKE_CURRENT_SOURCE_DIR}/saxpy.c" -o saxpy.offload
+  DEPENDS saxpy.c
+  VERBATIM)
+add_custom_target(kernels ALL DEPENDS saxpy.offload)
+
+add_executable(saxpy main.c)
+if(LINK_STATICALLY)
+  target_link_libraries(saxpy PRIVATE Offload::Static)
+else()
+  target_link_libraries(saxpy PRIVATE Offload::Offload)
+endif()

@@ -1,0 +1,192 @@
+//! The same executables on both libraries, on whatever devices there are.
+
+use offload_capi_tests::*;
+use offload_conformance::fixture_path;
+use std::path::Path;
+use std::process::Command;
+
+const NO_DEVICE: i32 = 77;
+const DEVICE_INFO: &str = "llvm-offload-device-info-22";
+
+fn arguments<'a>(command: &'a mut Command, library: &str, backend: &str) -> &'a mut Command {
+    let (image, misfit) = match backend {
+        "cuda" => ("ptx", "gfx942.co"),
+        "amdgpu" => ("gfx942.co", "ptx"),
+        "level-zero" => ("spv", "ptx"),
+        _ => ("so", "ptx"),
+    };
+    let files = [image, "offload", misfit].map(|it| fixture_path(&format!("conformance.{it}")));
+    command.args([library, backend]).args(files)
+}
+
+/// The program's report on our library, or `None` if `backend` has no device.
+fn passes_on_ours(program: &Program, backend: &str) -> Option<String> {
+    let output = arguments(&mut on_ours(&program.path), "ours", backend)
+        .output()
+        .unwrap();
+    if output.status.code() == Some(NO_DEVICE) {
+        let required = std::env::var("OFFLOAD_TEST_REQUIRE");
+        assert_ne!(required.as_deref(), Ok(backend), "it has no device");
+        eprintln!("skipped: there is no {backend} device or rig");
+        return None;
+    }
+    let (report, complaints) = texts(output);
+    assert!(!complaints.contains("version information"), "{complaints}");
+    let manual = std::fs::read_to_string(checkout("docs/c-api.md"))
+        .unwrap()
+        .to_lowercase();
+    for line in report
+        .lines()
+        .filter_map(|line| line.strip_prefix("differs ["))
+    {
+        let topic = line.split(']').next().unwrap().to_lowercase();
+        assert!(
+            manual.contains(&format!("\n| {topic} |")),
+            "the manual lacks {topic:?}"
+        );
+    }
+    Some(report)
+}
+
+fn assert_same_lines(ours: &[&str], original: &[&str]) {
+    let pairs = ours.iter().zip(original);
+    let different: Vec<_> = pairs.filter(|(ours, original)| ours != original).collect();
+    assert!(
+        different.is_empty(),
+        "ours, then the original: {different:#?}"
+    );
+    assert_eq!(ours.len(), original.len());
+}
+
+/// `drivers` holds the names that the original opens.
+fn agrees_with_the_original(program: &Program, backend: &str, report: &str, drivers: &Path) {
+    let original = run(arguments(
+        &mut on_library_in(drivers, &program.path),
+        "original",
+        backend,
+    ));
+    let [ours, original] = [report, &original].map(|report| {
+        let common = report.lines().filter(|line| !line.starts_with("differs ["));
+        common.collect::<Vec<&str>>()
+    });
+    assert!(ours.len() > 400);
+    assert_same_lines(&ours, &original);
+
+    let listings =
+        [on_ours(DEVICE_INFO), on_library_in(drivers, DEVICE_INFO)].map(|mut it| run(&mut it));
+    let [ours, original] = listings.each_ref().map(|listing| {
+        let (gpus, _host) = listing.rsplit_once("\n[").unwrap();
+        gpus.lines().collect::<Vec<&str>>()
+    });
+    assert!(ours.contains(&"Type: GPU"));
+    assert_same_lines(&ours, &original);
+}
+
+#[test]
+fn on_the_cpu() {
+    assert!(passes_on_ours(&Program::for_llvm("behaviour"), "host").is_some());
+}
+
+#[test]
+fn on_an_intel_gpu() {
+    passes_on_ours(&Program::for_llvm("behaviour"), "level-zero");
+}
+
+#[test]
+fn on_an_amd_gpu() {
+    let program = Program::for_llvm("behaviour");
+    // The original always drives the GPU through HSA, and HIP describes it differently.
+    let uses_hip = std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|driver| driver == "hip");
+    if let Some(report) = passes_on_ours(&program, "amdgpu").filter(|_| !uses_hip) {
+        agrees_with_the_original(&program, "amdgpu", &report, program.folder.path());
+    }
+}
+
+#[test]
+fn on_an_nvidia_gpu() {
+    let program = Program::for_llvm("behaviour");
+    let Some(report) = passes_on_ours(&program, "cuda") else {
+        return;
+    };
+    if std::env::var_os("CUDA_RIG").is_some() {
+        return eprintln!("skipped the comparison: the original needs NVIDIA's own driver");
+    }
+    // The original opens the name without a version, which only the toolkit installs.
+    let known = run(Command::new("/sbin/ldconfig").arg("-p"));
+    let driver = known
+        .lines()
+        .find(|line| line.contains("libcuda.so.1 (libc6,x86-64"));
+    let (_, driver) = driver.and_then(|line| line.split_once("=> ")).unwrap();
+    std::os::unix::fs::symlink(driver, program.folder.path().join("libcuda.so")).unwrap();
+    agrees_with_the_original(&program, "cuda", &report, program.folder.path());
+}
+
+#[test]
+fn llvms_tool_lists_the_real_cpu_last() {
+    let (listing, complaints) = texts(on_ours(DEVICE_INFO).output().unwrap());
+    assert_eq!(complaints, "");
+    let (_, last) = listing.rsplit_once("\n[").unwrap();
+    let cores = std::thread::available_parallelism().unwrap();
+    assert!(last.contains("\nType: HOST\n"), "{last}");
+    assert!(
+        last.contains(&format!("\nNum Compute Units: {cores}\n")),
+        "{last}"
+    );
+    assert!(!last.contains("Global Mem Size: 0 B"), "{last}");
+}
+
+/// The calls of a trace, with every address alike and without the errors' own words.
+fn calls(trace: &str) -> Vec<String> {
+    let blank_addresses = |line: &str| {
+        let mut parts = line.split("0x");
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |so_far, part| {
+            so_far + "0x" + part.trim_start_matches(|digit: char| digit.is_ascii_hexdigit())
+        })
+    };
+    let shorten = |line| {
+        if str::contains(line, "*Error Details*") {
+            "details"
+        } else {
+            line
+        }
+    };
+    trace.lines().map(shorten).map(blank_addresses).collect()
+}
+
+#[test]
+fn a_trace_reads_as_the_originals() {
+    let program = Program::for_llvm("trace.c");
+    let original = on_library_in(LLVM_LIBRARIES.as_ref(), &program.path);
+    let [mut ours, mut original] = [on_ours(&program.path), original]
+        .map(|mut command| calls(&texts(command.env("OFFLOAD_TRACE", "0").output().unwrap()).1));
+    // The original breaks off its last line.
+    assert_eq!(ours.pop().unwrap(), "---> olShutDown()-> OL_SUCCESS");
+    assert_eq!(original.pop().unwrap(), "---> olShutDown");
+    assert!(ours.len() > 15);
+    assert_eq!(ours, original);
+    assert_eq!(texts(on_ours(&program.path).output().unwrap()).1, "");
+}
+
+#[test]
+fn valgrind_finds_nothing_on_the_cpu() {
+    let program = Program::for_llvm("behaviour");
+    let mut valgrind = Command::new("valgrind");
+    // No rig's variables: other vendors' drivers are not under test.
+    valgrind
+        .env_clear()
+        .env("PATH", "/usr/bin")
+        .env("LD_LIBRARY_PATH", dist("lib"));
+    valgrind.args([
+        "-q",
+        "--error-exitcode=9",
+        "--leak-check=full",
+        "--fair-sched=yes",
+    ]);
+    // Threads that outlive `main` own blocks that look "possibly lost".
+    valgrind.args([
+        "--show-leak-kinds=definite,indirect",
+        "--errors-for-leak-kinds=definite,indirect",
+    ]);
+    run(arguments(valgrind.arg(&program.path), "ours", "host"));
+}
