@@ -1,4 +1,5 @@
 use crate::clang::{self, Clang};
+use crate::error::printable;
 use crate::machine::Machine;
 use crate::{Error, ErrorKind, write_header};
 use offload_image::Packer;
@@ -69,7 +70,13 @@ impl Build {
 
     /// Compiles for every target, and returns the fat binary.
     pub fn compile(&self) -> Result<Vec<u8>, Error> {
-        self.pack(&self.compile_each(&self.targets)?)
+        Ok(self.compile_with_warnings()?.0)
+    }
+
+    /// Like [`compile`](Self::compile), and also returns clang's warnings: each distinct log once.
+    pub fn compile_with_warnings(&self) -> Result<(Vec<u8>, Vec<String>), Error> {
+        let compiled = self.compile_each(&self.targets)?;
+        Ok((self.pack(&compiled)?, warnings(&compiled)))
     }
 
     /// Compiles for `target` alone, and returns the bare image.
@@ -98,8 +105,7 @@ impl Build {
         for input in inputs {
             println!("cargo::rerun-if-changed={input}");
         }
-        let logs: BTreeSet<&String> = compiled.iter().map(|one| &one.warnings).collect();
-        for line in logs.iter().flat_map(|log| log.lines()) {
+        for line in warnings(&compiled).iter().flat_map(|log| log.lines()) {
             println!("cargo::warning={line}");
         }
         let path = Path::new(&folder).join(name);
@@ -186,6 +192,14 @@ impl Build {
             inputs: prerequisites(&String::from_utf8_lossy(&rule)),
         })
     }
+}
+
+fn warnings(compiled: &[Compiled]) -> Vec<String> {
+    let logs: BTreeSet<&str> = compiled.iter().map(|one| &*one.warnings).collect();
+    logs.into_iter()
+        .filter(|log| !log.is_empty())
+        .map(printable)
+        .collect()
 }
 
 /// The files after the colon of a Make rule.

@@ -22,17 +22,22 @@ pub struct Error {
     message: String,
 }
 
-impl Error {
-    /// Logs quote the source, whose control characters must not reach a terminal.
-    pub(crate) fn new(kind: ErrorKind, text: impl AsRef<str>) -> Self {
-        let mut message = String::new();
-        for character in text.as_ref().chars() {
-            match character {
-                '\n' | '\t' => message.push(character),
-                _ if character.is_control() => message.extend(character.escape_default()),
-                _ => message.push(character),
-            }
+/// Logs quote the source, whose control characters must not reach a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::new();
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
         }
+    }
+    shown
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, text: impl AsRef<str>) -> Self {
+        let message = printable(text.as_ref());
         Self { kind, message }
     }
 
