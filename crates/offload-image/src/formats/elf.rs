@@ -227,13 +227,22 @@ impl<'a> Elf<'a> {
     /// Checks what a loader follows without looking: links between sections, and relocations.
     pub(crate) fn check_links(&self) -> Result<()> {
         ensure!(!self.sections.is_empty(), "the ELF file has no sections");
+        // nvlink leaves stale links in the cubins that it writes, so their one table is taken as meant.
+        let cubin_symbols = self
+            .sections
+            .iter()
+            .find(|section| section.kind == SHT_SYMTAB && self.machine == EM_CUDA);
         for section in &self.sections {
             let entry_size: usize = match section.kind {
                 SHT_RELA => 24,
                 SHT_REL => 16,
                 _ => continue,
             };
-            let symbols = (self.linked(section)?.bytes.len() / size_of::<Sym64<LE>>()).max(1);
+            let table = match cubin_symbols {
+                Some(table) => table,
+                None => self.linked(section)?,
+            };
+            let symbols = (table.bytes.len() / size_of::<Sym64<LE>>()).max(1);
             for relocation in section.bytes.chunks_exact(entry_size) {
                 let symbol = relocation.u32_at(12)? as usize;
                 ensure!(

@@ -226,6 +226,16 @@ fn vendor_values_in_e_version_are_accepted() {
 }
 
 #[test]
+fn stale_section_links_from_nvlink_are_accepted() {
+    let mut image = file("sm_90.cubin");
+    let table = u64::from_le_bytes(image[0x28..0x30].try_into().unwrap()) as usize;
+    let headers = image[table..].chunks_exact_mut(64);
+    let relocations = headers.filter(|header| header[4..8] == [4, 0, 0, 0]);
+    assert!(relocations.map(|header| header[40] = 0).count() > 0);
+    assert_eq!(metadata(&image), metadata(&file("sm_90.cubin")));
+}
+
+#[test]
 fn listings_keep_suffixes_and_say_which_devices_are_served() {
     for (name, target, serves) in [
         ("sm_100.cubin", "sm_100", "sm_100 and later 10.x"),

@@ -8,6 +8,7 @@ mod limits;
 mod made;
 mod targets;
 mod verdicts;
+mod verdicts_intel;
 
 use offload_image::{Image, Packer, read};
 

@@ -1,11 +1,8 @@
 //! The names of targets.
 
 use crate::assert_mentions;
+use crate::verdicts::target;
 use offload_image::{Target, Vendor};
-
-fn target(name: &str) -> Target {
-    name.parse().unwrap()
-}
 
 #[test]
 fn targets_are_accepted_as_people_write_them() {

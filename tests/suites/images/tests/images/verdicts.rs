@@ -3,16 +3,16 @@
 use crate::{assert_mentions, file, label, made, pack, patched};
 use offload_image::{Packer, Reason, Target, Verdict, read};
 
-fn target(name: &str) -> Target {
+pub fn target(name: &str) -> Target {
     name.parse().unwrap()
 }
 
-fn check(bytes: &[u8], target: &Target) -> Verdict {
+pub fn check(bytes: &[u8], target: &Target) -> Verdict {
     read(bytes).unwrap().check(target)
 }
 
 /// The winners, which must be there exactly when the file fits.
-fn chosen(bytes: &[u8], target: &Target) -> Vec<String> {
+pub fn chosen(bytes: &[u8], target: &Target) -> Vec<String> {
     let contents = read(bytes).unwrap();
     let verdict = contents.check(target);
     assert_eq!(verdict.fits(), !verdict.chosen().is_empty());
@@ -24,14 +24,14 @@ fn chosen(bytes: &[u8], target: &Target) -> Vec<String> {
 }
 
 /// Why a lone image loses, unless it fits.
-fn reason(name: &str, target: &Target) -> Option<Reason> {
+pub fn reason(name: &str, target: &Target) -> Option<Reason> {
     check(&file(name), target)
         .losers()
         .first()
         .map(|loser| loser.reason.clone())
 }
 
-fn fits(name: &str, device: &str) -> bool {
+pub fn fits(name: &str, device: &str) -> bool {
     check(&file(name), &target(device)).fits()
 }
 
@@ -326,57 +326,6 @@ fn a_report_stays_short_for_thousands_of_images() {
 }
 
 #[test]
-fn every_module_of_a_split_program_is_chosen() {
-    assert_eq!(
-        check(
-            &pack(&["sample.spv", "double.spv", "sample.spv"]),
-            &target("spirv64")
-        )
-        .chosen()
-        .len(),
-        2
-    );
-    let with_native = pack(&["sample.spv", "double.spv", "tgllp.zebin"]);
-    assert_eq!(
-        check(&with_native, &target("12.0.0").with_fp64(true)).chosen(),
-        [1, 2]
-    );
-    let module = file("sample.spv");
-    let by_symbols = made::offload_binary_v2(&[(&module, b"mixed"), (&module, b"tile")]);
-    assert_eq!(check(&by_symbols, &target("spirv64")).chosen(), [0, 1]);
-}
-
-#[test]
-fn spirv_that_a_device_cannot_run_loses_with_that_reason() {
-    let device = Target::intel(None);
-    assert_eq!(reason("shader.spv", &device), Some(Reason::Shader));
-    assert_eq!(reason("double.spv", &device), None);
-    assert_eq!(
-        reason("double.spv", &device.clone().with_fp64(false)),
-        Some(Reason::Fp64)
-    );
-    assert_eq!(reason("sample.spv", &device.clone().with_fp64(false)), None);
-    let newer = patched(file("sample.spv"), 5, &[6]);
-    assert_mentions(
-        check(&newer, &device.with_max_spirv(1, 2)),
-        &["SPIR-V 1.6", "up to SPIR-V 1.2", "spirv64v1.2"],
-    );
-}
-
-#[test]
-fn a_zebin_is_a_last_resort_where_an_ip_version_is_unknown() {
-    assert_eq!(
-        chosen(&file("tgllp.zebin"), &Target::intel(None)),
-        ["zebin:12.0.0"]
-    );
-    assert_eq!(
-        chosen(&pack(&["tgllp.zebin", "sample.spv"]), &Target::intel(None)),
-        ["spirv:"]
-    );
-    assert!(!fits("tgllp.zebin", "spirv64") && !fits("tgllp.zebin", "12.60.7"));
-}
-
-#[test]
 fn unlinked_code_fits_nothing() {
     assert_eq!(
         reason("unlinked.amdgpu.o", &target("gfx90a")),
@@ -402,31 +351,4 @@ fn a_cpu_image_fits_its_own_architecture() {
     assert_eq!(chosen(&bytes, &target("arm64")), ["host:aarch64"]);
     assert_eq!(chosen(&bytes, &target("x86_64")), ["host:x86_64"]);
     assert_eq!(chosen(&bytes, &target("riscv64")), [""; 0]);
-}
-
-#[test]
-fn intel_gpus_that_are_known_to_lack_double_are_judged_so() {
-    assert_eq!(
-        ["tgllp", "12.55.8", "pvc"].map(|device| fits("double.spv", device)),
-        [false, false, true]
-    );
-}
-
-#[test]
-fn amds_dialect_of_spirv_is_not_taken_for_intels() {
-    let marked = patched(file("sample.spv"), 8, &[0xff, 0xff]);
-    assert!(!check(&marked, &target("spirv64")).fits());
-    let bytes = made::bundle(
-        "hip-spirv64-amd-amdhsa--amdgcnspirv",
-        1,
-        &file("sample.spv"),
-    );
-    assert_mentions(
-        check(&bytes, &target("spirv64")),
-        &["no image fits", "is for AMD GPUs"],
-    );
-    assert_mentions(
-        check(&bytes, &target("gfx942")),
-        &["no image fits", "HIP runtime"],
-    );
 }
