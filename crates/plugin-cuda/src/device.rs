@@ -83,8 +83,8 @@ impl CudaDevice {
 impl Device for CudaDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
-        // The driver puts this much pageable data straight into the stream's commands.
-        abilities.direct_upload_bytes = 64 << 10;
+        // The driver puts this much data straight into the stream's commands, pinned or not.
+        abilities.direct_upload_bytes = (32 << 10) - 1;
         // Waking from the driver's sleep is slow enough to show in any shorter wait.
         abilities.spin = Duration::from_millis(10);
         abilities

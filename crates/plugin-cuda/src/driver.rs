@@ -90,6 +90,9 @@ driver! {
     required cuMemHostRegister_v2(address: *mut c_void, bytes: usize, flags: c_uint);
     required cuMemHostUnregister(address: *mut c_void);
     required cuMemHostGetDevicePointer_v2(mapped: &mut CUdeviceptr, address: *mut c_void, flags: c_uint);
+    optional cuPointerGetAttributes(
+        count: c_uint, which: &CUpointer_attribute, values: &*mut c_void, address: CUdeviceptr
+    );
 
     required cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
     required cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);

@@ -1,6 +1,7 @@
 use crate::device::CudaDevice;
 use crate::status;
 use cudarc::driver::sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
+use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
 use cudarc::driver::sys::*;
 use plugin_core::backend::{Memory, MemoryKind};
 use plugin_core::{Error, ErrorKind, Result, error};
@@ -103,6 +104,22 @@ unsafe impl Memory for CudaDevice {
         let driver = self.enter()?;
         // SAFETY: the caller passes the start of a registered range.
         Ok(unsafe { driver.cuMemHostUnregister(address as *mut c_void) }?)
+    }
+
+    fn is_pageable(&self, address: usize) -> bool {
+        // The driver succeeds and writes 0 for memory that it does not know.
+        let mut memory_type = u32::MAX;
+        let (which, value) = (
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            (&raw mut memory_type).cast::<c_void>(),
+        );
+        // SAFETY: there is one attribute, and room for its value.
+        let asked = unsafe {
+            self.system
+                .driver
+                .cuPointerGetAttributes(1, &which, &value, address as CUdeviceptr)
+        };
+        asked.is_ok() && memory_type == 0
     }
 
     fn reaches_peer(&self, peer: usize) -> bool {

@@ -63,6 +63,12 @@ pub unsafe trait Memory {
         Ok(())
     }
 
+    /// Whether the driver is sure that the host memory at `address` is neither pinned nor managed.
+    /// Asked only for uploads within [`direct_upload_bytes`](super::Abilities::direct_upload_bytes).
+    fn is_pageable(&self, _address: usize) -> bool {
+        false
+    }
+
     /// Whether copies on this device's queues may name memory of the plugin's device `peer`,
     /// which has started. Otherwise they go through the host.
     fn reaches_peer(&self, _peer: usize) -> bool {

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 /// Waking a thread costs about this much, so looking for more work this long at most doubles the cost.
 const SPIN: Duration = Duration::from_micros(50);
 
+const LOCK_SPINS: usize = 500;
+
 /// The cores that this process may use.
 pub fn available_cores() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
@@ -41,6 +43,7 @@ struct State {
 }
 
 struct Offer {
+    id: usize,
     job: &'static Job<'static>,
     wanted: usize,
 }
@@ -60,9 +63,19 @@ impl Workers {
     /// Calls `work` here and on up to `helpers` other threads, and returns when every call has.
     /// `work` takes pieces from a shared counter until none is left, and catches its own panics.
     pub fn run(&self, helpers: usize, work: &(dyn Fn() + Sync)) {
+        self.run_beside(helpers, work, work);
+    }
+
+    /// Like [`run`](Self::run), but this thread calls `own`, which must see the job done even if no helper comes.
+    pub fn run_beside<T>(
+        &self,
+        helpers: usize,
+        work: &(dyn Fn() + Sync),
+        own: impl FnOnce() -> T,
+    ) -> T {
         let wanted = helpers.min(self.most);
         if wanted == 0 {
-            return work();
+            return own();
         }
         let helping = AtomicUsize::new(0);
         let job = Job { work, helping };
@@ -70,16 +83,16 @@ impl Workers {
         // that took it before `job` goes out of scope, also on a panic.
         let job = unsafe { std::mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) };
         let _withdraw = Withdraw(&self.shared, job);
-        let mut state = self.shared.state.lock();
-        state.offers.push(Offer { job, wanted });
-        self.shared.offers_made.fetch_add(1, Ordering::Relaxed);
+        let mut state = self.shared.lock();
+        let id = self.shared.offers_made.fetch_add(1, Ordering::Relaxed);
+        state.offers.push(Offer { id, job, wanted });
         while state.threads < wanted && self.start_thread() {
             state.threads += 1;
         }
         drop(state);
         // Each helper wakes the next ones, so that the caller pays for one system call.
         self.shared.offered.notify_one();
-        work();
+        own()
     }
 
     fn start_thread(&self) -> bool {
@@ -97,40 +110,58 @@ impl Drop for Workers {
 }
 
 impl Shared {
+    /// The lock is held for moments, and a thread that slept on it would miss a short job.
+    fn lock(&self) -> MutexGuard<'_, State> {
+        for _ in 0..LOCK_SPINS {
+            if let Some(state) = self.state.try_lock() {
+                return state;
+            }
+            std::hint::spin_loop();
+        }
+        self.state.lock()
+    }
+
     fn help(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         while !state.closed {
             let Some(offer) = state.offers.iter_mut().find(|offer| offer.wanted > 0) else {
-                self.await_offer(&mut state);
+                state = self.await_offer(state);
                 continue;
             };
             offer.wanted -= 1;
-            let (job, more) = (offer.job, offer.wanted.min(2));
+            let (id, job) = (offer.id, offer.job);
             job.helping.fetch_add(1, Ordering::Relaxed);
-            MutexGuard::unlocked(&mut state, || {
-                (0..more).for_each(|_| _ = self.offered.notify_one());
-                _ = panic::catch_unwind(AssertUnwindSafe(job.work));
-            });
+            drop(state);
+            _ = panic::catch_unwind(AssertUnwindSafe(job.work));
+            let is_last = job.helping.fetch_sub(1, Ordering::Release) == 1;
+            state = self.lock();
             // The work is used up, so no one else need take it.
-            let spent = |offer: &&mut Offer| std::ptr::eq(offer.job, job);
             state
                 .offers
                 .iter_mut()
-                .filter(spent)
+                .filter(|offer| offer.id == id)
                 .for_each(|offer| offer.wanted = 0);
-            if job.helping.fetch_sub(1, Ordering::Release) == 1 {
+            if is_last {
                 self.finished.notify_all();
             }
         }
     }
 
-    fn await_offer(&self, state: &mut MutexGuard<'_, State>) {
+    fn await_offer<'a>(&'a self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         let seen = self.offers_made.load(Ordering::Relaxed);
         let is_new = || self.offers_made.load(Ordering::Relaxed) != seen;
-        MutexGuard::unlocked(state, || spin_until(is_new));
-        if !is_new() && !state.closed {
-            self.offered.wait(state);
+        drop(state);
+        spin_until(is_new);
+        let mut state = self.lock();
+        if is_new() || state.closed {
+            return state;
         }
+        self.offered.wait(&mut state);
+        // Waking others is slow, so it comes before this thread is one that the caller waits for.
+        let wanted: usize = state.offers.iter().map(|offer| offer.wanted).sum();
+        drop(state);
+        (1..wanted.min(3)).for_each(|_| _ = self.offered.notify_one());
+        self.lock()
     }
 }
 
@@ -147,13 +178,15 @@ impl Drop for Withdraw<'_> {
     fn drop(&mut self) {
         let Self(shared, job) = *self;
         let is_done = || job.helping.load(Ordering::Acquire) == 0;
-        let mut state = shared.state.lock();
-        state.offers.retain(|offer| !std::ptr::eq(offer.job, job));
+        shared
+            .lock()
+            .offers
+            .retain(|offer| !std::ptr::eq(offer.job, job));
         if !is_done() {
-            MutexGuard::unlocked(&mut state, || spin_until(is_done));
-        }
-        while !is_done() {
-            shared.finished.wait(&mut state);
+            spin_until(is_done);
+            shared
+                .finished
+                .wait_while(&mut shared.lock(), |_| !is_done());
         }
     }
 }

@@ -191,6 +191,12 @@ export! {
         release(address, &[Kind::Registered])?;
     }
 
+    fn cuPointerGetAttributes(count: u32, which: &u32, values: &mut &mut u32, address: usize) {
+        const MEMORY_TYPE: u32 = 2;
+        require!(count == 1 && *which == MEMORY_TYPE, INVALID_VALUE, "only the memory type is modelled");
+        **values = find(address, 1).map_or(0, |region| if region.is_host() { 1 } else { 2 });
+    }
+
     fn cuMemHostGetDevicePointer_v2(mapped: &mut usize, address: usize, flags: u32) {
         devices::current()?;
         let is_locked = find(address, 1).is_some_and(|region| region.is_host());

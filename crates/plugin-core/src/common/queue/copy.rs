@@ -1,5 +1,7 @@
 //! Copies between any two regions, by the shortest way that there is.
 
+use super::host_copy::copy_bytes;
+use super::pieces::Direction;
 use super::{Queue, Route};
 use crate::backend::CopyKind;
 use crate::common::Region;
@@ -10,8 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The pieces in which threads share a copy within host memory.
 const HOST_PIECE: usize = 1 << 20;
-/// The largest upload that is left to the driver.
-const DIRECT_BYTES: usize = 16 << 10;
+/// Up to this size, copying an upload to the stack is cheaper than asking what memory it is in.
+const PRIVATE_BYTES: usize = 4 << 10;
 /// Host memory used for a copy between devices that cannot reach each other.
 const BOUNCE_BYTES: usize = 32 << 20;
 
@@ -67,7 +69,7 @@ impl Queue {
                 }
                 (Route::Host(target), Route::Local(_)) if !self.is_host() => {
                     to.wait_for_host(true)?;
-                    self.download_staged(target, from)
+                    self.copy_staged(Direction::Download, from, target)
                 }
                 _ => self.copy_when_idle(to, from),
             }
@@ -98,7 +100,7 @@ impl Queue {
     /// This device reaches `to`, and `source` is the host address of `from`.
     unsafe fn upload(&self, to: Region<'_>, from: Region<'_>, source: usize) -> Result<()> {
         from.wait_for_host(false)?;
-        let route = Route::of(&to, &self.device);
+        let (route, driver) = (Route::of(&to, &self.device), &self.timeline.driver);
         // SAFETY: the caller's promise.
         unsafe {
             if self.is_host() || matches!(route, Route::Pinned(_)) {
@@ -110,22 +112,24 @@ impl Queue {
                 if to.bytes > HOST_PIECE || is_free() {
                     return self.copy_when_idle(to, from);
                 }
-            } else if to.bytes
-                <= DIRECT_BYTES.min(self.timeline.driver.abilities.direct_upload_bytes)
-            {
+            } else if to.bytes <= driver.abilities.direct_upload_bytes {
                 // The source may be pinned without our knowing, and a driver reads such memory later.
-                let mut private = MaybeUninit::<[u8; DIRECT_BYTES]>::uninit();
-                let private = Region::ordinary(private.as_mut_ptr().expose_provenance(), to.bytes);
-                copy_bytes(private.address, source, to.bytes);
-                return self
-                    .add_copy(
-                        to,
-                        private,
-                        (to.address, private.address, CopyKind::HostToDevice),
-                    )
-                    .map(drop);
+                let mut private = MaybeUninit::<[u8; PRIVATE_BYTES]>::uninit();
+                let pageable = if to.bytes <= PRIVATE_BYTES {
+                    let private = private.as_mut_ptr().expose_provenance();
+                    copy_bytes(private, source, to.bytes);
+                    Some(private)
+                } else {
+                    driver.backend().is_pageable(source).then_some(source)
+                };
+                if let Some(source) = pageable {
+                    let way = (to.address, source, CopyKind::HostToDevice);
+                    return self
+                        .add_copy(to, Region::ordinary(source, to.bytes), way)
+                        .map(drop);
+                }
             }
-            self.upload_staged(to, source)
+            self.copy_staged(Direction::Upload, to, source)
         }
     }
 
@@ -191,15 +195,4 @@ impl Queue {
         });
         Ok(())
     }
-}
-
-/// # Safety
-/// Both are valid host ranges of `bytes` that do not overlap.
-pub(super) unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
-    let (to, from) = (
-        std::ptr::with_exposed_provenance_mut::<u8>(to),
-        std::ptr::with_exposed_provenance::<u8>(from),
-    );
-    // SAFETY: the caller's promise.
-    unsafe { to.copy_from_nonoverlapping(from, bytes) };
 }

@@ -2,6 +2,8 @@
 
 mod copy;
 mod fill;
+mod host_copy;
+mod pieces;
 mod route;
 mod staged;
 mod staging;

@@ -1,5 +1,6 @@
 //! The pinned slots that copies of ordinary host memory pass through.
 
+use super::pieces::RING;
 use crate::Result;
 use crate::backend::MemoryKind;
 use crate::common::driver::Driver;
@@ -10,17 +11,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 const SMALLEST_SLOT: usize = 64 << 10;
-pub(super) const LARGEST_SLOT: usize = 2 << 20;
+pub(super) const LARGEST_SLOT: usize = 4 << 20;
 const SIZES: usize = (LARGEST_SLOT / SMALLEST_SLOT).ilog2() as usize + 1;
-/// Threads that share one copy. Fewer do not fill a PCIe 5 link, and more only contend.
-pub(super) const MOST_COPIERS: usize = 12;
 /// No slot is added past this, except the first of a size. That keeps the total under 128 MiB.
-const BUDGET: usize = 120 << 20;
+const BUDGET: usize = 112 << 20;
 
 pub(in crate::common) struct Staging {
     driver: Arc<Driver>,
-    /// Slots of one size beyond which a queue waits for its own earlier copies: two for each copier.
-    enough: usize,
     state: Mutex<State>,
     returned: Condvar,
 }
@@ -71,10 +68,8 @@ fn class_of(bytes: usize) -> usize {
 
 impl Staging {
     pub(in crate::common) fn new(driver: &Arc<Driver>) -> Self {
-        let enough = (2 * crate::support::available_cores().min(MOST_COPIERS)).max(8);
         Self {
             driver: Arc::clone(driver),
-            enough,
             state: Mutex::default(),
             returned: Condvar::new(),
         }
@@ -84,8 +79,8 @@ impl Staging {
         self.state.lock().bytes()
     }
 
-    /// A free slot of at least `bytes`, for a copy on `timeline`. A thread that already has one
-    /// passes `may_block: false` and gets `None` instead of waiting for other threads.
+    /// A free slot of at least `bytes`, for a copy on `timeline`. Without `may_block` it gives `None`
+    /// rather than wait for the device or for another thread.
     pub(super) fn lease(
         &self,
         timeline: &Arc<Timeline>,
@@ -96,7 +91,7 @@ impl Staging {
         let size = SMALLEST_SLOT << class;
         let mut state = self.state.lock();
         let (block, busy_until) = loop {
-            let has_enough = state.counts[class] >= self.enough;
+            let has_enough = state.counts[class] >= RING;
             let may_grow = state.counts[class] == 0 || state.bytes() + size <= BUDGET;
             let idle = &mut state.idle[class];
             let ready = idle
@@ -111,6 +106,14 @@ impl Staging {
                 })
                 .or_else(|| idle.front()?.1.as_ref()?.poll_past().then_some(0))
                 .or((!may_grow).then_some(0));
+            let must_wait = |place: usize| {
+                idle.get(place)
+                    .and_then(|(_, point)| point.as_ref())
+                    .is_some_and(|point| !point.is_past() && !point.poll_past())
+            };
+            if !may_block && chosen.is_some_and(must_wait) {
+                return Ok(None);
+            }
             if let Some(slot) = chosen.and_then(|place| idle.remove(place)) {
                 break slot;
             }
