@@ -153,6 +153,7 @@ impl Device for HipDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
         abilities.peers_need_own_allocations = true;
+        abilities.runs_constructors = true;
         abilities
     }
 }

@@ -94,15 +94,14 @@ pub fn constructors_and_recursion_get_a_stack(driver: AmdgpuDriver) -> Result<()
     let device = gpu(driver);
     let queue = device.queue()?;
     for name in ["calls", "calls-unoptimised"] {
-        let program = load(&device, name)?;
-        let (mut base, mut out) = (program.global::<u32>("base")?, queue.zeros::<u32>(1)?);
-        queue.write(&mut base, &[5])?;
-        // SAFETY: the constructor only sets `base`, and `recurse` writes one word.
-        unsafe {
-            queue.launch(&program.kernel("amdgcn.device.init")?, one_item(), ())?;
-            queue.launch(&program.kernel("recurse")?, one_item(), (&mut out, 60_u32))?;
-        }
-        let base: u32 = 5 + (1..=4).sum::<u32>() + 990;
+        let (kernel, mut out) = (
+            load(&device, name)?.kernel("recurse")?,
+            queue.zeros::<u32>(1)?,
+        );
+        // SAFETY: the kernel writes one word.
+        unsafe { queue.launch(&kernel, one_item(), (&mut out, 60_u32)) }?;
+        // A second run of the constructor would double this.
+        let base: u32 = (1..=4).sum::<u32>() + 990;
         assert_eq!(
             queue.download(&out)?,
             [base + (1..=60).sum::<u32>()],
