@@ -111,6 +111,8 @@ impl backend::Device for Device {
         // Callbacks are not independent: lists share engines, and one that waits holds its engine.
         let mut abilities = Abilities::default();
         abilities.domain = self.context.driver.index;
+        // The driver maps only its own allocations for a peer, and a variable need not lie in one.
+        abilities.peers_need_own_allocations = true;
         abilities
     }
 }

@@ -38,3 +38,32 @@ fn the_example_runs() {
         );
     }
 }
+
+#[test]
+fn offload_devices_lists_the_gpus_or_says_what_is_missing() {
+    if !is_on("level-zero") {
+        return;
+    }
+    let folder = crate::folder_with_broken_loader();
+    let cases = [
+        (("ZE_RIG_DEVICES", "1"), ["level-zero:0", "12.60.7"]),
+        (
+            ("ZE_RIG_DEVICES", "0"),
+            [
+                "level-zero",
+                "no device: the Level Zero loader is installed",
+            ],
+        ),
+        (
+            ("LD_LIBRARY_PATH", folder.path().to_str().unwrap()),
+            ["no driver", "libze_loader.so.1"],
+        ),
+    ];
+    for (variable, words) in cases {
+        let printed = run("--package offload-cli -- devices", &[variable]);
+        assert!(
+            has_line(&printed, words) && printed.contains("host:0"),
+            "{printed}"
+        );
+    }
+}

@@ -1,7 +1,6 @@
 //! Listing GPUs, and saying why there are none.
 
 use crate::OLD_DRIVER;
-use level_zero_sys::LOADER;
 use offload::{Backend, Result, Runtime, UnavailableCause};
 use offload_intel_tests::{gpu, gpus, image, isolated, rig};
 use plugin_core::backend::{Detail, Plugin};
@@ -64,9 +63,7 @@ fn expect_absence(cause: UnavailableCause, words: &str) -> Result<()> {
 
 #[test]
 fn a_missing_loader_leaves_the_cpu_working() {
-    // A file that cannot load hides any loader that the machine has.
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(LOADER), "").unwrap();
+    let folder = crate::folder_with_broken_loader();
     isolated(
         &[("LD_LIBRARY_PATH", folder.path().to_str().unwrap())],
         || expect_absence(UnavailableCause::NoDriver, "install the Level Zero loader"),

@@ -102,14 +102,7 @@ fn damaged_spirv_never_reaches_the_driver() {
             );
             Ok(())
         };
-        // Cut just before its first OpEntryPoint, the file is a sound module with nothing in it.
-        let words = spirv.as_chunks::<4>().0;
-        let empty = 4 * words
-            .iter()
-            .position(|word| matches!(word, [15, 0, 1..=255, 0]))
-            .unwrap();
-        let mut cuts = (1..spirv.len()).filter(|length| *length != empty);
-        cuts.try_for_each(|length| expect_refusal(&spirv[..length]))?;
+        (1..spirv.len()).try_for_each(|length| expect_refusal(&spirv[..length]))?;
         // Give each instruction in turn a length of nothing, and one past the end.
         let mut at = 20;
         while let Some(&[_, _, low, high]) = spirv.get(at..at + 4) {

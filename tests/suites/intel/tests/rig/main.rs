@@ -12,3 +12,10 @@ mod images;
 mod work;
 
 const OLD_DRIVER: &[(&str, &str)] = &[("ZE_RIG_OLD", "1")];
+
+/// A file that cannot load hides any loader that the machine has.
+fn folder_with_broken_loader() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(level_zero_sys::LOADER), "").unwrap();
+    folder
+}
