@@ -1,6 +1,6 @@
 //! `offload build`.
 
-use crate::terminal::Stdout;
+use crate::terminal::{self, Stdout};
 use crate::{output, pack};
 use anyhow::Result;
 use offload_build::Build;
@@ -45,5 +45,9 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     let build = macros
         .chain(options.flags.iter().cloned())
         .fold(build, Build::flag);
-    pack::save(&options.output, &build.compile()?, out)
+    let (binary, warnings) = build.compile_with_warnings()?;
+    for log in warnings {
+        terminal::warning(format_args!("clang says:\n{log}"));
+    }
+    pack::save(&options.output, &binary, out)
 }

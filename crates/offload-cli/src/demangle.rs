@@ -33,6 +33,22 @@ pub fn demangle(name: &str) -> String {
     }
 }
 
+/// The demangled name without its parameters, or a template's return type.
+pub fn short_name(name: &str) -> String {
+    let demangled = demangle(name);
+    let mut depth: i32 = 0;
+    let opens_parameters = |character: char| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        character == '(' && depth == 0
+    };
+    let end = demangled
+        .rfind(opens_parameters)
+        .filter(|_| demangled.ends_with(')'));
+    demangled[..end.unwrap_or(demangled.len())]
+        .trim_start_matches("void ")
+        .into()
+}
+
 #[test]
 fn names_of_each_language_are_demangled() {
     for (name, expected) in [
@@ -49,4 +65,11 @@ fn names_of_each_language_are_demangled() {
     ] {
         assert_eq!(demangle(name), expected);
     }
+}
+
+#[test]
+fn short_names_have_no_signature() {
+    assert_eq!(short_name("_Z4fillIfEvPT_"), "fill<float>");
+    assert_eq!(short_name("_Z5applyPFviE"), "apply");
+    assert_eq!(short_name("plain"), "plain");
 }

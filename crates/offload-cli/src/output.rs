@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// Refuses an `output` that is `input` under any name.
@@ -37,19 +37,37 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", text::path(path))
 }
 
-/// Writes the file that the user named, through any link, in place of what is there.
-pub fn save(path: &Path, parts: &[&[u8]]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let real = match fs::metadata(path) {
-            // Renaming would replace a pipe or `/dev/null` with a file.
-            Ok(found) if !found.is_file() => return write_parts(&mut File::create(path)?, parts),
-            Ok(_) => fs::canonicalize(path)?,
-            Err(_) => path.into(),
+/// The new contents of a file that the user named. They replace the old ones only on `commit`.
+pub struct Draft(Option<(NamedTempFile, PathBuf)>);
+
+impl Draft {
+    /// Follows links. A pipe or `/dev/null` is written at once, since renaming would replace it.
+    pub fn new(path: &Path, parts: &[&[u8]]) -> Result<Self> {
+        let write = || -> io::Result<Self> {
+            let real = match fs::metadata(path) {
+                Ok(found) if !found.is_file() => {
+                    write_parts(&mut File::create(path)?, parts)?;
+                    return Ok(Self(None));
+                }
+                Ok(_) => fs::canonicalize(path)?,
+                Err(_) => path.into(),
+            };
+            let file = write_beside(&real, parts)?;
+            if let Ok(old) = fs::metadata(&real) {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            Ok(Self(Some((file, real))))
         };
-        write_beside(&real, parts)?.persist(&real)?;
+        write().with_context(|| cannot_write(path))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        if let Some((file, path)) = self.0 {
+            let renamed = file.persist(&path).map_err(io::Error::from);
+            renamed.with_context(|| cannot_write(&path))?;
+        }
         Ok(())
-    };
-    write().with_context(|| cannot_write(path))
+    }
 }
 
 /// Writes a file whose name the user did not choose. A link of that name is never followed.

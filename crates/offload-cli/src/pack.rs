@@ -32,7 +32,7 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
 /// Writes a fat binary, and lists what it holds.
 pub fn save(path: &Path, binary: &[u8], out: &mut Stdout) -> Result<()> {
     let contents = offload_image::read(binary)?;
-    output::save(path, &[binary])?;
+    output::Draft::new(path, &[binary])?.commit()?;
     if !out.wants_json {
         return inspect::write_summary(out, &text::path(path), &contents);
     }

@@ -1,17 +1,20 @@
 //! One target's verdict, for people.
 
 use super::Finding;
+use crate::demangle::short_name;
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
 use crate::terminal::{BAD, FAINT, GOOD, NOTABLE, PLAIN, STRONG, Stdout, paint};
 use crate::text;
 use anyhow::Result;
-use offload_image::{Contents, Format, Image, Reason, Vendor, Verdict};
+use offload_image::{Contents, Format, Image, KernelInfo, Reason, Vendor, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 const MOST_PLACES: usize = 5;
-const MOST_TARGETS: usize = 8;
+const MOST_KERNELS: usize = 2;
+const MOST_TARGETS: usize = 16;
+const LONGEST_NAME: usize = 60;
 
 pub fn write(out: &mut Stdout, file: &str, contents: &Contents, finding: &Finding) -> Result<()> {
     let (verdict, images) = (&finding.verdict, contents.images());
@@ -45,7 +48,14 @@ pub fn write(out: &mut Stdout, file: &str, contents: &Contents, finding: &Findin
         }
     }
     if !has_own_code && !images.is_empty() {
-        remark(PLAIN, "it has:", &other_code(images))?;
+        remark(PLAIN, "it has:", &in_brief(images))?;
+    }
+    let elsewhere: Vec<&Image> = (verdict.losers().iter())
+        .filter(|loser| matches!(loser.reason, Reason::Architecture(_)))
+        .map(|loser| &images[loser.image])
+        .collect();
+    if verdict.fits() && !elsewhere.is_empty() {
+        remark(FAINT, "for other architectures:", &in_brief(elsewhere))?;
     }
     let assumptions = target.assumptions();
     if !assumptions.is_empty() {
@@ -100,6 +110,7 @@ fn write_images(out: &mut Stdout, images: &[Image], verdict: &Verdict) -> Result
         let (distance, fate): (u8, String) = match reason {
             Some(Reason::Vendor(_)) => continue,
             _ if is_partial(verdict) && !has_failed(image) => continue,
+            Some(Reason::Architecture(_)) if verdict.fits() => continue,
             None if is_compiled_at_load(image) => (0, "chosen; compiled when it is loaded".into()),
             None => (0, "chosen".into()),
             Some(reason @ Reason::Architecture(_)) => (2, reason.to_string()),
@@ -131,32 +142,47 @@ fn is_compiled_at_load(image: &Image) -> bool {
     )
 }
 
+/// Where each failed group lies, and which kernels are missing with it.
 fn failed_places(images: &[Image], verdict: &Verdict) -> Vec<String> {
     let place = |&group: &usize| {
         let first = images.iter().find(|image| image.group() == group)?;
-        Some(format!("group {group}, from {}", first.origin()))
+        let kernels = match first.metadata() {
+            Ok(metadata) => format!(" ({})", kernels_in_brief(&metadata.kernels)),
+            Err(_) => String::new(),
+        };
+        Some(format!("group {group}{kernels}, at {}", first.origin()))
     };
     let failed = verdict.failed_groups();
     shortened(failed.iter().filter_map(place), failed.len(), MOST_PLACES)
 }
 
-fn other_code(images: &[Image]) -> String {
-    let labels: BTreeSet<_> = (images.iter())
-        .map(|image| {
-            (
-                image.format(),
-                text::target_order(image.target()),
-                text::label(image),
-            )
-        })
-        .collect();
-    let count = labels.len();
-    shortened(
-        labels.into_iter().map(|(.., label)| label),
-        count,
-        MOST_TARGETS,
-    )
-    .join(", ")
+fn kernels_in_brief(kernels: &[KernelInfo]) -> String {
+    let name = |kernel: &KernelInfo| {
+        let name = text::escaped(&short_name(&kernel.name));
+        match name.char_indices().nth(LONGEST_NAME) {
+            Some((end, _)) => format!("{}...", &name[..end]),
+            None => name,
+        }
+    };
+    match kernels.len() {
+        0 => "no kernels".into(),
+        count => shortened(kernels.iter().map(name), count, MOST_KERNELS).join(", "),
+    }
+}
+
+/// Such as `cubin sm_80, sm_90; ptx sm_90`.
+fn in_brief<'a>(images: impl IntoIterator<Item = &'a Image<'a>>) -> String {
+    let mut formats: BTreeMap<Format, BTreeSet<(usize, &str)>> = BTreeMap::new();
+    for image in images {
+        let targets = formats.entry(image.format()).or_default();
+        targets.insert(text::target_order(image.target()));
+    }
+    let phrase = |(format, targets): (&Format, &BTreeSet<(usize, &str)>)| {
+        let names = targets.iter().map(|&(_, name)| name.to_owned());
+        let names = shortened(names, targets.len(), MOST_TARGETS).join(", ");
+        format!("{format} {names}").trim_end().to_owned()
+    };
+    Vec::from_iter(formats.iter().map(phrase)).join("; ")
 }
 
 fn shortened(items: impl Iterator<Item = String>, count: usize, most: usize) -> Vec<String> {

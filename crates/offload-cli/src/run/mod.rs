@@ -6,12 +6,13 @@ mod launch;
 mod npy;
 mod shape;
 
-use crate::demangle::demangle;
+use crate::demangle::{demangle, short_name};
 use crate::input::Input;
+use crate::output::{self, Draft};
 use crate::table::Align::Left;
 use crate::table::Table;
 use crate::terminal::{self, PLAIN, STRONG, Stdout};
-use crate::{output, text};
+use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use argument::{Array, Given};
 use launch::{Launcher, Request};
@@ -59,9 +60,11 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     let launches = (0..options.repeat.get()).map(|_| launcher.time(&kernel, request));
     let mut times: Vec<Duration> = launches.collect::<Result<_>>()?;
     times.sort_unstable();
+    let mut drafts: Vec<Draft> = Vec::new();
     for ((path, array), data) in outputs.iter().zip(launcher.results()?) {
-        output::save(path, &[&array.layout.header(), &data])?;
+        drafts.push(Draft::new(path, &[&array.layout.header(), &data])?);
     }
+    drafts.into_iter().try_for_each(Draft::commit)?;
 
     let (median, best) = (times[times.len() / 2], times[0]);
     let arguments: Vec<String> = given.iter().map(Given::to_string).collect();
@@ -123,22 +126,6 @@ fn choose_device(selector: Option<&str>, file: &[u8]) -> offload::Result<Device>
         None => (Device::all().into_iter().find(|device| device.fits(file)))
             .map_or_else(Device::open, Ok),
     }
-}
-
-/// The demangled name without its parameters, or a template's return type.
-fn short_name(name: &str) -> String {
-    let demangled = demangle(name);
-    let mut depth: i32 = 0;
-    let opens_parameters = |character: char| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        character == '(' && depth == 0
-    };
-    let end = demangled
-        .rfind(opens_parameters)
-        .filter(|_| demangled.ends_with(')'));
-    demangled[..end.unwrap_or(demangled.len())]
-        .trim_start_matches("void ")
-        .into()
 }
 
 fn find_kernel(program: &Program, name: &str) -> Result<Kernel> {

@@ -92,7 +92,8 @@ impl Layout {
     pub fn header(&self) -> Vec<u8> {
         let Element { kind, bytes } = self.element;
         let order = if bytes == 1 { '|' } else { '<' };
-        let shape: String = self.shape.iter().map(|axis| format!("{axis},")).collect();
+        let axes: Vec<String> = self.shape.iter().map(usize::to_string).collect();
+        let shape = axes.join(", ") + if axes.len() == 1 { "," } else { "" };
         let text = format!(
             "{{'descr': '{order}{kind}{bytes}', 'fortran_order': False, 'shape': ({shape}), }}"
         );

@@ -3,7 +3,7 @@
 use super::suggest::unknown_name;
 use super::{Device, Kernel, Program};
 use crate::{ErrorKind, Result, error};
-use offload_image::{Contents, Format, Image, Metadata};
+use offload_image::{Contents, Format, Image, Metadata, Reason};
 use parking_lot::{Mutex, RwLock};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -96,9 +96,15 @@ impl Binary {
                 self.size,
             )
         };
-        let verdict = read(file)?.check(&device.info().target);
-        let chosen = verdict.chosen().iter().find(|image| images.contains(image));
-        let Some(&image) = chosen else {
+        let contents = read(file)?;
+        let verdict = contents.check(&device.info().target);
+        // A kernel may be only in an image that fits less well than another of its group.
+        let outranked = (verdict.losers().iter())
+            .filter(|loser| loser.reason == Reason::Outranked)
+            .map(|loser| &loser.image)
+            .filter(|&&image| contents.images()[image].build_options().is_empty());
+        let mut fitting = verdict.chosen().iter().chain(outranked);
+        let Some(&image) = fitting.find(|image| images.contains(image)) else {
             return Err(error!(
                 DoesNotFit,
                 "no image with the kernel `{}` fits {}: {verdict}",
@@ -106,8 +112,20 @@ impl Binary {
                 device.label()
             ));
         };
-        // SAFETY: whoever registered it vouched for its code.
-        let program = unsafe { device.load_among(file, |index| index == image) }?;
+        // Loading from the file needs all of its groups to fit. An image can also stand alone,
+        // unless it needs its container's options.
+        let is_winner = verdict.fits() && verdict.chosen().contains(&image);
+        let source = &contents.images()[image];
+        let program = if is_winner || !source.build_options().is_empty() {
+            // SAFETY: whoever registered it vouched for its code.
+            unsafe { device.load_among(file, |index| index == image) }?
+        } else {
+            let bare = source
+                .bytes()
+                .map_err(|cause| error!(InvalidImage, "{cause}"))?;
+            // SAFETY: whoever registered it vouched for its code.
+            unsafe { device.load(&bare) }?
+        };
         built.push(Built {
             image,
             program: program.clone(),

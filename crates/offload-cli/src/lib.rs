@@ -1,0 +1,98 @@
+//! The `offload` command. This library is only its body, which the tests link too.
+
+mod build;
+mod check;
+mod demangle;
+mod devices;
+mod extract;
+mod input;
+mod inspect;
+mod output;
+mod pack;
+mod progress;
+mod run;
+mod table;
+mod terminal;
+mod text;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use std::io::Write;
+use std::process::ExitCode;
+use terminal::Stdout;
+
+const NO_FIT: u8 = 1;
+const ERROR: u8 = 2;
+
+/// Lists, checks, packs, builds and runs device code for NVIDIA, AMD and Intel GPUs and the CPU
+#[derive(Parser)]
+#[command(name = "offload", version)]
+#[command(after_help = "Exit status: 0 for success, 1 when `check` finds no fit, 2 for an error.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON instead of tables
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List this machine's devices, and say why each missing back end is missing
+    Devices,
+    /// List the device code in an image, fat binary, library, archive or wheel
+    Inspect(inspect::Options),
+    /// Say whether a file fits a target or this machine's devices, and why not
+    Check(check::Options),
+    /// Write a file's images into a folder, unpacked
+    Extract(extract::Options),
+    /// Pack images into one OffloadBinary
+    Pack(pack::Options),
+    /// Compile a C kernel source into one OffloadBinary, with clang
+    Build(build::Options),
+    /// Launch a kernel on scalars and .npy arrays, and print its time
+    Run(run::Options),
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+}
+
+fn execute(command: Command, out: &mut Stdout) -> Result<ExitCode> {
+    let mut status = ExitCode::SUCCESS;
+    match command {
+        Command::Devices => devices::run(out)?,
+        Command::Inspect(options) => inspect::run(&options, out)?,
+        Command::Check(options) => {
+            if !check::run(&options, out)? {
+                status = NO_FIT.into();
+            }
+        }
+        Command::Extract(options) => extract::run(&options, out)?,
+        Command::Pack(options) => pack::run(&options, out)?,
+        Command::Build(options) => build::run(&options, out)?,
+        Command::Run(options) => run::run(&options, out)?,
+        Command::Completions { shell } => {
+            // The generator panics if its writer fails.
+            let mut script: Vec<u8> = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "offload", &mut script);
+            out.write_all(&script)?;
+        }
+    }
+    out.flush()?;
+    Ok(status)
+}
+
+/// Runs the command that the process's arguments name.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let result = execute(command, &mut Stdout::new(json));
+    result.unwrap_or_else(|error| {
+        terminal::error(&error);
+        ERROR.into()
+    })
+}

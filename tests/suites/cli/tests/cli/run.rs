@@ -1,0 +1,171 @@
+use crate::shell::{Shell, column, patched};
+use bytemuck::Pod;
+use serde_json::json;
+
+/// A file as `numpy.save` writes it.
+fn npy<T: Pod>(descr: &str, shape: &str, data: &[T]) -> Vec<u8> {
+    let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}");
+    let header = format!("{header:<117}\n");
+    [
+        b"\x93NUMPY\x01\0\x76\0",
+        header.as_bytes(),
+        bytemuck::cast_slice(data),
+    ]
+    .concat()
+}
+
+fn elements<T: Pod>(file: &[u8]) -> Vec<T> {
+    bytemuck::pod_collect_to_vec(&file[128..])
+}
+
+fn saxpy_inputs() -> Shell {
+    let shell = Shell::with(&["conformance.offload"]);
+    let x: Vec<f32> = (0..1000).map(|i| i as f32).collect();
+    shell.write("x.npy", npy("<f4", "(1000,)", &x));
+    shell.write("y.npy", npy("<f4", "(10, 100)", &[1.0_f32; 1000]));
+    shell
+}
+
+#[test]
+fn saxpy_runs_on_every_device() {
+    let shell = saxpy_inputs();
+    let y: Vec<f32> = (0..1000).map(|i| 1.0 - 2.5 * i as f32).collect();
+    for device in column(&shell.json(0, "devices")["devices"], "selector") {
+        let arguments = format!(
+            "run conformance.offload saxpy -2.5 x.npy inout:y.npy:z.npy 1000 -d {device} -r 3"
+        );
+        let report = shell.json(0, &arguments);
+        assert_eq!(shell.read("z.npy"), npy("<f4", "(10, 100)", &y));
+        assert_eq!(report["device"], device);
+        assert_eq!(
+            report["arguments"],
+            json!(["f32:-2.5", "f32[1000]", "f32[10, 100]", "u32:1000"])
+        );
+        assert!(report["seconds"].as_f64().unwrap() >= report["best_seconds"].as_f64().unwrap());
+        std::fs::remove_file(shell.path("z.npy")).unwrap();
+    }
+    assert_eq!(elements::<f32>(&shell.read("y.npy")), [1.0; 1000]);
+    let text = shell.text("run conformance.offload saxpy f32:2 in:x.npy inout:y.npy 0x3");
+    assert_eq!(
+        elements::<f32>(&shell.read("y.npy"))[..4],
+        [1.0, 3.0, 5.0, 1.0]
+    );
+    assert!(
+        text.contains("\ntime  ") && text.contains("\nwrote   y.npy"),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_grid_is_as_asked() {
+    let shell = Shell::with(&["conformance.offload"]);
+    for grid in [
+        "--grid 3x2 --block 4,1,2",
+        "--items 11x2x2 --group-size 4x1x2",
+    ] {
+        shell.text(&format!(
+            "run conformance.offload ids out:uint32:48x12:ids.npy {grid}"
+        ));
+        let words: Vec<u32> = elements(&shell.read("ids.npy"));
+        assert_eq!(words[47 * 12..], [3, 0, 1, 2, 1, 0, 4, 1, 2, 3, 2, 1]);
+    }
+    // The kernel has no bounds check, so the default grid must not pass the array's end.
+    let report = shell.json(0, "run conformance.offload bump out:u32:771:n.npy");
+    assert_eq!(
+        report["groups"][0].as_u64().unwrap() * report["group_size"][0].as_u64().unwrap(),
+        771
+    );
+    assert_eq!(shell.read("n.npy"), npy("<u4", "(771,)", &[1_u32; 771]));
+
+    shell.write("data.npy", npy("<u4", "(4,)", &[1_u32, 2, 3, 4]));
+    shell.text("run conformance.offload reverse inout:data.npy 1 --shared 16");
+    assert_eq!(elements::<u32>(&shell.read("data.npy")), [4, 3, 2, 1]);
+}
+
+#[test]
+fn vectors_and_structs_are_passed_by_value() {
+    let shell = Shell::with(&["conformance.offload"]);
+    shell.text("run conformance.offload aligned 255 -1 u32:1,2,3,4 bool:true i32:5,0,0,-1 out:u64:9:o.npy -n 1");
+    assert_eq!(
+        elements::<u64>(&shell.read("o.npy")),
+        [255, u64::MAX, 1, 2, 3, 4, 1, 5, 0xffff_ffff]
+    );
+    shell.write(
+        "record.npy",
+        npy("<u8", "(4,)", &[0x0403_0002_0000_0001_u64, 5, 6, 7]),
+    );
+    shell.text("run conformance.offload by_value record.npy out:u64:7:o.npy -n 1");
+    assert_eq!(elements::<u64>(&shell.read("o.npy")), [1, 2, 3, 4, 5, 6, 7]);
+}
+
+#[test]
+fn a_kernel_is_found_by_its_demangled_name() {
+    let shell = Shell::with(&[]);
+    let kernel = |name: &str, value: u32| {
+        format!("OFFLOAD_KERNEL({name}, (OFFLOAD_GLOBAL uint32_t *, out)) {{ *out = {value}; }}\n")
+    };
+    let kernels = [
+        kernel("_ZN1n3oneEPj", 1),
+        kernel("_Z3twoPj", 2),
+        kernel("_Z3twoPi", 3),
+    ];
+    shell.write("k.c", format!("#include <offload.h>\n{}", kernels.concat()));
+    shell.text("build k.c -t host -o k");
+    for (name, value) in [("n::one", 1), ("two(int*)", 3)] {
+        shell.text(&format!("run k {name} out:u32:1:o.npy"));
+        assert_eq!(elements::<u32>(&shell.read("o.npy")), [value]);
+    }
+    shell.fails("run k two out:u32:1:o.npy", "two(unsigned int*)");
+}
+
+#[test]
+fn bad_input_names_its_cause_and_changes_no_file() {
+    let shell = saxpy_inputs();
+    let y = shell.read("y.npy");
+    shell.write("cut.npy", &y[..500]);
+    shell.write("big.npy", patched(y.clone(), b"<f4", b">f4"));
+    shell.write("text.npy", patched(y.clone(), b"<f4", b"<U1"));
+    shell.write("fortran.npy", patched(y.clone(), b"False", b"True "));
+    let before = shell.list(".");
+    for (arguments, cause) in [
+        ("saxpi", "saxpy"),
+        ("saxpy 2.0", "takes 4 arguments, but got 1"),
+        (
+            "saxpy 2.0 x.npy inout:y.npy 4294967296",
+            "outside the range of u32",
+        ),
+        ("saxpy 1e39 x.npy inout:y.npy 1", "too large"),
+        ("saxpy f64:2 x.npy inout:y.npy 1", "a value of 4 bytes"),
+        (
+            "saxpy 2,5 x.npy inout:y.npy 1",
+            "neither a number nor a file",
+        ),
+        ("saxpy 2.0 7 inout:y.npy 1", "takes a pointer"),
+        ("saxpy 2.0 x.npy out:f32:10:z.npy 1", "--items"),
+        ("saxpy 2.0 x.npy inout:y.npy:x.npy 1", "is the input"),
+        (
+            "saxpy 2.0 inout:x.npy:z.npy inout:y.npy:./z.npy 1",
+            "two arrays",
+        ),
+        ("saxpy 2.0 x.npy inout:y.npy 1 --block 99999", "99999"),
+        ("saxpy 2.0 inout:x.npy inout:y.npy:no/z.npy 1", "no/z.npy"),
+        ("bump out:u32:1:conformance.offload", "is the input"),
+        ("bump out:z.npy", "out:TYPE:SHAPE:FILE"),
+        (
+            "bump out:u32:99999999999x99999999999:z.npy",
+            "address space",
+        ),
+        ("bump cut.npy", "takes 4000 bytes, but 372 follow"),
+        ("bump big.npy", "big-endian"),
+        ("bump text.npy", "<U1"),
+        ("bump fortran.npy", "ascontiguousarray"),
+        ("bump conformance.offload", "no .npy file"),
+    ] {
+        shell.fails(
+            &format!("run -d cpu conformance.offload {arguments}"),
+            cause,
+        );
+    }
+    shell.fails("run conformance.offload empty --device abacus", "abacus");
+    assert_eq!((shell.list("."), shell.read("y.npy")), (before, y));
+}
