@@ -1,9 +1,10 @@
 //! `offload build`.
 
 use crate::terminal::{self, Stdout};
-use crate::{output, pack};
+use crate::{output, pack, text};
 use anyhow::Result;
 use offload_build::Build;
+use offload_image::Image;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -48,6 +49,13 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     let (binary, warnings) = build.compile_with_warnings()?;
     for log in warnings {
         terminal::warning(format_args!("clang says:\n{log}"));
+    }
+    let is_empty = |image: &Image| image.metadata().is_ok_and(|found| found.kernels.is_empty());
+    if offload_image::read(&binary)?.images().iter().all(is_empty) {
+        let source = text::path(&options.source);
+        terminal::warning(format_args!(
+            "{source} has no kernel; define one with OFFLOAD_KERNEL"
+        ));
     }
     pack::save(&options.output, &binary, out)
 }

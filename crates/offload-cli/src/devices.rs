@@ -44,7 +44,7 @@ pub fn write_unavailable(out: &mut Stdout, unavailable: &[Unavailable]) -> Resul
     let mut table = Table::new([("UNAVAILABLE", Left), ("REASON", Left)]);
     for why in unavailable {
         let mut backend = why.backend.name();
-        for line in why.to_string().lines() {
+        for line in why.to_string().replace("; ", "\n").lines() {
             table.row([std::mem::take(&mut backend), line]);
         }
     }

@@ -18,6 +18,7 @@ mod text;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 use terminal::Stdout;
@@ -86,10 +87,20 @@ fn execute(command: Command, out: &mut Stdout) -> Result<ExitCode> {
     Ok(status)
 }
 
+/// Clap takes numbers such as `-1e-3` and `-.5` for options, unless a blank comes first.
+fn shield_number(word: OsString) -> OsString {
+    match word.to_str() {
+        Some(text) if text.starts_with('-') && text.parse::<f64>().is_ok() => {
+            format!(" {text}").into()
+        }
+        _ => word,
+    }
+}
+
 /// Runs the command that the process's arguments name.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let Arguments { command, json } = Arguments::parse_from(std::env::args_os().map(shield_number));
     let result = execute(command, &mut Stdout::new(json));
     result.unwrap_or_else(|error| {
         terminal::error(&error);

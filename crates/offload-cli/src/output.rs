@@ -2,9 +2,9 @@
 
 use crate::text;
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -23,8 +23,7 @@ pub fn ensure_apart(output: &Path, input: &Path) -> Result<()> {
 fn write_beside(path: &Path, parts: &[&[u8]]) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new()
         .prefix(".offload-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))?;
+        .make_in(path.parent().unwrap_or(path), |name| File::create_new(name))?;
     write_parts(file.as_file_mut(), parts)?;
     Ok(file)
 }

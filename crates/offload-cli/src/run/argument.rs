@@ -72,14 +72,14 @@ impl Array {
 }
 
 impl Given {
-    pub fn parse(text: &str, param: &Param) -> Result<Self> {
+    pub fn parse(text: &str, param: &Param, is_openmp: bool) -> Result<Self> {
         let (prefix, rest) = text.split_once(':').unwrap_or(("", text));
         if let Some(element) = Element::named(prefix) {
             return Self::numbers(element, rest);
         }
         let array = match &*prefix.to_ascii_lowercase() {
             "" if text.eq_ignore_ascii_case("null") => return Ok(Self::Null),
-            "" if is_number(text) => return Self::literal(text, param),
+            "" if is_number(text) => return Self::literal(text, param, is_openmp),
             "in" => Array::open(rest, None)?,
             "out" => Array::zeros(rest)?,
             "inout" => {
@@ -100,7 +100,7 @@ impl Given {
         })
     }
 
-    fn literal(text: &str, param: &Param) -> Result<Self> {
+    fn literal(text: &str, param: &Param, is_openmp: bool) -> Result<Self> {
         if param.kind == ParamKind::Pointer {
             bail!("the kernel takes a pointer there; give a .npy file or `null`");
         }
@@ -111,6 +111,11 @@ impl Given {
                 text::count(size, "byte")
             )
         })?;
+        if is_openmp && element.kind == 'f' {
+            bail!(
+                "OpenMP passes float and double alike in 8 bytes; write f32:{text} or f64:{text}"
+            );
+        }
         Self::numbers(element, text)
     }
 

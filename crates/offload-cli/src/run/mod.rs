@@ -32,7 +32,7 @@ pub struct Options {
     /// The kernel's name, mangled or not
     kernel: String,
     /// One for each of the kernel's parameters; see below
-    #[arg(value_name = "ARG", allow_negative_numbers = true, value_hint = clap::ValueHint::FilePath)]
+    #[arg(value_name = "ARG", value_hint = clap::ValueHint::FilePath)]
     arguments: Vec<String>,
     /// Such as cuda:1, gpu or cpu [default: OFFLOAD_DEVICE, or the first that the file fits]
     #[arg(short, long)]
@@ -151,6 +151,10 @@ fn find_kernel(program: &Program, name: &str) -> Result<Kernel> {
     }
 }
 
+fn is_openmp(kernel: &Kernel) -> bool {
+    kernel.mode() != ExecutionMode::Bare || kernel.loop_params().len() != kernel.params().len()
+}
+
 fn parse_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Given>> {
     let params = kernel.loop_params();
     ensure!(
@@ -162,7 +166,7 @@ fn parse_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Given>> {
     );
     let parse = |(index, (text, param)): (usize, (&String, _))| {
         let place = || format!("argument {index} (from 0), `{}`", text::escaped(text));
-        Given::parse(text, param).with_context(place)
+        Given::parse(text.trim_start(), param, is_openmp(kernel)).with_context(place)
     };
     texts.iter().zip(params).enumerate().map(parse).collect()
 }
@@ -205,9 +209,9 @@ fn request(
         return Ok((Request::Loop(options.openmp_loop(&lengths, None)?), None));
     }
     let shape = options.shape(&lengths, kernel.max_group_items())?;
-    let request = match kernel.loop_params().len() == kernel.params().len() {
-        true => Request::Grid(options.grid(&shape)),
-        false => Request::Loop(options.openmp_loop(&lengths, Some(&shape))?),
+    let request = match is_openmp(kernel) {
+        true => Request::Loop(options.openmp_loop(&lengths, Some(&shape))?),
+        false => Request::Grid(options.grid(&shape)),
     };
     Ok((request, Some(shape)))
 }

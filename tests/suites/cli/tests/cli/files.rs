@@ -165,4 +165,8 @@ fn build_makes_a_file_that_runs() {
     );
     shell.text("run k k out:u32:1:out.npy -d cpu");
     assert!(shell.read("out.npy").ends_with(&123_u32.to_le_bytes()));
+
+    shell.write("none.c", "");
+    let (_, warning) = shell.expect(0, "build none.c -t sm_80 -o none");
+    assert!(warning.contains("none.c has no kernel") && !warnings.contains("no kernel"));
 }

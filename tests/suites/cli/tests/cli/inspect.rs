@@ -26,7 +26,11 @@ fn devices_accounts_for_every_back_end() {
         .chain(reasons)
     {
         assert!(
-            !shown.is_empty() && shown.lines().all(|line| text.contains(line)),
+            !shown.is_empty()
+                && shown
+                    .split([';', '\n'])
+                    .map(str::trim)
+                    .all(|line| text.contains(line)),
             "{text}"
         );
     }

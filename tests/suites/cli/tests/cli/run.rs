@@ -32,14 +32,14 @@ fn saxpy_runs_on_every_device() {
     let y: Vec<f32> = (0..1000).map(|i| 1.0 - 2.5 * i as f32).collect();
     for device in column(&shell.json(0, "devices")["devices"], "selector") {
         let arguments = format!(
-            "run conformance.offload saxpy -2.5 x.npy inout:y.npy:z.npy 1000 -d {device} -r 3"
+            "run conformance.offload saxpy -25e-1 x.npy inout:y.npy:z.npy 1000 -d {device} -r 3"
         );
         let report = shell.json(0, &arguments);
         assert_eq!(shell.read("z.npy"), npy("<f4", "(10, 100)", &y));
         assert_eq!(report["device"], device);
         assert_eq!(
             report["arguments"],
-            json!(["f32:-2.5", "f32[1000]", "f32[10, 100]", "u32:1000"])
+            json!(["f32:-25e-1", "f32[1000]", "f32[10, 100]", "u32:1000"])
         );
         assert!(report["seconds"].as_f64().unwrap() >= report["best_seconds"].as_f64().unwrap());
         std::fs::remove_file(shell.path("z.npy")).unwrap();
@@ -168,4 +168,22 @@ fn bad_input_names_its_cause_and_changes_no_file() {
     }
     shell.fails("run conformance.offload empty --device abacus", "abacus");
     assert_eq!((shell.list("."), shell.read("y.npy")), (before, y));
+}
+
+#[test]
+fn an_openmp_region_gets_its_launch_environment_and_typed_floats() {
+    let shell = Shell::with(&[]);
+    let source = "#include <offload.h>
+        OFFLOAD_KERNEL(__omp_offloading_1_2_f_l3, (void *, environment), (uint64_t, bits), (uint32_t *, out)) {
+            out[offload_global_id(0)] = bits;
+        }";
+    shell.write("k.c", source);
+    shell.text("build k.c -t host -o k");
+    let region = "run k __omp_offloading_1_2_f_l3";
+    shell.text(&format!("{region} f32:1.5 out:f32:6:o.npy --block 2"));
+    assert_eq!(elements::<f32>(&shell.read("o.npy")), [1.5; 6]);
+    shell.fails(
+        &format!("{region} 1.5 out:f32:6:o.npy"),
+        "f32:1.5 or f64:1.5",
+    );
 }
