@@ -6,5 +6,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let image = |source: &str, target: &str| offload_build::Build::new(source).image(target);
     std::fs::write(out.join("rows.ptx"), image("kernels/rows.c", "sm_60")?)?;
     std::fs::write(out.join("spin.ptx"), image("kernels/spin.c", "sm_60")?)?;
+    std::fs::write(out.join("cpu.so"), image("kernels/cpu.c", "host")?)?;
     Ok(())
 }

@@ -1,7 +1,12 @@
 //! Measures the runtime beside its peers. Every row checks its result. Run it with `cargo xtask bench`.
 
+#[macro_use]
+mod call;
+mod cpu;
 mod gpu;
+mod listing;
 mod measure;
+mod pocl;
 mod sides;
 
 use clap::Parser;
@@ -10,8 +15,14 @@ use clap::Parser;
 enum Benchmark {
     /// Every row on an NVIDIA GPU, beside the raw driver, cudarc and liboffload.
     Gpu(gpu::table::Options),
+    /// Launches on an NVIDIA GPU, in turns with the raw driver in one process.
+    Paired(gpu::paired::Options),
     /// Copies of every size on an NVIDIA GPU, against the raw driver.
     Sweep(gpu::sweep::Options),
+    /// The CPU device, beside rayon and PoCL.
+    Cpu,
+    /// Listing a large library, beside cuobjdump.
+    Listing(listing::Options),
     /// One column of `gpu`, which runs each in a process of its own.
     #[command(hide = true)]
     Column(gpu::table::Column),
@@ -20,7 +31,10 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Gpu(options) => gpu::table::run(&options),
+        Benchmark::Paired(options) => gpu::paired::run(&options),
         Benchmark::Sweep(options) => gpu::sweep::run(&options),
+        Benchmark::Cpu => cpu::run(),
+        Benchmark::Listing(options) => listing::run(&options),
         Benchmark::Column(column) => column.run(),
     }
 }

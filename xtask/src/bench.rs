@@ -41,10 +41,26 @@ pub fn run(options: &Options) -> Result<()> {
     )?;
     fs::copy(root().join("bench/run"), folder.join("run"))?;
     fs::copy(peer()?.join("peer.tar.xz"), folder.join("peer.tar.xz"))?;
+    fs::copy(target.join("dist/bin/offload"), folder.join("ours/offload"))?;
     if options.pack.is_none() {
+        install::debian(&["pocl-opencl-icd", "ocl-icd-libopencl1"])?;
+        link_listing_inputs(&folder.join("listing"))?;
         shell::run(Command::new(folder.join("run")).args(&options.parts))?;
     }
     Ok(())
+}
+
+/// NVIDIA's own lister, and a library of 126 MB for it and us to list.
+fn link_listing_inputs(folder: &Path) -> Result<()> {
+    let packages = install::pypi(
+        "listing",
+        &["nvidia-cuda-cuobjdump==13.4.92", "nvidia-curand==10.4.4.72"],
+    )?;
+    fs::create_dir_all(folder)?;
+    let mut find = Command::new("find");
+    find.arg(packages)
+        .args("-type f ( -name cuobjdump -o -name libcurand.so.10 ) -exec ln -sf {}".split(' '));
+    shell::run(find.arg(folder).arg(";"))
 }
 
 /// Debian's liboffload with the libraries that it needs, packed tightly since libLLVM is large.

@@ -10,7 +10,8 @@ use std::path::Path;
 use std::process::Command;
 
 /// The test programs that use a real GPU.
-const TESTS: &str = "--package offload-conformance --package suite-cuda --test conformance --test hardware";
+const TESTS: &str =
+    "--package offload-conformance --package suite-cuda --test conformance --test hardware";
 
 const RUNNER: &str = r#"#!/bin/bash
 # Runs every test here on the devices present. OFFLOAD_TEST_REQUIRE=cuda fails if that back end has none.

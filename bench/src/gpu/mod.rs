@@ -1,3 +1,4 @@
+pub mod paired;
 mod rows;
 pub mod sweep;
 pub mod table;

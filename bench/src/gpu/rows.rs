@@ -14,7 +14,7 @@ fn report(row: &str, value: f64) {
 }
 
 /// A queue, and a counter that knows how often it has been bumped.
-struct Lane<'a, S: Side> {
+pub struct Lane<'a, S: Side> {
     side: &'a S,
     counter: S::Buffer,
     queue: S::Queue,
@@ -22,7 +22,7 @@ struct Lane<'a, S: Side> {
 }
 
 impl<'a, S: Side> Lane<'a, S> {
-    fn new(side: &'a S) -> Self {
+    pub fn new(side: &'a S) -> Self {
         let queue = side.queue();
         let mut counter = side.alloc(1);
         side.write(&queue, &mut counter, &[0.0]);
@@ -40,12 +40,12 @@ impl<'a, S: Side> Lane<'a, S> {
         self.expected += 1.0;
     }
 
-    fn run(&mut self, kernel: &S::Kernel, launches: usize) {
+    pub fn run(&mut self, kernel: &S::Kernel, launches: usize) {
         (0..launches).for_each(|_| self.bump(kernel, 1));
         self.side.finish(&self.queue);
     }
 
-    fn check(&self) {
+    pub fn check(&self) {
         let mut word = [0.0];
         self.side.read(&self.queue, &self.counter, &mut word);
         self.side.finish(&self.queue);

@@ -1,15 +1,5 @@
 //! The same work through each runtime. A failure panics: a benchmark has nothing to recover.
 
-/// Calls the C function `$name` of `$library`, whose parameter types are those of the arguments.
-macro_rules! call {
-    ($library:expr, $name:ident($($argument:expr),*) -> $result:ty) => {{
-        static ADDRESS: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-        let address = *ADDRESS.get_or_init(|| *$library.get::<usize>(stringify!($name)).unwrap());
-        std::mem::transmute::<usize, unsafe extern "C" fn($(call!(@infer $argument)),*) -> $result>(address)($($argument),*)
-    }};
-    (@infer $argument:expr) => { _ };
-}
-
 mod c_library;
 mod cudarc_safe;
 mod driver;

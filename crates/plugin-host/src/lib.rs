@@ -39,7 +39,7 @@ impl Plugin for HostPlugin {
         match detail {
             Detail::ClockMhz => processor::clock_mhz(),
             Detail::DefaultSharedBytes => Some(processor::SHARED_BYTES.into()),
-            Detail::MaxAllocationBytes => Some(processor::memory_bytes()),
+            Detail::MaxAllocationBytes => Some(plugin_core::support::host_memory_bytes()),
             _ => None,
         }
     }

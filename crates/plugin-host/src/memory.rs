@@ -1,7 +1,6 @@
 //! Allocation. Every kind of memory is ordinary memory here, and starts as zeros.
 
 use crate::device::HostDevice;
-use crate::processor;
 use plugin_core::backend::{Memory, MemoryKind};
 use plugin_core::{Result, error};
 use std::alloc::{self, Layout};
@@ -19,7 +18,7 @@ fn heap_layout(bytes: usize) -> Option<Layout> {
 
 fn map(bytes: usize) -> Option<usize> {
     // A kernel that overcommits would grant this, and end the process once the memory is used.
-    if bytes as u64 > processor::memory_bytes() {
+    if bytes as u64 > plugin_core::support::host_memory_bytes() {
         return None;
     }
     let access = libc::PROT_READ | libc::PROT_WRITE;
@@ -45,7 +44,7 @@ unsafe impl Memory for HostDevice {
             None => map(bytes),
         };
         address.filter(|&address| address != 0).ok_or_else(|| {
-            let total = processor::memory_bytes();
+            let total = plugin_core::support::host_memory_bytes();
             error!(
                 OutOfMemory,
                 "the system has no room for {bytes} bytes; it has {total} in all"

@@ -22,7 +22,7 @@ pub fn describe() -> DeviceInfo {
     };
     info.uid = "HOST".into();
     info.driver_version = env!("CARGO_PKG_VERSION").into();
-    info.memory_bytes = memory_bytes();
+    info.memory_bytes = plugin_core::support::host_memory_bytes();
     info.compute_units = available_cores() as u32;
     // With these a grid's groups can be counted in 64 bits, and its items along an axis in 32.
     info.limits.groups = [u32::MAX, 65535, 65535];
@@ -32,12 +32,6 @@ pub fn describe() -> DeviceInfo {
     info.limits.items_per_unit = GROUP_ITEMS;
     info.limits.shared_bytes = SHARED_BYTES;
     info
-}
-
-pub fn memory_bytes() -> u64 {
-    // SAFETY: `sysconf` has no preconditions.
-    let ask = |name| unsafe { libc::sysconf(name) } as u64;
-    ask(libc::_SC_PHYS_PAGES).saturating_mul(ask(libc::_SC_PAGESIZE))
 }
 
 pub fn clock_mhz() -> Option<u64> {

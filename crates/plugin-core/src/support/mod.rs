@@ -1,11 +1,13 @@
 //! Tools that several back ends need.
 
 mod library;
+mod machine;
 mod serial;
 mod unwind;
 mod workers;
 
 pub use library::{denied_device_node, open_library};
+pub use machine::{available_cores, host_memory_bytes};
 pub use serial::SerialThread;
 pub use unwind::catch_panic;
-pub use workers::{Workers, available_cores};
+pub use workers::Workers;

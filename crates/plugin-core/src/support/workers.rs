@@ -1,7 +1,7 @@
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,12 +9,6 @@ use std::time::{Duration, Instant};
 const SPIN: Duration = Duration::from_micros(50);
 
 const LOCK_SPINS: usize = 500;
-
-/// The cores that this process may use.
-pub fn available_cores() -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
-}
 
 /// Threads that help a caller with one job. They start on demand and sleep when idle.
 ///

@@ -10,6 +10,7 @@ pub use region::Region;
 use super::timeline::{self, Point, Usage};
 use super::{Device, Program};
 use crate::backend::MemoryKind;
+use crate::support::host_memory_bytes;
 use crate::{ErrorKind, Result, error};
 use std::any::Any;
 use std::sync::Arc;
@@ -52,19 +53,24 @@ impl Device {
         if bytes == 0 {
             return Ok(self.memory(kind, DANGLING, 0, Origin::Nothing));
         }
-        // More managed memory than a card has can hang it.
-        let is_possible = kind == MemoryKind::Pinned || bytes as u64 <= self.info().memory_bytes;
+        // Asking for more managed memory than a card has can hang it.
+        let total = if kind == MemoryKind::Pinned {
+            host_memory_bytes()
+        } else {
+            self.info().memory_bytes
+        };
+        let is_possible = bytes as u64 <= total;
         let block = match is_possible.then(|| pool.take(bytes)) {
             Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {
                 self.empty_pools().and_then(|()| pool.take(bytes))
             }
             Some(taken) => taken,
-            None => Err(error!(OutOfMemory, "that is more than the device has")),
+            None => Err(error!(OutOfMemory, "that is more than there is")),
         };
         let block = block.map_err(|error| {
-            let (label, total, live) = (self.label(), self.info().memory_bytes, pool.stats().live_bytes);
+            let (label, live) = (self.label(), pool.stats().live_bytes);
             error.context(format_args!(
-                "allocating {bytes} bytes of {kind:?} memory on {label}, which has {total} bytes, with {live} in live buffers"
+                "allocating {bytes} bytes of {kind:?} memory for {label}, with {live} of {total} bytes in live buffers"
             ))
         })?;
         Ok(self.memory(kind, block.address, bytes, Origin::Pool(block)))

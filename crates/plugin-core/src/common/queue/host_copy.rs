@@ -22,52 +22,47 @@ pub(super) unsafe fn stream_bytes(to: usize, from: usize, bytes: usize) {
     // SAFETY: the three parts make up the caller's ranges, and the second is aligned.
     unsafe {
         copy_bytes(to, from, head);
-        let done = head + stream_pages(to + head, from + head, bytes - head);
+        let done = head + stream_lines(to + head, from + head, bytes - head);
         copy_bytes(to + done, from + done, bytes - done);
     }
 }
 
 const LINE: usize = 64;
 
-/// Copies as much as it can in whole blocks, and returns how much that was.
+/// Copies as many whole cache lines as it can, and returns how many bytes that was.
 ///
 /// # Safety
 /// As for [`stream_bytes`], and `to` is aligned to a cache line.
 #[cfg(target_arch = "x86_64")]
-unsafe fn stream_pages(to: usize, from: usize, bytes: usize) -> usize {
-    use std::arch::x86_64::{_mm_sfence, _mm256_loadu_si256, _mm256_stream_si256};
-    const PAGE: usize = 4096;
+unsafe fn stream_lines(to: usize, from: usize, bytes: usize) -> usize {
+    use std::arch::x86_64::{__m256i, _mm_sfence, _mm256_loadu_si256, _mm256_stream_si256};
 
     #[target_feature(enable = "avx")]
-    unsafe fn run(to: usize, from: usize, bytes: usize, pages: usize) -> usize {
-        let whole = bytes - bytes % (pages * PAGE);
-        // The processor prefetches within a page, so several pages at once keep more reads in flight.
-        for block in (0..whole).step_by(pages * PAGE) {
-            for line in (block..block + PAGE).step_by(LINE) {
-                for at in (0..pages).map(|page| line + page * PAGE) {
-                    // SAFETY: the line lies in both ranges, and is aligned in the destination.
-                    unsafe {
-                        let halves = [at, at + 32]
-                            .map(|at| _mm256_loadu_si256(with_exposed_provenance(from + at)));
-                        _mm256_stream_si256(with_exposed_provenance_mut(to + at), halves[0]);
-                        _mm256_stream_si256(with_exposed_provenance_mut(to + at + 32), halves[1]);
-                    }
-                }
-            }
+    unsafe fn with_avx(to: *mut __m256i, from: *const __m256i, bytes: usize) {
+        for index in 0..bytes / size_of::<__m256i>() {
+            // SAFETY: the vector lies in both ranges, and is aligned in the destination.
+            unsafe { _mm256_stream_si256(to.add(index), _mm256_loadu_si256(from.add(index))) };
         }
         _mm_sfence();
-        whole
     }
+
+    if !is_x86_feature_detected!("avx") {
+        return 0;
+    }
+    let whole = bytes - bytes % LINE;
     // SAFETY: the processor has AVX, and the rest is the caller's promise.
-    if is_x86_feature_detected!("avx") {
-        unsafe { run(to, from, bytes, 4) }
-    } else {
-        0
-    }
+    unsafe {
+        with_avx(
+            with_exposed_provenance_mut(to),
+            with_exposed_provenance(from),
+            whole,
+        )
+    };
+    whole
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-unsafe fn stream_pages(_to: usize, _from: usize, _bytes: usize) -> usize {
+unsafe fn stream_lines(_to: usize, _from: usize, _bytes: usize) -> usize {
     0
 }
 

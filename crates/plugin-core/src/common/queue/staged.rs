@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// Fewer threads do not fill a PCIe 5 link, and more only contend for memory.
-const MOST_HELPERS: usize = 11;
+const MOST_HELPERS: usize = 7;
 /// A thread takes about as long to wake as the caller does to move this much.
 const BYTES_PER_HELPER: usize = 1 << 20;
 /// Upload chunks that are open at once, so that threads go on while the caller submits one.
