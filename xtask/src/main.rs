@@ -5,14 +5,18 @@ mod dist;
 mod fixtures;
 mod install;
 mod pack;
+mod programs;
 mod rigs;
 mod shell;
+mod test;
 
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Installs what the tests need, builds the fixtures, and runs every suite on every rig.
+    Test(test::Options),
     /// Builds the test kernels into target/fixtures.
     Fixtures {
         /// Only these sets.
@@ -34,6 +38,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Test(options) => test::run(&options),
         Task::Fixtures { sets } => fixtures::build(&sets),
         Task::Rig { rig, command } => {
             let mut program = std::process::Command::new(&command[0]);

@@ -1,17 +1,21 @@
 //! The tests, for a GPU machine that has no cargo.
 
-use crate::fixtures;
-use crate::shell::{self, cargo, root};
+use crate::programs::Programs;
+use crate::shell::{self, root};
+use crate::{fixtures, test};
 use anyhow::Result;
-use serde_json::Value;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
 /// The test programs that use a real GPU.
-const TESTS: &str =
-    "--package offload-conformance --package suite-cuda --test conformance --test hardware";
+const TESTS: [&str; 4] = [
+    test::CONFORMANCE,
+    test::MODEL,
+    test::OPENMP,
+    "tests/suites/cuda:hardware",
+];
 
 const RUNNER: &str = r#"#!/bin/bash
 # Runs every test here on the devices present. OFFLOAD_TEST_REQUIRE=cuda fails if that back end has none.
@@ -32,16 +36,13 @@ pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
 pub fn run(folder: &Path) -> Result<()> {
     fixtures::build(&[])?;
     fs::create_dir_all(folder.join("tests"))?;
-    let build = format!("test --no-run --message-format=json-render-diagnostics {TESTS}");
-    for line in shell::output(&mut cargo(&build))?.lines() {
-        let message: Value = serde_json::from_str(line)?;
-        if let (Some(program), Some(name), Some("test")) = (
-            message["executable"].as_str(),
-            message["target"]["name"].as_str(),
-            message["target"]["kind"][0].as_str(),
-        ) {
-            copy_stripped(Path::new(program), &folder.join("tests").join(name))?;
-        }
+    let programs = Programs::build()?;
+    for name in TESTS {
+        let target = name.rsplit(':').next().unwrap_or(name);
+        copy_stripped(
+            &programs.find(name)?.path,
+            &folder.join("tests").join(target),
+        )?;
     }
     shell::run(
         Command::new("cp")

@@ -1,0 +1,66 @@
+//! The workspace's test programs and examples, built once for every rig.
+
+use crate::shell::{self, cargo};
+use anyhow::{Context, Result};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Program {
+    /// Its package's folder, from the workspace's, then its target: `tests/suites/cuda:rig`.
+    pub name: String,
+    pub is_test: bool,
+    pub path: PathBuf,
+    folder: PathBuf,
+}
+
+impl Program {
+    /// Runs it as cargo would.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        command
+            .current_dir(&self.folder)
+            .env("CARGO", env!("CARGO"))
+            .env("CARGO_MANIFEST_DIR", &self.folder);
+        command
+    }
+
+    fn from_message(message: &Value) -> Option<Self> {
+        let folder = Path::new(message["manifest_path"].as_str()?).parent()?;
+        let package = folder.strip_prefix(shell::root()).ok()?;
+        let (kind, target) = (
+            &message["target"]["kind"][0],
+            message["target"]["name"].as_str()?,
+        );
+        Some(Self {
+            name: format!("{}:{target}", package.display()),
+            is_test: kind == "test" || message["profile"]["test"] == true,
+            path: message["executable"].as_str()?.into(),
+            folder: folder.into(),
+        })
+    }
+}
+
+pub struct Programs(pub Vec<Program>);
+
+impl Programs {
+    pub fn build() -> Result<Self> {
+        let mut build = cargo(
+            "test --workspace --all-features --no-run --message-format=json-render-diagnostics",
+        );
+        let messages: Vec<Value> = shell::output(&mut build)?
+            .lines()
+            .map(serde_json::from_str)
+            .collect::<Result<_, _>>()?;
+        let mut programs: Vec<Program> =
+            messages.iter().filter_map(Program::from_message).collect();
+        // A binary and its unit tests share a name, and the binary is the one to find.
+        programs.sort_by(|a, b| (&a.name, a.is_test).cmp(&(&b.name, b.is_test)));
+        Ok(Self(programs))
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Program> {
+        let found = self.0.iter().find(|program| program.name == name);
+        found.with_context(|| format!("cargo built no program {name}"))
+    }
+}

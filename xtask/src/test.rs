@@ -1,0 +1,148 @@
+//! `cargo xtask test`: every suite, without a rig and on each.
+
+use crate::fixtures;
+use crate::programs::{Program, Programs};
+use crate::rigs::{Kind, Rig};
+use crate::shell::{self, cargo};
+use anyhow::{Result, ensure};
+
+pub const CONFORMANCE: &str = "tests/suites/conformance:conformance";
+pub const MODEL: &str = "tests/suites/model:model";
+pub const OPENMP: &str = "tests/suites/openmp:openmp";
+const SAXPY: &str = "crates/offload:saxpy";
+
+/// Some programs, on one rig with these further variables.
+struct Stage {
+    name: &'static str,
+    rig: Kind,
+    backend: &'static str,
+    variables: &'static [(&'static str, &'static str)],
+    programs: &'static [&'static str],
+}
+
+/// The shared runtime lives until the process ends, so only programs with their own are checked for leaks.
+const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
+
+const STAGES: &[Stage] = &[
+    Stage {
+        name: "cuda",
+        rig: Kind::Cuda,
+        backend: "cuda",
+        variables: &[],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, "tests/suites/cuda:rig"],
+    },
+    Stage {
+        name: "hsa",
+        rig: Kind::Hsa,
+        backend: "amdgpu",
+        variables: &[],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, "tests/suites/amd:amd"],
+    },
+    Stage {
+        name: "hip",
+        rig: Kind::Hip,
+        backend: "amdgpu",
+        variables: &[],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY],
+    },
+    Stage {
+        name: "level-zero",
+        rig: Kind::LevelZero,
+        backend: "level-zero",
+        variables: &[],
+        programs: &[SAXPY, "tests/suites/intel:rig"],
+    },
+    Stage {
+        name: "level-zero",
+        rig: Kind::LevelZero,
+        backend: "level-zero",
+        variables: &[LEAK_CHECK],
+        programs: &[CONFORMANCE, MODEL],
+    },
+    Stage {
+        name: "level-zero-old",
+        rig: Kind::LevelZero,
+        backend: "level-zero",
+        variables: &[LEAK_CHECK, ("ZE_RIG_OLD", "1")],
+        programs: &[CONFORMANCE],
+    },
+    Stage {
+        name: "intel-capture",
+        rig: Kind::IntelCapture,
+        backend: "level-zero",
+        variables: &[],
+        programs: &["tests/suites/intel:capture"],
+    },
+];
+
+/// Suites that have nothing to do off their rigs.
+const ONLY_ON_RIGS: [&str; 5] = [
+    "tests/suites/amd:amd",
+    "tests/suites/cuda:rig",
+    "tests/suites/intel:rig",
+    "tests/suites/intel:capture",
+    OPENMP,
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture.
+    stages: Vec<String>,
+}
+
+/// Goes on past a failure, and lists them all at the end.
+pub fn run(options: &Options) -> Result<()> {
+    let known = || {
+        STAGES
+            .iter()
+            .map(|stage| stage.name)
+            .chain(["plain", "doc"])
+    };
+    for stage in &options.stages {
+        ensure!(
+            known().any(|name| name == stage),
+            "there is no stage {stage:?}; see --help"
+        );
+    }
+    let is_wanted =
+        |name: &str| options.stages.is_empty() || options.stages.iter().any(|stage| stage == name);
+    fixtures::build(&[])?;
+    let programs = Programs::build()?;
+    let mut failures: Vec<String> = Vec::new();
+    let mut attempt = |what: String, run: &dyn Fn() -> Result<()>| {
+        println!("== {what}");
+        failures.extend(run().err().map(|error| format!("{what}: {error:#}")));
+    };
+
+    let runs_plain = |program: &&Program| {
+        is_wanted("plain") && program.is_test && !ONLY_ON_RIGS.contains(&&*program.name)
+    };
+    for program in programs.0.iter().filter(runs_plain) {
+        attempt(program.name.clone(), &|| {
+            Rig::default().run(&mut program.command())
+        });
+    }
+    if is_wanted("doc") {
+        attempt("doc".into(), &|| {
+            shell::run(&mut cargo("test --workspace --all-features --doc"))
+        });
+    }
+    for stage in STAGES.iter().filter(|stage| is_wanted(stage.name)) {
+        let rig = stage.rig.prepare()?;
+        for name in stage.programs {
+            attempt(format!("{name} on {}", stage.name), &|| {
+                let mut command = programs.find(name)?.command();
+                command
+                    .env("OFFLOAD_TEST_REQUIRE", stage.backend)
+                    .envs(stage.variables.iter().copied());
+                rig.run(&mut command)
+            });
+        }
+    }
+    ensure!(
+        failures.is_empty(),
+        "these failed:\n{}",
+        failures.join("\n")
+    );
+    Ok(())
+}
