@@ -83,7 +83,6 @@ functions! {
     hipEventDestroy(hipEvent_t) -> hipError_t;
     hipEventRecord(hipEvent_t, hipStream_t) -> hipError_t;
     hipEventQuery(hipEvent_t) -> hipError_t;
-    hipEventSynchronize(hipEvent_t) -> hipError_t;
     hipEventElapsedTime(*mut f32, hipEvent_t, hipEvent_t) -> hipError_t;
 
     hipModuleLoadData(*mut hipModule_t, *const c_void) -> hipError_t;

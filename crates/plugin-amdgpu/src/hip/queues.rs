@@ -7,12 +7,17 @@ use plugin_core::backend::{
 };
 use std::ffi::c_void;
 use std::ptr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The keys of `hipModuleLaunchKernel`'s `extra` list, which are macros and so not in the bindings.
 const BUFFER_POINTER: usize = 1;
 const BUFFER_SIZE: usize = 2;
 const END: usize = 3;
+
+/// Between two looks at an event, a wait sleeps for this share of its length so far.
+const SLEEP_DIVISOR: u32 = 32;
+const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 struct Stream {
     raw: hipStream_t,
@@ -179,7 +184,7 @@ unsafe impl Queues for HipDevice {
 // SAFETY: HIP's events release at system scope unless a flag says otherwise.
 unsafe impl Events for HipDevice {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
-        let flags = hipEventBlockingSync | if timed { 0 } else { hipEventDisableTiming };
+        let flags = if timed { 0 } else { hipEventDisableTiming };
         let mut event: hipEvent_t = ptr::null_mut();
         // SAFETY: the call writes one handle.
         self.enter(|api| unsafe { call!(api, hipEventCreateWithFlags(&mut event, flags)) })?;
@@ -208,9 +213,17 @@ unsafe impl Events for HipDevice {
             .answer("hipEventQuery", status, hipError_t_hipErrorNotReady)
     }
 
+    /// `hipEventSynchronize` keeps the event locked, which would block whoever asks about it or
+    /// makes a queue wait for it.
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
+        let start = Instant::now();
         // SAFETY: the event is live.
-        unsafe { call!(self.api, hipEventSynchronize(event.0 as _)) }
+        while !unsafe { self.is_finished(event) }? {
+            std::thread::sleep(
+                (start.elapsed() / SLEEP_DIVISOR).clamp(SHORTEST_SLEEP, LONGEST_SLEEP),
+            );
+        }
+        Ok(())
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {

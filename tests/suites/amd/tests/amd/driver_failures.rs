@@ -13,12 +13,7 @@ use std::time::{Duration, Instant};
 /// A status that neither driver has.
 const UNKNOWN: usize = 0x7777;
 /// How often these are called depends on timing, so only their first few calls fail.
-const POLLED: [&str; 4] = [
-    "hipEventSynchronize",
-    "hipStreamQuery",
-    "hipEventQuery",
-    "hipGetDevice",
-];
+const POLLED: [&str; 3] = ["hipStreamQuery", "hipEventQuery", "hipGetDevice"];
 const POLLED_CALLS: usize = 12;
 /// Without these a copy goes through the host, or the thread is left on our device.
 const OPTIONAL: [&str; 3] = [

@@ -74,6 +74,7 @@ const CASES: &[Case] = cases! {
     queues::a_busy_ring_is_left_to_its_queue: HSA, Gpu;
     queues::kernels_copies_and_fills_alternate: BOTH, Gpu;
     queues::peers_copy_buffers_and_variables: BOTH, TwoGpus;
+    queues::a_waiter_blocks_no_other_use_of_its_event: BOTH, Gpu;
     queues::hip_streams_are_shared: HIP, Gpu;
     faults::a_trap_reaches_every_waiter: HSA, Gpu;
     faults::a_memory_fault_reaches_every_waiter: HSA, Gpu;

@@ -273,6 +273,26 @@ pub fn peers_copy_buffers_and_variables(driver: AmdgpuDriver) -> Result<()> {
     Ok(())
 }
 
+pub fn a_waiter_blocks_no_other_use_of_its_event(driver: AmdgpuDriver) -> Result<()> {
+    let device = gpu(driver);
+    let (queue, mut follower) = (device.queue()?, Folder::new(&device)?);
+    follower.result()?;
+    let held = hold(&queue)?;
+    let event = queue.record()?;
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| event.wait());
+        // Either order must work; this makes it likely that the waiter is asleep.
+        thread::sleep(Duration::from_millis(200));
+        assert!(!event.is_finished()?);
+        follower.queue.wait_for(&event)?;
+        drop(held);
+        waiter.join().unwrap()
+    })?;
+    follower.fold(1..5)?;
+    assert_eq!(follower.result()?, folded(1..5));
+    Ok(())
+}
+
 pub fn hip_streams_are_shared(driver: AmdgpuDriver) -> Result<()> {
     let (mut owner, mut borrower) = (Folder::new(&gpu(driver))?, Folder::new(&gpu(driver))?);
     borrower.result()?;
