@@ -32,8 +32,8 @@ pub struct RawPointer(pub u64);
 /// | Rust | Kernel |
 /// |---|---|
 /// | any [`Pod`] value: a number, an array, a `#[repr(C)]` struct | a value of the same size |
-/// | `&Buffer<T>`, [`Slice`] | a pointer that it only reads through |
-/// | `&mut Buffer<T>`, [`SliceMut`] | a pointer that it may write through |
+/// | `&Buffer<T>`, [`Slice`], `&SliceMut<T>` | a pointer that it only reads through |
+/// | `&mut Buffer<T>`, [`SliceMut`], `&mut SliceMut<T>` | a pointer that it may write through |
 /// | [`RawPointer`] | any pointer |
 pub trait AsArgument {
     /// It, without its type.
@@ -67,6 +67,12 @@ impl<T: Pod> AsArgument for Slice<'_, T> {
 impl<T: Pod> AsArgument for SliceMut<'_, T> {
     fn as_argument(&self) -> Argument<'_> {
         Argument(common::Argument::Write(self.0.region))
+    }
+}
+
+impl<T: Pod> AsArgument for &SliceMut<'_, T> {
+    fn as_argument(&self) -> Argument<'_> {
+        Argument::read(*self)
     }
 }
 

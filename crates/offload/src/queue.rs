@@ -95,11 +95,16 @@ impl Queue {
         Ok(buffer)
     }
 
+    /// Makes a device buffer of `len` copies of `value`.
+    pub fn filled<T: Pod>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        let mut buffer = self.device().alloc(len)?;
+        self.fill(&mut buffer, value)?;
+        Ok(buffer)
+    }
+
     /// Makes a device buffer of `len` zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = self.device().alloc(len)?;
-        self.fill(&mut buffer, T::zeroed())?;
-        Ok(buffer)
+        self.filled(len, T::zeroed())
     }
 
     /// Waits for the work so far, and returns the elements of `from`.
