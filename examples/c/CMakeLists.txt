@@ -4,11 +4,13 @@ cmake_minimum_required(VERSION 3.16)
 project(saxpy C)
 
 option(LINK_STATICALLY "Put the runtime into the program" OFF)
+set(TARGETS "sm_60,gfx942,spirv64,host" CACHE STRING "What to compile the kernel for")
 find_package(Offload 0.1 REQUIRED)
 
 add_custom_command(
   OUTPUT saxpy.offload
-  COMMAND Offload::Command build "${CMAKE_CURRENT_SOURCE_DIR}/saxpy.c" -o saxpy.offload
+  COMMAND Offload::Command build "${CMAKE_CURRENT_SOURCE_DIR}/saxpy.c"
+          --target "${TARGETS}" --output saxpy.offload
   DEPENDS saxpy.c
   VERBATIM)
 add_custom_target(kernels ALL DEPENDS saxpy.offload)

@@ -42,12 +42,13 @@ ol_queue_handle_t new_queue(void);
 ol_program_handle_t new_program(File file);
 ol_symbol_handle_t kernel_of(ol_program_handle_t program, const char *name);
 ol_platform_backend_t backend_of(ol_device_handle_t of);
+bool is_ptx(File file);
 uint32_t read_word(const void *address);
 /* Words that count up from `first`, for the caller to free. */
 uint32_t *ramp(size_t count, uint32_t first);
 bool is_ramp(const uint32_t *words, size_t count, uint32_t first);
 
-/* Holds up a queue until `open` is set. */
+/* Holds up a queue until `open` is set, or so long that a call must have blocked behind it. */
 typedef struct {
   atomic_bool open, passed;
 } Gate;

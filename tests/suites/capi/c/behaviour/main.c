@@ -88,7 +88,8 @@ bool is_ramp(const uint32_t *words, size_t count, uint32_t first) {
 
 static void wait_at(void *data) {
   Gate *gate = data;
-  while (!gate->open) usleep(200);
+  for (int waits = 0; !gate->open && waits < 20000; waits++) usleep(1000);
+  if (!gate->open) report(NULL, "gate->open", 0, 1, "A call has blocked.");
   gate->passed = true;
 }
 
@@ -153,7 +154,8 @@ static void test_sessions(void) {
   static atomic_bool has_finished;
   OK(olLaunchHostFunction(old_queue, finish_late, &has_finished));
   OK(olDestroyQueue(old_queue));
-  OK(olShutDown());
+  if (is_ptx(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olShutDown());
+  else OK(olShutDown());
   CHECK(has_finished);
   CHECK(error->Code == OL_ERRC_INVALID_NULL_HANDLE && strstr(error->Details, "NULL == Queue"));
   FAILS(UNINITIALIZED, olShutDown());

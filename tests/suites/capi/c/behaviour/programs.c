@@ -3,7 +3,7 @@
 
 enum { ITEMS = 128, THREADS = 4, ROUNDS = 20 };
 
-static bool is_ptx(File file) { return memcmp(file.bytes, "\177ELF", 4) && backend == OL_PLATFORM_BACKEND_CUDA; }
+bool is_ptx(File file) { return memcmp(file.bytes, "\177ELF", 4) && backend == OL_PLATFORM_BACKEND_CUDA; }
 
 static bool is_valid(File file) {
   bool answer;
