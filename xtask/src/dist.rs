@@ -21,7 +21,7 @@ const TEXT_FILES: [(&str, &str); 6] = [
 
 pub fn run() -> Result<()> {
     let built = root().join("target/release");
-    let build = "build --release -p offload-capi -p offload-sycl --features";
+    let build = "build --release -p offload-capi -p offload-sycl -p offload-cli --features";
     run_command(cargo(build).args([FEATURES, "--target-dir", "target"]))?;
 
     // New files, since a running program may have the old ones mapped.
@@ -45,6 +45,13 @@ pub fn run() -> Result<()> {
                 built.join("liboffload_capi.a"),
                 lib.join("libLLVMOffload.a"),
             ]),
+    )?;
+    let command = target_folder("dist/bin")?.join("offload");
+    run_command(
+        Command::new("strip")
+            .arg(built.join("offload"))
+            .arg("-o")
+            .arg(command),
     )?;
 
     for (source, folder) in TEXT_FILES {

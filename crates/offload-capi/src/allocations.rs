@@ -41,31 +41,39 @@ pub fn insert(memory: Memory, device: Handle<Device>, requested: Option<AllocTyp
         device,
         requested,
     });
-    let block = Block {
-        end,
-        device,
-        kind,
-        live,
-    };
     let mut blocks = BLOCKS.write();
-    let is_reused = |known: &&mut Block| known.end == end && known.live.is_none();
-    if let Some(known) = blocks.get_mut(&base).filter(is_reused) {
-        *known = block;
-        return base;
+    match blocks.get_mut(&base) {
+        Some(known) if known.end == end && known.live.is_none() => {
+            (known.device, known.kind, known.live) = (device, kind, live);
+        }
+        _ => insert_new(
+            &mut blocks,
+            base,
+            Block {
+                end,
+                device,
+                kind,
+                live,
+            },
+        ),
     }
-    while let Some((&start, known)) = blocks.range(..end).next_back()
+    base
+}
+
+#[cold]
+fn insert_new(blocks: &mut BTreeMap<usize, Block>, base: usize, block: Block) {
+    while let Some((&start, known)) = blocks.range(..block.end).next_back()
         && known.end > base
     {
         if known.live.is_some() {
             // Another name for a variable that is already here.
-            return base;
+            return;
         }
         blocks.remove(&start);
     }
-    if end > base {
+    if block.end > base {
         blocks.insert(base, block);
     }
-    base
 }
 
 /// Takes out the allocation that `olMemAlloc` returned as `base`.

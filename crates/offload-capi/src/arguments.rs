@@ -225,7 +225,7 @@ macro_rules! callbacks {
             }
 
             fn trace(self, _: Option<&dyn Display>) -> String {
-                Address(self.map_or(0, |function| function as usize)).to_string()
+                format!("{:#x}", self.map_or(0, |function| function as usize))
             }
         }
     )*};

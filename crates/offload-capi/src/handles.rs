@@ -230,3 +230,30 @@ impl<T> fmt::Display for Handle<T> {
         crate::arguments::Address(self.0 as usize).fmt(f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Event(usize);
+    objects!(Event);
+
+    #[test]
+    fn threads_share_slots_but_never_an_object() {
+        let churn = |thread: usize| {
+            for round in 0..2000 {
+                let values = (0..5).map(|index| thread << 32 | round << 8 | index);
+                let make = |value: usize| (value, Handle::new(Event(value)).ok().unwrap());
+                for (value, handle) in values.map(make).collect::<Vec<_>>() {
+                    assert_eq!(handle.get().ok().unwrap().0, value);
+                    assert_eq!(handle.remove().ok().unwrap().0, value);
+                    assert!(handle.get().is_err() && handle.remove().is_err());
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..4).for_each(|thread| _ = scope.spawn(move || churn(thread)))
+        });
+        assert!(Event::table().slots_made.load(Relaxed) <= 20);
+    }
+}

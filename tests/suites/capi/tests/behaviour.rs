@@ -48,7 +48,7 @@ fn passes_on_ours(program: &Program, backend: &str) -> Option<String> {
     Some(report)
 }
 
-fn assert_same_lines(ours: &[&str], original: &[&str]) {
+fn assert_same_lines<T: PartialEq + std::fmt::Debug>(ours: &[T], original: &[T]) {
     let pairs = ours.iter().zip(original);
     let different: Vec<_> = pairs.filter(|(ours, original)| ours != original).collect();
     assert!(
@@ -75,8 +75,9 @@ fn agrees_with_the_original(program: &Program, backend: &str, report: &str, driv
     let listings =
         [on_ours(DEVICE_INFO), on_library_in(drivers, DEVICE_INFO)].map(|mut it| run(&mut it));
     let [ours, original] = listings.each_ref().map(|listing| {
-        let (gpus, _host) = listing.rsplit_once("\n[").unwrap();
-        gpus.lines().collect::<Vec<&str>>()
+        let wanted = format!("\nPlatform Backend: {}\n", backend.to_uppercase());
+        let gpus = listing.split("\n[").filter(|it| it.contains(&wanted));
+        gpus.flat_map(str::lines).collect::<Vec<&str>>()
     });
     assert!(ours.contains(&"Type: GPU"));
     assert_same_lines(&ours, &original);
@@ -164,7 +165,7 @@ fn a_trace_reads_as_the_originals() {
     assert_eq!(ours.pop().unwrap(), "---> olShutDown()-> OL_SUCCESS");
     assert_eq!(original.pop().unwrap(), "---> olShutDown");
     assert!(ours.len() > 15);
-    assert_eq!(ours, original);
+    assert_same_lines(&ours, &original);
     assert_eq!(texts(on_ours(&program.path).output().unwrap()).1, "");
 }
 

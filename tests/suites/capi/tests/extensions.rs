@@ -2,6 +2,7 @@
 
 use offload_capi_tests::*;
 use offload_conformance::fixture_path;
+use std::process::Command;
 
 #[test]
 fn pools_and_registration_work_on_every_device() {
@@ -16,4 +17,31 @@ fn pools_and_registration_work_on_every_device() {
         matches!(warnings[..], [only] if only.contains("of 100 bytes")),
         "{complaints}"
     );
+}
+
+#[test]
+fn clangs_sycl_program_registers_its_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("program");
+    let mut clang = Command::new("clang++-22");
+    // It looks for its own tools by their names without a version.
+    clang.env("PATH", "/usr/lib/llvm-22/bin:/usr/bin");
+    clang.args(["-fsycl", "-O2", "-o"]).arg(&program);
+    clang.arg(checkout("tests/suites/capi/c/sycl.cpp"));
+    clang
+        .arg("-I")
+        .arg(dist("include/offload"))
+        .arg("-L")
+        .arg(dist("lib"));
+    run(clang.args(["-loffload_sycl", "-lLLVMOffload"]));
+
+    let (report, complaints) = texts(on_ours(program).output().unwrap());
+    assert!(!complaints.contains("__sycl_"), "{complaints}");
+    assert!(
+        report.contains("no image with the kernel `_ZTS5Scale` fits host:0"),
+        "{report}"
+    );
+    if std::env::var("OFFLOAD_TEST_REQUIRE").is_ok_and(|backend| backend == "level-zero") {
+        assert!(report.contains("result 42\n"), "{report}");
+    }
 }

@@ -7,7 +7,7 @@ pub use pool::PoolStats;
 pub(super) use pool::{Block, Pool};
 pub use region::Region;
 
-use super::timeline::{self, Point, Usage};
+use super::timeline::{self, Point, Points, Usage};
 use super::{Device, Program};
 use crate::backend::MemoryKind;
 use crate::support::host_memory_bytes;
@@ -223,10 +223,12 @@ impl Drop for Allocation {
         else {
             return std::mem::forget(origin);
         };
-        let mut points = self.usage.take_unfinished();
-        if *self.has_escaped.get_mut() {
-            points.extend(started.driver.roster.unfinished());
-        }
+        let mut points = if *self.has_escaped.get_mut() {
+            started.driver.roster.unfinished()
+        } else {
+            Points::new()
+        };
+        self.usage.take_unfinished(&mut points);
         match origin {
             Origin::Pool(block) => started.pool(self.kind).give_back(block, points),
             Origin::Registered { host, owner } if self.bytes > 0 => {

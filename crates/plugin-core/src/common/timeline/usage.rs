@@ -28,10 +28,14 @@ struct Stamp {
 }
 
 impl Usage {
-    /// What must finish before the allocation is used for anything else.
-    pub(crate) fn take_unfinished(&mut self) -> Points {
-        let points = self.0.get_mut().drain(..).map(|stamp| stamp.point);
-        points.filter(|point| !point.is_past()).collect()
+    /// Adds to `points` what must finish before the allocation is used for anything else.
+    #[inline]
+    pub(crate) fn take_unfinished(&mut self, points: &mut Points) {
+        while let Some(Stamp { point, .. }) = self.0.get_mut().pop() {
+            if !point.is_past() {
+                points.push(point);
+            }
+        }
     }
 }
 

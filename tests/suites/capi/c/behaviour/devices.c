@@ -47,10 +47,12 @@ void test_devices(void) {
   CHECK(devices[device_count - 1] == host);
   const int rank[] = {[OL_PLATFORM_BACKEND_AMDGPU] = 0, [OL_PLATFORM_BACKEND_CUDA] = 1,
                       [OL_PLATFORM_BACKEND_LEVEL_ZERO] = 2, [OL_PLATFORM_BACKEND_HOST] = 3};
+  bool is_in_order = true;
   for (int i = 0; i < device_count; i++) {
-    CHECK(i == 0 || rank[backend_of(devices[i - 1])] <= rank[backend_of(devices[i])]);
-    print_properties(devices[i]);
+    is_in_order &= i == 0 || rank[backend_of(devices[i - 1])] <= rank[backend_of(devices[i])];
+    if (devices[i] == host || backend_of(devices[i]) == backend) print_properties(devices[i]);
   }
+  CHECK(is_in_order);
   int visits = 0;
   OK(olIterateDevices(stop_at_once, &visits));
   CHECK(visits == 1);
