@@ -1,6 +1,6 @@
 /* extensions CONFORMANCE_CONTAINER SAXPY_CONTAINER IMAGE_FOR_THE_CPU
    The pools' controls and both forms of SYCL registration, on every device. */
-#include <OffloadSycl.h>
+#include <offload/OffloadSycl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -50,13 +50,9 @@ pub fn on_library_in(folder: &Path, program: impl AsRef<Path>) -> Command {
 pub fn texts(output: Output) -> (String, String) {
     let [out, err] =
         [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
-    // A rig looks for its alarms in what the test prints, captured or not.
-    for alarm in err
-        .lines()
-        .filter(|line| line.contains("MISUSE") || line.contains("AMD rig:"))
-    {
-        panic!("{alarm}");
-    }
+    // The rigs' alarms do not reach `cargo xtask rig` from here.
+    let alarms = ["MISUSE", "AMD rig:"];
+    assert!(!alarms.iter().any(|alarm| err.contains(alarm)), "{err}");
     let last: Vec<&str> = out.lines().rev().take(5).collect();
     assert!(
         output.status.success(),
@@ -95,7 +91,7 @@ impl Program {
     /// Builds `c/<name>` against `target/dist`.
     pub fn for_dist(name: &str) -> Self {
         Self::build(name, |cc| {
-            cc.arg("-I").arg(dist("include/offload"));
+            cc.arg("-I").arg(dist("include"));
             cc.arg("-L").arg(dist("lib")).arg("-loffload_sycl")
         })
     }

@@ -1,4 +1,4 @@
-//! What LLVM's library lacks: the pools' controls, and SYCL registration.
+//! What LLVM's library lacks: the pools' controls, SYCL registration, and profiles.
 
 use offload_capi_tests::*;
 use offload_conformance::fixture_path;
@@ -44,4 +44,19 @@ fn clangs_sycl_program_registers_its_kernel() {
     if std::env::var("OFFLOAD_TEST_REQUIRE").is_ok_and(|backend| backend == "level-zero") {
         assert!(report.contains("result 42\n"), "{report}");
     }
+}
+
+#[test]
+fn a_profile_records_a_c_programs_launches() {
+    let program = Program::for_dist("../../../../examples/c/main.c");
+    let profile = program.folder.path().join("trace.json");
+    let mut example = on_ours(&program.path);
+    let devices = run(example
+        .arg(fixture_path("saxpy.offload"))
+        .env("OFFLOAD_PROFILE", &profile));
+    let launches = std::fs::read_to_string(profile)
+        .unwrap()
+        .matches("\"saxpy\"")
+        .count();
+    assert_eq!(launches, devices.lines().count());
 }
