@@ -1,6 +1,6 @@
 //! Global constructors and destructors, which a kernel of the compiler's calls from an array.
 
-use super::session::Session;
+use super::loaded::LoadedImage;
 use crate::backend::MemoryKind;
 use crate::common::Memory;
 use crate::{Result, error};
@@ -46,16 +46,16 @@ impl Phase {
 
     /// # Safety
     /// The image's functions of this phase are sound.
-    pub(super) unsafe fn run(&self, session: &Session<'_>) -> Result<()> {
-        let kernel = self.kernel(session.metadata());
-        let Some(kernel) = kernel.filter(|_| !session.abilities().runs_constructors) else {
+    pub(super) unsafe fn run(&self, loaded: &LoadedImage<'_>) -> Result<()> {
+        let kernel = self.kernel(loaded.metadata());
+        let Some(kernel) = kernel.filter(|_| !loaded.abilities().runs_constructors) else {
             return Ok(());
         };
         let run = || {
             let is_gathered = kernel.name == self.nvidia_kernel;
-            let _array = is_gathered.then(|| self.gather(session)).transpose()?;
+            let _array = is_gathered.then(|| self.gather(loaded)).transpose()?;
             // SAFETY: the caller's promise, and programs do not offer this kernel.
-            unsafe { session.run_alone(kernel) }
+            unsafe { loaded.run_alone(kernel) }
         };
         run().map_err(|error| error.context(self.doing))
     }
@@ -78,20 +78,20 @@ impl Phase {
     }
 
     /// Builds the array on the device, and tells the image where it is.
-    fn gather(&self, session: &Session<'_>) -> Result<Memory> {
-        let entries = self.entries(session.metadata())?;
+    fn gather(&self, loaded: &LoadedImage<'_>) -> Result<Memory> {
+        let entries = self.entries(loaded.metadata())?;
         let mut functions: Vec<[u8; 8]> = vec![[0; 8]; entries.len()];
         for ((_, name), function) in entries.iter().zip(&mut functions) {
             // Only the loader knows a function's address.
-            session.read(name, function)?;
+            loaded.read(name, function)?;
         }
         let functions: &[u8] = functions.as_flattened();
-        let array = (session.device).allocate(MemoryKind::Device, functions.len())?;
+        let array = (loaded.device).allocate(MemoryKind::Device, functions.len())?;
         // SAFETY: the array is alive.
-        unsafe { session.upload(array.region(), functions) }?;
+        unsafe { loaded.upload(array.region(), functions) }?;
         let start = array.region().address as u64;
         for (bound, address) in [("start", start), ("end", start + functions.len() as u64)] {
-            session.write(&format!("{}_{bound}", self.array), &address.to_le_bytes())?;
+            loaded.write(&format!("{}_{bound}", self.array), &address.to_le_bytes())?;
         }
         Ok(array)
     }

@@ -1,6 +1,6 @@
 //! The variables through which OpenMP's device runtime learns where it runs.
 
-use super::session::Session;
+use super::loaded::LoadedImage;
 use super::setting;
 use crate::Result;
 use crate::backend::{Detail, MemoryKind};
@@ -42,15 +42,15 @@ impl DeviceEnvironment {
 }
 
 /// Fills in those that the image has. The heap that it returns must outlive the image's kernels.
-pub(super) fn supply(session: &Session<'_>) -> Result<Option<Memory>> {
-    let (device, metadata) = (session.device, session.metadata());
+pub(super) fn supply(loaded: &LoadedImage<'_>) -> Result<Option<Memory>> {
+    let (device, metadata) = (loaded.device, loaded.metadata());
     let Some(variable) = metadata.global(VARIABLE) else {
         return Ok(None);
     };
     let environment = DeviceEnvironment::of(device);
     // Older versions have only the first fields.
     let bytes = size_of_val(&environment).min(variable.size as usize);
-    session.write(VARIABLE, &bytemuck::bytes_of(&environment)[..bytes])?;
+    loaded.write(VARIABLE, &bytemuck::bytes_of(&environment)[..bytes])?;
 
     if device.info().target.vendor() != Vendor::Amd || metadata.global(HEAP).is_none() {
         return Ok(None);
@@ -58,6 +58,6 @@ pub(super) fn supply(session: &Session<'_>) -> Result<Option<Memory>> {
     let bytes = setting("LIBOMPTARGET_HEAP_SIZE").unwrap_or(DEFAULT_HEAP_BYTES);
     let heap = device.allocate(MemoryKind::Device, bytes as usize)?;
     let record: [u64; 2] = [heap.region().address as u64, bytes];
-    session.write(HEAP, bytemuck::bytes_of(&record))?;
+    loaded.write(HEAP, bytemuck::bytes_of(&record))?;
     Ok(Some(heap))
 }

@@ -4,9 +4,9 @@ mod bitcode;
 mod constructors;
 mod device_environment;
 mod launch;
+mod loaded;
 mod profile;
 mod raw_profile;
-mod session;
 mod sizing;
 
 pub(super) use bitcode::compile_if_bitcode;
@@ -17,8 +17,8 @@ pub use sizing::Loop;
 use super::Module;
 use crate::Result;
 use crate::common::{Device, Memory};
+use loaded::LoadedImage;
 use offload_image::{Format, Metadata};
-use session::Session;
 
 /// The names that LLVM 22 and LLVM 19 give the client's end of a channel to the host.
 const RPC_CLIENTS: [&str; 2] = ["__llvm_rpc_client", "__llvm_libc_rpc_client"];
@@ -58,11 +58,11 @@ impl Duties {
             tracing::warn!(device = device.label(), "{warning}");
         }
         if has(device_environment::VARIABLE) || constructors::INIT.kernel(metadata).is_some() {
-            let session = Session::new(device, module)?;
-            duties.heap = device_environment::supply(&session)
+            let loaded = LoadedImage::new(device, module)?;
+            duties.heap = device_environment::supply(&loaded)
                 .map_err(|error| error.context("setting up OpenMP's device runtime"))?;
             // SAFETY: the caller's promise.
-            unsafe { constructors::INIT.run(&session) }?;
+            unsafe { constructors::INIT.run(&loaded) }?;
         }
         Ok(duties)
     }
@@ -74,13 +74,13 @@ pub(super) fn stop(device: &Device, module: &Module) -> Result<()> {
     if !duties.runs_destructors && !duties.writes_profile {
         return Ok(());
     }
-    let session = Session::new(device, module)?;
+    let loaded = LoadedImage::new(device, module)?;
     // SAFETY: whoever started the image vouched for its destructors.
-    let destroyed = unsafe { constructors::FINI.run(&session) };
+    let destroyed = unsafe { constructors::FINI.run(&loaded) };
     if !duties.writes_profile {
         return destroyed;
     }
-    destroyed.and(profile::write(&session).map_err(|error| error.context("saving the profile")))
+    destroyed.and(profile::write(&loaded).map_err(|error| error.context("saving the profile")))
 }
 
 /// The positive number in the environment variable `name`, if it is set.

@@ -1,7 +1,7 @@
 //! Saving the counters of an instrumented image, with no profile library in the host program.
 
+use super::loaded::LoadedImage;
 use super::raw_profile::{self, Record};
-use super::session::Session;
 use crate::{Result, error};
 use offload_image::{GlobalInfo, Vendor};
 use parking_lot::Mutex;
@@ -20,9 +20,9 @@ const VARIABLE: &str = "LLVM_PROFILE_FILE";
 /// 128 MiB of counters. An image that claims more is damaged.
 const MOST_COUNTERS: usize = 1 << 24;
 
-pub(super) fn write(session: &Session<'_>) -> Result<()> {
-    let profile = collect(session)?;
-    let triple = match session.device.info().target.vendor() {
+pub(super) fn write(loaded: &LoadedImage<'_>) -> Result<()> {
+    let profile = collect(loaded)?;
+    let triple = match loaded.device.info().target.vendor() {
         Vendor::Amd => "amdgcn-amd-amdhsa",
         _ => "nvptx64-nvidia-cuda",
     };
@@ -38,8 +38,8 @@ pub(super) fn write(session: &Session<'_>) -> Result<()> {
     })
 }
 
-fn sized<T: bytemuck::Pod>(session: &Session<'_>, variable: &GlobalInfo) -> Result<T> {
-    bytemuck::try_pod_read_unaligned(&session.initial_value(variable)?).map_err(|_| {
+fn sized<T: bytemuck::Pod>(loaded: &LoadedImage<'_>, variable: &GlobalInfo) -> Result<T> {
+    bytemuck::try_pod_read_unaligned(&loaded.initial_value(variable)?).map_err(|_| {
         error!(
             Unsupported,
             "`{}` has {} bytes, expected {}; instrument the code with clang 22",
@@ -50,11 +50,11 @@ fn sized<T: bytemuck::Pod>(session: &Session<'_>, variable: &GlobalInfo) -> Resu
     })
 }
 
-fn collect(session: &Session<'_>) -> Result<Vec<u8>> {
-    let metadata = session.metadata();
+fn collect(loaded: &LoadedImage<'_>) -> Result<Vec<u8>> {
+    let metadata = loaded.metadata();
     // Instrumentation by clang's front end has no flags to state, and leaves the variable out.
     let version: u64 = match metadata.global(VERSION) {
-        Some(variable) => sized(session, variable)?,
+        Some(variable) => sized(loaded, variable)?,
         None => raw_profile::VERSION,
     };
     let (number, expected) = (version as u32, raw_profile::VERSION);
@@ -67,9 +67,9 @@ fn collect(session: &Session<'_>) -> Result<Vec<u8>> {
     let (mut records, mut counters, mut names) = (Vec::new(), Vec::<u64>::new(), Vec::new());
     for variable in &metadata.globals {
         if variable.name.starts_with(NAMES) {
-            names.extend(session.initial_value(variable)?);
+            names.extend(loaded.initial_value(variable)?);
         } else if let Some(function) = variable.name.strip_prefix(RECORD_PREFIX) {
-            let record: Record = sized(session, variable)?;
+            let record: Record = sized(loaded, variable)?;
             let (start, end) = (counters.len(), counters.len() + record.counters as usize);
             if end > MOST_COUNTERS {
                 return Err(error!(
@@ -79,7 +79,7 @@ fn collect(session: &Session<'_>) -> Result<Vec<u8>> {
             }
             counters.resize(end, 0);
             let own: &mut [u8] = bytemuck::cast_slice_mut(&mut counters[start..]);
-            session.read(&format!("{COUNTERS_PREFIX}{function}"), own)?;
+            loaded.read(&format!("{COUNTERS_PREFIX}{function}"), own)?;
             records.push(record);
         }
     }

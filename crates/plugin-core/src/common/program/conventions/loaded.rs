@@ -8,13 +8,13 @@ use crate::{Result, error};
 use offload_image::{GlobalInfo, KernelInfo, Metadata};
 
 /// Each call has finished on the device when it returns, so the image may be unloaded after any.
-pub(super) struct Session<'a> {
+pub(super) struct LoadedImage<'a> {
     pub(super) device: &'a Device,
     module: &'a Module,
     queue: Queue,
 }
 
-impl<'a> Session<'a> {
+impl<'a> LoadedImage<'a> {
     pub(super) fn new(device: &'a Device, module: &'a Module) -> Result<Self> {
         Ok(Self {
             device,
