@@ -15,9 +15,13 @@ pub struct Program {
 }
 
 impl Program {
-    /// Runs it as cargo would.
-    pub fn command(&self) -> Command {
+    /// Runs it as cargo would, and through `cargo xtask rig` if a `rig` is named.
+    pub fn command(&self, rig: Option<&str>) -> Command {
         let mut command = Command::new(&self.path);
+        if let Some(rig) = rig {
+            command = Command::new(shell::root().join("target/debug/xtask"));
+            command.args(["rig", rig]).arg(&self.path);
+        }
         command
             .current_dir(&self.folder)
             .env("CARGO", env!("CARGO"))

@@ -1,78 +1,54 @@
 //! `cargo xtask test`: every suite, without a rig and on each.
 
-use crate::fixtures;
 use crate::programs::{Program, Programs};
 use crate::rigs::{Kind, Rig};
 use crate::shell::{self, cargo};
+use crate::{dist, fixtures, install};
 use anyhow::{Result, ensure};
 
 pub const CONFORMANCE: &str = "tests/suites/conformance:conformance";
 pub const MODEL: &str = "tests/suites/model:model";
 pub const OPENMP: &str = "tests/suites/openmp:openmp";
 const SAXPY: &str = "crates/offload:saxpy";
+const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
+const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
+const COMMAND: &str = "tests/suites/cli:cli";
 
-/// Some programs, on one rig with these further variables.
+/// Some programs with their arguments, on a rig with these further variables.
 struct Stage {
     name: &'static str,
     rig: Kind,
-    backend: &'static str,
+    /// A second rig in the same process, by its name for `cargo xtask rig`.
+    beside: Option<&'static str>,
     variables: &'static [(&'static str, &'static str)],
     programs: &'static [&'static str],
 }
 
+const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
+const CUDA: (&str, &str) = (REQUIRE, "cuda");
+const AMD: (&str, &str) = (REQUIRE, "amdgpu");
+const INTEL: (&str, &str) = (REQUIRE, "level-zero");
 /// The shared runtime lives until the process ends, so only programs with their own are checked for leaks.
 const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 
+#[rustfmt::skip]
 const STAGES: &[Stage] = &[
-    Stage {
-        name: "cuda",
-        rig: Kind::Cuda,
-        backend: "cuda",
-        variables: &[],
-        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, "tests/suites/cuda:rig"],
-    },
-    Stage {
-        name: "hsa",
-        rig: Kind::Hsa,
-        backend: "amdgpu",
-        variables: &[],
-        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, "tests/suites/amd:amd"],
-    },
-    Stage {
-        name: "hip",
-        rig: Kind::Hip,
-        backend: "amdgpu",
-        variables: &[],
-        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY],
-    },
-    Stage {
-        name: "level-zero",
-        rig: Kind::LevelZero,
-        backend: "level-zero",
-        variables: &[],
-        programs: &[SAXPY, "tests/suites/intel:rig"],
-    },
-    Stage {
-        name: "level-zero",
-        rig: Kind::LevelZero,
-        backend: "level-zero",
-        variables: &[LEAK_CHECK],
-        programs: &[CONFORMANCE, MODEL],
-    },
-    Stage {
-        name: "level-zero-old",
-        rig: Kind::LevelZero,
-        backend: "level-zero",
-        variables: &[LEAK_CHECK, ("ZE_RIG_OLD", "1")],
-        programs: &[CONFORMANCE],
-    },
-    Stage {
-        name: "intel-capture",
-        rig: Kind::IntelCapture,
-        backend: "level-zero",
-        variables: &[],
-        programs: &["tests/suites/intel:capture"],
-    },
+    Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/cuda:rig"] },
+    Stage { name: "hsa", rig: Kind::Hsa, beside: None, variables: &[AMD],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
+    Stage { name: "hip", rig: Kind::Hip, beside: None, variables: &[AMD],
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
+    Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK],
+        programs: &[CONFORMANCE, MODEL] },
+    Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL],
+        programs: &[SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/intel:rig"] },
+    Stage { name: "level-zero-old", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
+        programs: &[CONFORMANCE] },
+    Stage { name: "intel-capture", rig: Kind::IntelCapture, beside: None, variables: &[INTEL],
+        programs: &["tests/suites/intel:capture"] },
+    Stage { name: "two-vendors", rig: Kind::Cuda, beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
+        programs: &[CONFORMANCE, C_API] },
 ];
 
 /// Suites that have nothing to do off their rigs.
@@ -86,7 +62,7 @@ const ONLY_ON_RIGS: [&str; 5] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture.
+    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors.
     stages: Vec<String>,
 }
 
@@ -107,6 +83,15 @@ pub fn run(options: &Options) -> Result<()> {
     let is_wanted =
         |name: &str| options.stages.is_empty() || options.stages.iter().any(|stage| stage == name);
     fixtures::build(&[])?;
+    install::debian(&[
+        "bsdutils",
+        "cmake",
+        "liboffload-22-dev",
+        "make",
+        "pkg-config",
+        "valgrind",
+    ])?;
+    dist::run()?;
     let programs = Programs::build()?;
     let mut failures: Vec<String> = Vec::new();
     let mut attempt = |what: String, run: &dyn Fn() -> Result<()>| {
@@ -119,7 +104,7 @@ pub fn run(options: &Options) -> Result<()> {
     };
     for program in programs.0.iter().filter(runs_plain) {
         attempt(program.name.clone(), &|| {
-            Rig::default().run(&mut program.command())
+            Rig::default().run(&mut program.command(None))
         });
     }
     if is_wanted("doc") {
@@ -131,9 +116,10 @@ pub fn run(options: &Options) -> Result<()> {
         let rig = stage.rig.prepare()?;
         for name in stage.programs {
             attempt(format!("{name} on {}", stage.name), &|| {
-                let mut command = programs.find(name)?.command();
+                let (name, arguments) = name.split_once(' ').unwrap_or((name, ""));
+                let mut command = programs.find(name)?.command(stage.beside);
                 command
-                    .env("OFFLOAD_TEST_REQUIRE", stage.backend)
+                    .args(arguments.split_whitespace())
                     .envs(stage.variables.iter().copied());
                 rig.run(&mut command)
             });

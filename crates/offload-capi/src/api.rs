@@ -11,7 +11,7 @@ use crate::enums::*;
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
-use crate::{allocations, binaries, copy, memory, program, queue, registered, session};
+use crate::{allocations, binaries, copy, library, memory, program, queue, registered};
 use std::ffi::c_void;
 
 /// Defines pairs of functions that give a property's value and its size.
@@ -48,17 +48,17 @@ export_info! {
 
 export! {
     fn olInit() {
-        session::start();
+        lifetime::start();
         Ok(Done)
     }
 
     fn olShutDown() {
-        session::stop().map(|()| Done)
+        lifetime::stop().map(|()| Done)
     }
 
     fn olIterateDevices(Callback: DeviceVisitor, UserData: *mut c_void) {
         let wants_more = |device| Callback.is_some_and(|visit| visit(device, UserData));
-        session::current()?.devices().all(wants_more);
+        lifetime::current()?.devices().all(wants_more);
         Ok(Done)
     }
 

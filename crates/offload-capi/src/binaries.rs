@@ -81,7 +81,7 @@ pub fn kernel(device: Handle<Device>, name: &str) -> Result<Handle<Symbol>> {
     }))
 }
 
-/// Lets go of the devices, when the session ends.
+/// Lets go of the devices, when the library ends.
 pub fn forget_programs() {
     for binary in BINARIES.lock().iter_mut() {
         binary.symbols.clear();

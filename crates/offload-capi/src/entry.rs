@@ -32,8 +32,8 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         extern "C" fn $name($($parameter: $kind),*) -> $crate::entry::Outcome {
             let work = || {
-                if const { $crate::entry::needs_session(stringify!($name)) } {
-                    $crate::session::check_started(stringify!($name))?;
+                if const { $crate::entry::needs_init(stringify!($name)) } {
+                    $crate::lifetime::check_started(stringify!($name))?;
                 }
                 $(if $condition {
                     return Err($crate::entry::refusal($crate::enums::Code::$code, $details));
@@ -60,7 +60,7 @@ macro_rules! export {
 pub(crate) use export;
 
 /// Binaries are registered by constructors, and unregistered by destructors.
-pub const fn needs_session(function: &str) -> bool {
+pub const fn needs_init(function: &str) -> bool {
     !matches!(
         function.as_bytes(),
         b"olInit" | b"olxRegisterBinary" | b"olxUnregisterBinary"
@@ -91,9 +91,9 @@ pub fn run<R: Display>(
     work: impl FnOnce() -> Result<R>,
     show: impl FnOnce(Option<&dyn Display>) -> Shown,
 ) -> Outcome {
-    let was_tracing = crate::session::is_tracing();
+    let was_tracing = crate::lifetime::is_tracing();
     let result = catch_panic(name, work).unwrap_or_else(|panic| Err(panic.into()));
-    if was_tracing || crate::session::is_tracing() {
+    if was_tracing || crate::lifetime::is_tracing() {
         let reply = result.as_ref().ok().map(|reply| reply as &dyn Display);
         trace(name, show(reply), result.as_ref().err());
     }

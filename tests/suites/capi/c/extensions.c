@@ -106,8 +106,8 @@ int main(int count, char **paths) {
 
   /* Constructors come before olInit, and do not run again after olShutDown. */
   __sycl_register_lib(saxpy.start, saxpy.end - saxpy.start);
-  for (int session = 0; session < 2; session++) {
-    if (session) OK(olShutDown());
+  for (int round = 0; round < 2; round++) {
+    if (round) OK(olShutDown());
     OK(olInit());
     OK(olIterateDevices(test_device, NULL));
   }

@@ -1,7 +1,7 @@
 //! The same executables on both libraries, on whatever devices there are.
 
-use offload_capi_tests::*;
 use offload_conformance::fixture_path;
+use offload_suite_capi::*;
 use std::path::Path;
 use std::process::Command;
 
@@ -25,8 +25,8 @@ fn passes_on_ours(program: &Program, backend: &str) -> Option<String> {
         .output()
         .unwrap();
     if output.status.code() == Some(NO_DEVICE) {
-        let required = std::env::var("OFFLOAD_TEST_REQUIRE");
-        assert_ne!(required.as_deref(), Ok(backend), "it has no device");
+        let required = std::env::var("OFFLOAD_TEST_REQUIRE").unwrap_or_default();
+        assert!(!required.contains(backend), "{backend} has no device");
         eprintln!("skipped: there is no {backend} device or rig");
         return None;
     }

@@ -1,7 +1,7 @@
 //! What LLVM's library lacks: the pools' controls, SYCL registration, and profiles.
 
-use offload_capi_tests::*;
 use offload_conformance::fixture_path;
+use offload_suite_capi::*;
 use std::process::Command;
 
 #[test]

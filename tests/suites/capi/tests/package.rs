@@ -1,6 +1,6 @@
 //! What `target/dist` holds, against Debian's package of the original.
 
-use offload_capi_tests::*;
+use offload_suite_capi::*;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;

@@ -4,7 +4,7 @@ use offload::{Backend, Runtime};
 use std::process::ExitCode;
 
 fn main() -> anyhow::Result<ExitCode> {
-    suite_cuda::run(suite_cuda::cases_for_any_driver(), || {
+    offload_suite_cuda::run(offload_suite_cuda::cases_for_any_driver(), || {
         if std::env::var_os("CUDA_RIG").is_some() {
             return Ok(Some(
                 "this needs a real GPU; `rig` runs the same cases on the stand-in".into(),
@@ -12,9 +12,9 @@ fn main() -> anyhow::Result<ExitCode> {
         }
         match Runtime::shared().devices_of(Backend::Cuda) {
             Ok(_) => Ok(None),
-            Err(reason) => {
-                suite_cuda::unless_required(format!("this needs a real NVIDIA GPU ({reason})"))
-            }
+            Err(reason) => offload_suite_cuda::unless_required(format!(
+                "this needs a real NVIDIA GPU ({reason})"
+            )),
         }
     })
 }

@@ -1,8 +1,8 @@
 //! What the tests of the Level Zero back end share.
 //!
 //! ```text
-//! cargo xtask rig level-zero cargo test -p offload-intel-tests --test rig
-//! cargo xtask rig intel-capture cargo test -p offload-intel-tests --test capture
+//! cargo xtask rig level-zero cargo test -p offload-suite-intel --test rig
+//! cargo xtask rig intel-capture cargo test -p offload-suite-intel --test capture
 //! ```
 
 use level_zero_sys::{LOADER, ze_result_t};

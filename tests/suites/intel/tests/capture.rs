@@ -5,7 +5,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use offload::{Device, ErrorKind, Grid, RawPointer, Result};
-use offload_intel_tests::{gpu, image, is_on, load};
+use offload_suite_intel::{gpu, image, is_on, load};
 use std::sync::{Mutex, PoisonError};
 
 fn in_capture(test: impl FnOnce(Device) -> Result<()>) {

@@ -3,7 +3,7 @@
 use crate::stand_in::{calls_in, configure, count, falls_to};
 use anyhow::Result;
 use offload::{ErrorKind, Grid, MemoryKind, Runtime};
-use suite_cuda::{Case, assert_error, case, gpu, hold};
+use offload_suite_cuda::{Case, assert_error, case, gpu, hold};
 
 const MIB: usize = 1 << 20;
 

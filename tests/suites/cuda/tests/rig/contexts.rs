@@ -4,7 +4,7 @@ use crate::stand_in::{calls_in, count};
 use anyhow::Result;
 use cudarc::driver::{CudaContext, result};
 use offload::{Device, ErrorKind, Grid};
-use suite_cuda::{Case, assert_error, case, gpu, hold};
+use offload_suite_cuda::{Case, assert_error, case, gpu, hold};
 
 pub fn cases() -> Vec<Case> {
     vec![

@@ -4,9 +4,9 @@ use crate::failures::whole_job;
 use crate::stand_in::{configure, count};
 use anyhow::{Result, ensure};
 use offload::{Backend, Device, Runtime, UnavailableCause};
+use offload_suite_cuda::{Case, case};
 use std::path::Path;
 use std::process::Command;
-use suite_cuda::{Case, case};
 
 pub fn cases() -> Vec<Case> {
     vec![
@@ -148,7 +148,7 @@ fn inspecting_and_the_cpu_load_no_driver() -> Result<()> {
         || std::fs::read_to_string("/proc/self/maps").map(|maps| maps.contains("librig_cuda"));
     let file = offload_conformance::fixture("conformance.offload");
     assert!(offload::image::read(&file)?.check(&"sm_90".parse()?).fits());
-    suite_cuda::kernels(&Device::select("cpu")?)?;
+    offload_suite_cuda::kernels(&Device::select("cpu")?)?;
     assert!(!is_loaded()?);
     Device::select("cuda")?;
     assert!(is_loaded()?);

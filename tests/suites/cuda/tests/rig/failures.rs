@@ -3,7 +3,7 @@
 use crate::stand_in::{count, fail, falls_to};
 use anyhow::Result;
 use offload::{ErrorKind, Grid, Runtime};
-use suite_cuda::{Case, assert_error, case, gpu, kernels};
+use offload_suite_cuda::{Case, assert_error, case, gpu, kernels};
 
 const OUT_OF_MEMORY: u32 = 2;
 const ILLEGAL_ADDRESS: u32 = 700;

@@ -1,4 +1,4 @@
-//! The CUDA back end on the stand-in: `cargo xtask rig cuda cargo test -p suite-cuda`.
+//! The CUDA back end on the stand-in: `cargo xtask rig cuda cargo test -p offload-suite-cuda`.
 
 mod calls;
 mod contexts;
@@ -10,14 +10,14 @@ use std::process::ExitCode;
 
 fn main() -> anyhow::Result<ExitCode> {
     let cases = [
-        suite_cuda::cases_for_any_driver(),
+        offload_suite_cuda::cases_for_any_driver(),
         calls::cases(),
         contexts::cases(),
         discovery::cases(),
         failures::cases(),
     ];
-    suite_cuda::run(cases.concat(), || match std::env::var_os("CUDA_RIG") {
+    offload_suite_cuda::run(cases.concat(), || match std::env::var_os("CUDA_RIG") {
         Some(_) => Ok(None),
-        None => suite_cuda::unless_required("this needs `cargo xtask rig cuda`".into()),
+        None => offload_suite_cuda::unless_required("this needs `cargo xtask rig cuda`".into()),
     })
 }

@@ -1,7 +1,7 @@
 //! The rig notices mistakes, so that its silence elsewhere means something.
 
 use level_zero_sys::*;
-use offload_intel_tests::{gpu, spawn};
+use offload_suite_intel::{gpu, spawn};
 use std::ptr::null_mut;
 
 #[test]

@@ -1,6 +1,6 @@
 //! The commands that a user types first.
 
-use offload_intel_tests::is_on;
+use offload_suite_intel::is_on;
 use std::process::Command;
 
 /// What `cargo run` prints with these blank-separated arguments.

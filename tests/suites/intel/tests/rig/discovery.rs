@@ -2,7 +2,7 @@
 
 use crate::OLD_DRIVER;
 use offload::{Backend, Result, Runtime, UnavailableCause};
-use offload_intel_tests::{gpu, gpus, image, isolated, rig};
+use offload_suite_intel::{gpu, gpus, image, isolated, rig};
 use plugin_core::backend::{Detail, Plugin};
 use plugin_level_zero::LevelZeroPlugin;
 

@@ -4,7 +4,7 @@ use crate::OLD_DRIVER;
 use crate::headers::FUNCTIONS;
 use level_zero_sys::*;
 use offload::{Backend, Error, ErrorKind, Grid, Result, Runtime};
-use offload_intel_tests::{image, isolated, load, rig};
+use offload_suite_intel::{image, isolated, load, rig};
 use std::time::{Duration, Instant};
 
 const UNKNOWN: ze_result_t = ze_result_t(0x7123_4567);

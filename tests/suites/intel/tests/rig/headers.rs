@@ -1,7 +1,7 @@
 //! `level-zero-sys` against Intel's headers, by a C++ compiler.
 
 use level_zero_sys::*;
-use offload_intel_tests::is_on;
+use offload_suite_intel::is_on;
 use std::ffi::{c_char, c_void};
 use std::process::Command;
 

@@ -2,7 +2,7 @@
 
 use offload::image::{Format, Packer};
 use offload::{Device, ErrorKind, Grid, Registry, Result};
-use offload_intel_tests::{gpu, image, isolated, load, rig};
+use offload_suite_intel::{gpu, image, isolated, load, rig};
 
 fn pack(names: &[&str]) -> Vec<u8> {
     let mut packer = Packer::new();

@@ -2,7 +2,7 @@
 
 use crate::OLD_DRIVER;
 use offload::{ErrorKind, Grid, Pod, RawPointer, Result, Zeroable};
-use offload_intel_tests::{gpu, gpus, image, isolated, load, rig};
+use offload_suite_intel::{gpu, gpus, image, isolated, load, rig};
 use std::thread;
 use std::time::{Duration, Instant};
 

@@ -14,15 +14,15 @@ use std::sync::{Arc, OnceLock};
 
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
 static IS_TRACING: AtomicBool = AtomicBool::new(false);
-/// The session, and how many `olShutDown` calls it takes to end it.
-static CURRENT: Mutex<Option<(Arc<Session>, usize)>> = Mutex::new(None);
+/// The started library, and how many `olShutDown` calls it takes to end it.
+static CURRENT: Mutex<Option<(Arc<Library>, usize)>> = Mutex::new(None);
 
-pub struct Session {
+pub struct Library {
     runtime: Runtime,
     platforms: Vec<(Backend, OnceLock<Vec<Handle<Device>>>)>,
 }
 
-impl Session {
+impl Library {
     fn new() -> Self {
         // The original's order of devices.
         let plugins: Vec<Arc<dyn Plugin>> = vec![
@@ -80,9 +80,9 @@ fn not_started(function: &str) -> crate::failure::Failure {
     )
 }
 
-pub fn current() -> Result<Arc<Session>> {
-    let session = CURRENT.lock().as_ref().map(|(it, _)| Arc::clone(it));
-    session.ok_or_else(|| not_started("the call"))
+pub fn current() -> Result<Arc<Library>> {
+    let library = CURRENT.lock().as_ref().map(|(it, _)| Arc::clone(it));
+    library.ok_or_else(|| not_started("the call"))
 }
 
 pub fn start() {
@@ -90,23 +90,23 @@ pub fn start() {
     let (_, users) = current.get_or_insert_with(|| {
         let is_tracing = std::env::var_os("OFFLOAD_TRACE").is_some();
         IS_TRACING.store(is_tracing, Ordering::Relaxed);
-        (Arc::new(Session::new()), 0)
+        (Arc::new(Library::new()), 0)
     });
     *users += 1;
     IS_STARTED.store(true, Ordering::Release);
 }
 
 pub fn stop() -> Result {
-    // Held to the end, so that a new session's handles are not swept away with this one's.
+    // Held to the end, so that a new olInit's handles are not swept away with this one's.
     let mut current = CURRENT.lock();
     let (_, users) = current.as_mut().ok_or_else(|| not_started("olShutDown"))?;
     *users -= 1;
-    let Some((session, _)) = current.take_if(|(_, users)| *users == 0) else {
+    let Some((library, _)) = current.take_if(|(_, users)| *users == 0) else {
         return Ok(());
     };
     IS_STARTED.store(false, Ordering::Release);
     IS_TRACING.store(false, Ordering::Relaxed);
-    let finished = session.runtime.synchronize();
+    let finished = library.runtime.synchronize();
     Handle::<Event>::remove_all();
     Handle::<Queue>::remove_all();
     Handle::<Symbol>::remove_all();
@@ -117,5 +117,5 @@ pub fn stop() -> Result {
     Handle::<Device>::remove_all();
     Handle::<Platform>::remove_all();
     // The program may now unload this library, so its clean-up threads must have ended.
-    Ok(finished.and(session.runtime.synchronize())?)
+    Ok(finished.and(library.runtime.synchronize())?)
 }
