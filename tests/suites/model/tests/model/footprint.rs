@@ -18,6 +18,12 @@ pub struct Footprint {
     rest: usize,
 }
 
+/// `malloc_trim` leaves free pages in the heaps of other threads, which would look like a leak.
+pub fn use_one_heap() {
+    // SAFETY: it only sets a limit of the allocator's.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
 fn resident_bytes() -> Result<usize, Failed> {
     // SAFETY: it only gives free pages of the heap back to the system.
     unsafe { libc::malloc_trim(0) };
@@ -49,7 +55,9 @@ impl Footprint {
             for kind in KINDS {
                 let pool = settled(device, kind)?;
                 if pool.cached_bytes > pool.limit_bytes.min(POOL_LIMIT) {
-                    return Err(format!("{device} caches too much {kind:?} memory: {pool:?}").into());
+                    return Err(
+                        format!("{device} caches too much {kind:?} memory: {pool:?}").into(),
+                    );
                 }
                 cached += pool.cached_bytes;
             }

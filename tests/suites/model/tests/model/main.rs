@@ -116,6 +116,7 @@ fn model(runtime: &Runtime, device: &Device) -> Result<(), Failed> {
 }
 
 fn main() -> ExitCode {
+    footprint::use_one_heap();
     let mut arguments = Arguments::from_args();
     // Pool statistics and resident memory are the whole process's.
     arguments.test_threads = Some(1);
@@ -124,10 +125,13 @@ fn main() -> ExitCode {
     let required = offload_conformance::required_backends();
     let absent = runtime.unavailable().into_iter().map(|why| {
         let is_required = required.iter().any(|name| name == why.backend.name());
-        Trial::ignorable_test(format!("{}::model", why.backend), move || match is_required {
-            true => Err(format!("OFFLOAD_TEST_REQUIRE lists it, but: {why}").into()),
-            false => Ok(Completion::ignored_with(why)),
-        })
+        Trial::ignorable_test(
+            format!("{}::model", why.backend),
+            move || match is_required {
+                true => Err(format!("OFFLOAD_TEST_REQUIRE lists it, but: {why}").into()),
+                false => Ok(Completion::ignored_with(why)),
+            },
+        )
     });
     let present = runtime.devices().into_iter().map(|device| {
         let runtime = Arc::clone(&runtime);

@@ -50,7 +50,11 @@ impl Step {
             Sink::Queue(queue) => queue.copy(written, read)?,
             Sink::Graph(graph) => graph.copy(written, read)?,
         }
-        Ok(Self::new(to, target, Effect::Copy(from.shadow.clone(), source)))
+        Ok(Self::new(
+            to,
+            target,
+            Effect::Copy(from.shadow.clone(), source),
+        ))
     }
 
     /// A copy between two neighbouring ranges of one buffer.
@@ -65,7 +69,11 @@ impl Step {
             queue.copy(high, &low)?;
             (middle..both.end, both.start..middle)
         };
-        Ok(Self::new(cell, target, Effect::Copy(cell.shadow.clone(), source)))
+        Ok(Self::new(
+            cell,
+            target,
+            Effect::Copy(cell.shadow.clone(), source),
+        ))
     }
 
     pub fn fill(rng: &mut Rng, sink: Sink<'_>, to: &mut Cell) -> Result<Self> {
@@ -82,7 +90,10 @@ impl Step {
     fn fill_with<T: Pod>(rng: &mut Rng, sink: Sink<'_>, to: &mut Cell) -> Result<Self> {
         // A driver may fill with a kernel, which a rig interprets.
         let most = if rng.u32(..50) == 0 { 150 << 10 } else { 2048 };
-        let (range, pattern) = (to.range(rng, size_of::<T>(), most), noise(rng, size_of::<T>()));
+        let (range, pattern) = (
+            to.range(rng, size_of::<T>(), most),
+            noise(rng, size_of::<T>()),
+        );
         let value: T = bytemuck::pod_read_unaligned(pattern);
         // An empty vector's address is aligned for bytes alone.
         if !range.is_empty() {

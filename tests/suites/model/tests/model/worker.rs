@@ -109,7 +109,13 @@ impl<'a> Worker<'a> {
     fn copy_published(&mut self) -> Result<()> {
         let (queue, published) = (self.queue()?, self.world.published.lock().clone());
         if let Some(from) = published {
-            Step::copy(&mut self.rng, Sink::Queue(&queue), &mut self.cells[0], &from)?.apply();
+            Step::copy(
+                &mut self.rng,
+                Sink::Queue(&queue),
+                &mut self.cells[0],
+                &from,
+            )?
+            .apply();
         }
         Ok(())
     }
@@ -202,7 +208,10 @@ impl<'a> Worker<'a> {
             1 => 64 << 10,
             _ => POOL_LIMIT,
         };
-        let (site, kind) = (self.world.site(&mut self.rng), self.rng.usize(..KINDS.len()));
+        let (site, kind) = (
+            self.world.site(&mut self.rng),
+            self.rng.usize(..KINDS.len()),
+        );
         site.device.set_pool_limit(KINDS[kind], limit)
     }
 

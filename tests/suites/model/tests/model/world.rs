@@ -59,13 +59,15 @@ impl Site {
             return self.program.kernel("affine");
         }
         type Arguments = (*mut u32, *const u32, u32, u32, u32);
-        self.device
-            .rust_kernel("affine", |group, (to, from, times, plus, len): Arguments| {
+        self.device.rust_kernel(
+            "affine",
+            |group, (to, from, times, plus, len): Arguments| {
                 for i in group.items_below(len as usize) {
                     // SAFETY: both have `len` elements, and each group has its own.
                     unsafe { *to.add(i) = (*from.add(i)).wrapping_mul(times).wrapping_add(plus) };
                 }
-            })
+            },
+        )
     }
 }
 
