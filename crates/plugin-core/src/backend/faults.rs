@@ -21,10 +21,15 @@ impl FaultSink {
         self.0.filled.store(true, Ordering::Release);
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.0.filled.load(Ordering::Acquire)
+    }
+
     /// Removes and returns the recorded failure.
     #[inline]
     pub fn take(&self) -> Result<(), Error> {
-        if !self.0.filled.load(Ordering::Acquire) {
+        if self.is_empty() {
             return Ok(());
         }
         self.0.filled.store(false, Ordering::Release);

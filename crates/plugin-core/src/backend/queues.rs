@@ -189,7 +189,8 @@ pub unsafe trait Graphs {
     /// Builds a graph of `commands`, which is not empty, or returns `None` if the driver cannot.
     ///
     /// # Safety
-    /// Each command is one that [`Queues`] would take, and what it names outlives the graph.
+    /// Each command is one that [`Queues`] would take. Its kernel outlives the graph, and its memory
+    /// the graph's last run or change.
     unsafe fn create_graph(&self, _commands: &[Command<'_>]) -> Result<Option<GraphHandle>> {
         Ok(None)
     }

@@ -185,11 +185,9 @@ impl Device {
         };
         driver.check()?;
         let finish = |point: &Point| point.timeline.finish(point.number);
-        driver
-            .roster
-            .unfinished_on(driver)
-            .iter()
-            .try_for_each(finish)
+        let points = driver.roster.unfinished_on(driver);
+        // One queue's failure does not end the wait for the others.
+        points.iter().map(finish).fold(Ok(()), Result::and)
     }
 
     /// What the pool of `kind` holds.

@@ -117,7 +117,7 @@ impl Driver {
             std::mem::forget(destroy);
         } else if process::in_callback() {
             let driver = Arc::clone(self);
-            background::spawn(move || driver.dispose(destroy));
+            background::defer(move || driver.dispose(destroy));
         } else if let Err(error) = self.call(destroy) {
             tracing::warn!(%error, "clean-up failed");
         }
@@ -159,7 +159,7 @@ impl Drop for Driver {
             }
         };
         if process::in_callback() {
-            background::spawn(stop);
+            background::defer(stop);
         } else {
             stop();
         }

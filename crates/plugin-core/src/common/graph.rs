@@ -216,7 +216,7 @@ impl GraphBuilder {
             uses,
         } = self;
         let commands: Vec<Command<'_>> = steps.iter().filter_map(Step::command).collect();
-        // SAFETY: each command is checked, and `Resources` keeps what it names.
+        // SAFETY: each command is checked, and the graph keeps what it names.
         let create = |backend: &dyn backend::Device| unsafe { backend.create_graph(&commands) };
         let native = if commands.is_empty() {
             None
@@ -231,13 +231,13 @@ impl GraphBuilder {
             device,
             native,
             kernels: kernels.collect(),
-            uses: uses.into_values().collect(),
         };
         let has_gaps = commands.len() < steps.len();
         Ok(Graph {
             id,
             steps,
             has_gaps,
+            uses: uses.into_values().collect(),
             resources: Arc::new(resources),
         })
     }
@@ -248,7 +248,6 @@ struct Resources {
     device: Device,
     native: Option<GraphHandle>,
     kernels: Vec<Kernel>,
-    uses: Vec<Use>,
 }
 
 impl Held for Resources {
@@ -260,10 +259,7 @@ impl Held for Resources {
 impl Drop for Resources {
     fn drop(&mut self) {
         if let (Some(native), Some(started)) = (self.native, self.device.if_started()) {
-            let kept = (
-                std::mem::take(&mut self.kernels),
-                std::mem::take(&mut self.uses),
-            );
+            let kept = std::mem::take(&mut self.kernels);
             started.driver.dispose(move |backend| {
                 let _kept = kept;
                 // SAFETY: every run holds the resources, so all have finished.
@@ -280,6 +276,8 @@ pub struct Graph {
     /// Some steps are no commands, so the two are numbered differently.
     has_gaps: bool,
     resources: Arc<Resources>,
+    /// Runs stamp this memory and do not hold it, so that it goes back to its pool with the graph.
+    uses: Vec<Use>,
 }
 
 impl Graph {
@@ -340,12 +338,7 @@ impl Graph {
     /// it reads, without waiting for this run first.
     pub unsafe fn replay(&mut self, queue: &Queue) -> Result<()> {
         let _span = tracing::trace_span!("replay", steps = self.steps.len()).entered();
-        let Resources {
-            device,
-            native,
-            uses,
-            ..
-        } = &*self.resources;
+        let Resources { device, native, .. } = &*self.resources;
         if queue.device() != device {
             return Err(error!(
                 InvalidArgument,
@@ -365,7 +358,7 @@ impl Graph {
                     .try_for_each(|command| add_command(backend, queue, command)),
             }
         };
-        let accesses = uses.iter().filter_map(Use::access);
+        let accesses = self.uses.iter().filter_map(Use::access);
         queue
             .timeline
             .submit_holding(Some(&self.resources), Work::Graph, accesses, add)

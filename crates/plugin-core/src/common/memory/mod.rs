@@ -8,7 +8,7 @@ pub(super) use pool::{Block, Pool};
 pub use region::Region;
 
 use super::timeline::{self, Point, Points, Usage};
-use super::{Device, Program};
+use super::{Device, Program, background, process};
 use crate::backend::MemoryKind;
 use crate::support::host_memory_bytes;
 use crate::{ErrorKind, Result, error};
@@ -242,9 +242,11 @@ impl Drop for Allocation {
                     }
                 });
             }
-            Origin::Kept(owner) if !points.is_empty() => {
+            // The owner's destructor may call a driver, which a callback must not.
+            Origin::Kept(owner) if !points.is_empty() || process::in_callback() => {
                 timeline::after(points, move || drop(owner))
             }
+            Origin::Kept(owner) => background::shield("a buffer's owner", || drop(owner)),
             _ => {}
         }
     }

@@ -254,7 +254,7 @@ impl Drop for Inner {
         // A driver may wait for the whole device when it unloads.
         let unfinished = driver.roster.unfinished_on(driver);
         if unfinished.is_empty() && !process::in_callback() {
-            finish();
+            background::shield("a Rust kernel's destructor", finish);
         } else {
             timeline::after(unfinished, finish);
         }

@@ -187,10 +187,10 @@ fn retire(device: &Device, timeline: &Arc<Timeline>, is_reusable: bool) {
         return timeline::after(end, move || retire(&device, &timeline, is_reusable));
     }
     timeline.release_finished();
-    if let Err(error) = timeline.faults.take() {
-        tracing::warn!(%error, "a queue was dropped before its failure was seen");
-    }
-    if let Some(started) = device.if_started().filter(|_| is_reusable) {
+    if let Some(started) = device
+        .if_started()
+        .filter(|_| is_reusable && timeline.recycle())
+    {
         let mut spare = started.spare_timelines.lock();
         if spare.len() < SPARE_QUEUES {
             spare.push(Arc::clone(timeline));

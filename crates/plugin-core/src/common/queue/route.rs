@@ -37,6 +37,8 @@ impl Route {
         let is_shared =
             sibling.is_some() && kind == MemoryKind::Pinned && region.registered_at().is_none();
         match region.host_address() {
+            // A driver's memory is not mapped in a forked child.
+            _ if theirs.is_some_and(|theirs| theirs.is_forked()) => Self::Remote,
             Some(host) if ours.is_some_and(|ours| ours.abilities.is_host) => Self::Local(host),
             Some(host) if is_shared => Self::Pinned(host),
             Some(host) => Self::Host(host),

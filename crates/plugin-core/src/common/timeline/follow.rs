@@ -17,18 +17,21 @@ pub(super) struct Follower {
 
 /// Runs `job` on another thread once all `points` are past. If that cannot be learnt, the job leaks,
 /// as it would free what may be in use.
-pub(crate) fn after(mut points: Points, job: impl FnOnce() + Send + 'static) {
+pub(crate) fn after(points: Points, job: impl FnOnce() + Send + 'static) {
+    after_boxed(points, Box::new(job));
+}
+
+fn after_boxed(mut points: Points, job: Box<dyn FnOnce() + Send>) {
     let Some(point) = points.pop() else {
-        background::spawn(job);
-        return;
+        return background::defer(job);
     };
     point.clone().then(move |_| {
-        if !point.is_past() {
-            std::mem::forget((point, points, job));
-        } else if points.is_empty() {
-            job();
+        if point.is_past() {
+            // The job may block, so it does not run on this thread, which also wakes tasks.
+            points.retain(|point| !point.is_past());
+            after_boxed(points, job);
         } else {
-            after(points, Box::new(job) as Box<dyn FnOnce() + Send>);
+            std::mem::forget((point, points, job));
         }
     });
 }
@@ -39,7 +42,8 @@ impl Point {
         let Self { timeline, number } = self;
         let job = Box::new(job);
         let mut ledger = timeline.ledger.lock();
-        ledger.followers.push(Follower { number, job });
+        let place = ledger.followers.partition_point(|it| it.number <= number);
+        ledger.followers.insert(place, Follower { number, job });
         if std::mem::replace(&mut ledger.is_followed, true) {
             return;
         }
@@ -68,11 +72,7 @@ impl Timeline {
     /// Going from marker to marker also serves a later follower of an earlier event on time.
     fn next_awaited(&self) -> Option<u64> {
         let mut ledger = self.ledger.lock();
-        let awaited = ledger
-            .followers
-            .iter()
-            .map(|follower| follower.number)
-            .min();
+        let awaited = ledger.followers.front().map(|follower| follower.number);
         ledger.is_followed = awaited.is_some();
         let completed = self.progress.completed.load(Ordering::Acquire);
         awaited.map(|awaited| awaited.min(completed + 1))
@@ -80,15 +80,13 @@ impl Timeline {
 
     /// Runs the followers whose work has finished or, after a failure, all of them.
     fn notify(&self, outcome: &Result<()>) {
-        let is_due =
-            |follower: &mut Follower| outcome.is_err() || self.has_completed(follower.number);
-        let due: Vec<Follower> = self
-            .ledger
-            .lock()
-            .followers
-            .extract_if(.., is_due)
-            .collect();
-        due.into_iter()
-            .for_each(|follower| (follower.job)(outcome.clone()));
+        let is_due = |follower: &Follower| outcome.is_err() || self.has_completed(follower.number);
+        let mut ledger = self.ledger.lock();
+        let count = ledger.followers.iter().take_while(|it| is_due(it)).count();
+        let due: Vec<Follower> = ledger.followers.drain(..count).collect();
+        drop(ledger);
+        for Follower { job, .. } in due {
+            background::shield("a waker", || job(outcome.clone()));
+        }
     }
 }

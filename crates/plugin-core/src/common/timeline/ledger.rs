@@ -47,7 +47,8 @@ pub(super) struct Ledger {
     sweep_at: usize,
     /// By timeline id, the operation that this queue has already waited for.
     caught_up: VecDeque<(u64, u64)>,
-    pub(super) followers: Vec<Follower>,
+    /// In rising order.
+    pub(super) followers: VecDeque<Follower>,
     pub(super) is_followed: bool,
 }
 
@@ -58,7 +59,7 @@ impl Ledger {
             held: Vec::with_capacity(ROOM),
             sweep_at: ROOM,
             caught_up: VecDeque::new(),
-            followers: Vec::new(),
+            followers: VecDeque::new(),
             is_followed: false,
         }
     }
@@ -110,9 +111,13 @@ impl Timeline {
         }
     }
 
-    /// The earliest marker at or after operation `number`.
+    /// The earliest marker at or after operation `number`, unless that has finished.
     pub(super) fn marker_from(&self, number: u64) -> Option<Arc<Marker>> {
         let markers = &self.ledger.lock().markers;
+        // Its marker may be gone then, and the next may stand behind work that waits for the caller.
+        if self.has_completed(number) {
+            return None;
+        }
         markers
             .get(markers.partition_point(|marker| marker.number < number))
             .cloned()
@@ -147,6 +152,9 @@ impl Timeline {
         at_least: u64,
         timed: bool,
     ) -> Result<Arc<Marker>> {
+        if self.is_crowded.load(Ordering::Relaxed) {
+            self.drop_finished_markers();
+        }
         let event = self.driver.take_event(timed)?;
         // SAFETY: the submission lock is held, and the ledger keeps the event until it has finished.
         let recorded = self
@@ -167,6 +175,16 @@ impl Timeline {
         self.note_growth(&ledger);
         self.publish(submission, number);
         Ok(marker)
+    }
+
+    /// A shared stream gathers markers without any operation of ours, and so without a sweep.
+    #[cold]
+    fn drop_finished_markers(&self) {
+        let next = || self.marker_from(self.progress.completed.load(Ordering::Acquire) + 1);
+        while next().is_some_and(|marker| self.poll_marker(&marker).unwrap_or(false)) {}
+        let has_finished = |marker: &mut Arc<Marker>| self.has_completed(marker.number);
+        let finished = || self.ledger.lock().markers.pop_front_if(has_finished);
+        std::iter::from_fn(finished).for_each(drop);
     }
 
     /// Lets go of what finished work needed. That can unload a program, so no lock may be held.
@@ -199,8 +217,7 @@ impl Timeline {
     #[cold]
     pub(super) fn sweep(&self) {
         self.is_crowded.store(false, Ordering::Relaxed);
-        let next = || self.marker_from(self.progress.completed.load(Ordering::Acquire) + 1);
-        while next().is_some_and(|marker| self.poll_marker(&marker).unwrap_or(false)) {}
+        self.drop_finished_markers();
         // The next sweep learns from this marker how far the queue has come.
         _ = self.mark(self.tail());
         self.release_finished();

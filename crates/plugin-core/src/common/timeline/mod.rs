@@ -37,6 +37,8 @@ pub(crate) struct Timeline {
     ledger: Mutex<Ledger>,
     /// The ledger has grown enough to be worth a look at what has finished.
     is_crowded: AtomicBool,
+    /// The operations up to this one were those of queues that have been dropped.
+    reused_at: AtomicU64,
     track: Option<trace::Track>,
 }
 
@@ -126,6 +128,7 @@ impl Timeline {
             submission: Mutex::new(()),
             ledger: Mutex::new(Ledger::new()),
             is_crowded: AtomicBool::new(false),
+            reused_at: AtomicU64::new(0),
             track: driver.tracer.map(|tracer| tracer.track(&driver.label, id)),
         });
         driver.roster.add(&timeline.progress);
@@ -173,6 +176,15 @@ impl Timeline {
         submission.is_some() && self.has_completed(self.tail())
     }
 
+    /// Readies a settled timeline for another queue, unless its events still have a failure to report.
+    pub(crate) fn recycle(&self) -> bool {
+        let is_clean = self.faults.is_empty();
+        if is_clean {
+            self.reused_at.store(self.tail(), Ordering::Relaxed);
+        }
+        is_clean
+    }
+
     #[inline]
     fn next_number(&self, _: &Submission<'_>) -> u64 {
         self.progress.submitted.load(Ordering::Relaxed) + 1
@@ -189,6 +201,9 @@ impl Drop for Timeline {
     fn drop(&mut self) {
         if self.driver.is_forked() {
             return;
+        }
+        if let Err(error) = self.faults.take() {
+            tracing::warn!(%error, "a queue was dropped before its failure was seen");
         }
         self.driver.roster.remove(&self.progress);
         let handle = self.handle;

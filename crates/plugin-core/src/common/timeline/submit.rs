@@ -122,7 +122,7 @@ impl Timeline {
                 },
             )?;
         } else if self.driver.abilities.independent_callbacks {
-            let (point, faults) = (point.clone(), self.faults.clone());
+            let (point, faults) = (point.timeline.point(marker.number), self.faults.clone());
             self.add_callback(Box::new(move || {
                 if let Err(error) = point.timeline.sleep(point.number) {
                     faults.report(error.context("waiting for another device"));

@@ -2,12 +2,15 @@
 
 use super::{Marker, Submission, Timeline, Work};
 use crate::backend::CopyKind;
+use crate::common::process::Lineage;
 use crate::{Result, error};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
-use std::fs::File;
+use std::fs::{File, TryLockError};
+use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -21,32 +24,56 @@ pub(crate) struct Tracer {
     /// Where the closing brackets start.
     end: Mutex<u64>,
     start: Instant,
+    lineage: Lineage,
+}
+
+/// Opens and empties `path`. If another process is writing its profile there, as a parent or another
+/// rank does, it is `trace.<process id>.json` for `trace.json`.
+fn claim(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    let file = options
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)?;
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        let own = path.with_extension(std::process::id().to_string());
+        return File::create(own.with_added_extension(path.extension().unwrap_or_default()));
+    }
+    file.set_len(0).map(|()| file)
 }
 
 impl Tracer {
+    /// A forked child has none, since the file is its parent's.
     pub(crate) fn from_environment() -> Result<Option<&'static Self>> {
         static TRACER: OnceLock<Result<Option<Tracer>>> = OnceLock::new();
         let tracer = TRACER.get_or_init(|| {
-            let Some(path) = std::env::var_os(VARIABLE).filter(|path| !path.is_empty()) else {
-                return Ok(None);
+            let path = std::env::var_os(VARIABLE).filter(|path| !path.is_empty());
+            let create = |path: PathBuf| {
+                Self::create(&path).map_err(|cause| {
+                    error!(
+                        Io,
+                        "cannot write the profile {path:?}: {cause}; name a regular file in {VARIABLE}, or unset it"
+                    )
+                })
             };
-            let file = File::create(&path).map_err(|cause| {
-                error!(
-                    Io,
-                    "cannot write the profile {path:?}: {cause}; correct or unset {VARIABLE}"
-                )
-            })?;
-            let tracer = Self {
-                file,
-                end: Mutex::new(0),
-                start: Instant::now(),
-            };
-            let name =
-                json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "offload"}});
-            tracer.append(format!("{{\"traceEvents\":[\n{name}"));
-            Ok(Some(tracer))
+            path.map(PathBuf::from).map(create).transpose()
         });
-        tracer.as_ref().map(Option::as_ref).map_err(Clone::clone)
+        let tracer = tracer.as_ref().map_err(Clone::clone)?;
+        Ok(tracer.as_ref().filter(|tracer| !tracer.lineage.is_forked()))
+    }
+
+    fn create(path: &Path) -> io::Result<Self> {
+        let tracer = Self {
+            file: claim(path)?,
+            end: Mutex::new(0),
+            start: Instant::now(),
+            lineage: Lineage::current(),
+        };
+        let name =
+            json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "offload"}});
+        tracer.write(format!("{{\"traceEvents\":[\n{name}"))?;
+        Ok(tracer)
     }
 
     pub(super) fn track(&'static self, device: &str, id: u64) -> Track {
@@ -62,12 +89,23 @@ impl Tracer {
     }
 
     fn append(&self, text: String) {
+        if let Err(cause) = self.write(text) {
+            tracing::warn!(%cause, "cannot write the profile");
+        }
+    }
+
+    fn write(&self, text: String) -> io::Result<()> {
         let mut end = self.end.lock();
         let length = text.len() as u64;
-        match self.file.write_all_at((text + CLOSING).as_bytes(), *end) {
-            Ok(()) => *end += length,
-            Err(cause) => tracing::warn!(%cause, "cannot write the profile"),
+        let written = self.file.write_all_at((text + CLOSING).as_bytes(), *end);
+        if written.is_ok() {
+            *end += length;
+        } else {
+            // A full disk takes a part of the text, which must go again.
+            self.file.write_all_at(CLOSING.as_bytes(), *end)?;
+            self.file.set_len(*end + CLOSING.len() as u64)?;
         }
+        written
     }
 }
 

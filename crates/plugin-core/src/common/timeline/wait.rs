@@ -47,6 +47,10 @@ impl Timeline {
     #[inline]
     pub(crate) fn finish(&self, number: u64) -> Result<()> {
         self.wait(number)?;
+        // An event of a dropped queue must not take the failure of the queue that came after it.
+        if number <= self.reused_at.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         self.faults.take()
     }
 
