@@ -4,13 +4,12 @@ use crate::device::Device;
 use crate::enums::AllocType;
 use crate::failure::{Failure, Result, failure};
 use crate::handles::Handle;
-use parking_lot::RwLock;
 use plugin_core::backend::MemoryKind;
-use plugin_core::common::Memory;
+use plugin_core::common::{BriefLock, Memory};
 use std::collections::BTreeMap;
 
 /// By first address. The entries do not overlap.
-static BLOCKS: RwLock<BTreeMap<usize, Block>> = RwLock::new(BTreeMap::new());
+static BLOCKS: BriefLock<BTreeMap<usize, Block>> = BriefLock::new(BTreeMap::new());
 
 /// A freed block keeps its entry, so that a late use is told from memory of another allocator.
 struct Block {
@@ -41,7 +40,7 @@ pub fn insert(memory: Memory, device: Handle<Device>, requested: Option<AllocTyp
         device,
         requested,
     });
-    let mut blocks = BLOCKS.write();
+    let mut blocks = BLOCKS.lock();
     match blocks.get_mut(&base) {
         Some(known) if known.end == end && known.live.is_none() => {
             (known.device, known.kind, known.live) = (device, kind, live);
@@ -80,7 +79,7 @@ fn insert_new(blocks: &mut BTreeMap<usize, Block>, base: usize, block: Block) {
 #[inline]
 pub fn take(base: usize) -> Result<Memory> {
     let is_allocated = |live: &mut Allocation| live.requested.is_some();
-    let taken = (BLOCKS.write().get_mut(&base)).and_then(|block| block.live.take_if(is_allocated));
+    let taken = (BLOCKS.lock().get_mut(&base)).and_then(|block| block.live.take_if(is_allocated));
     taken.map(|it| it.memory).ok_or_else(|| not_allocated(base))
 }
 
@@ -100,11 +99,11 @@ fn not_allocated(address: usize) -> Failure {
 /// Forgets the variable at `base`, whose program is being destroyed.
 pub fn forget_variable(base: usize) {
     let is_variable = |_: &usize, block: &mut Block| matches!(&block.live, Some(live) if live.requested.is_none());
-    let _dropped_after_the_lock = BLOCKS.write().extract_if(base..=base, is_variable).next();
+    let _dropped_after_the_lock = BLOCKS.lock().extract_if(base..=base, is_variable).next();
 }
 
 pub fn forget_all() {
-    let _dropped_after_the_lock = std::mem::take(&mut *BLOCKS.write());
+    let _dropped_after_the_lock = std::mem::take(&mut *BLOCKS.lock());
 }
 
 /// The allocation that holds the whole range, or `None` if no part of the range is ours.
@@ -116,7 +115,7 @@ pub fn find(start: usize, bytes: usize) -> Result<Option<Allocation>> {
             "{bytes} bytes pass the end of the address space; the size may be a negative number"
         )
     })?;
-    let blocks = BLOCKS.read();
+    let blocks = BLOCKS.lock();
     let first = blocks.range(..=start).next_back();
     let first = first.filter(|(_, block)| block.end > start);
     for (&base, block) in first.into_iter().chain(blocks.range(start..end)) {

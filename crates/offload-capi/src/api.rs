@@ -11,7 +11,7 @@ use crate::enums::*;
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
-use crate::{allocations, binaries, copy, library, memory, program, queue, registered};
+use crate::{allocations, binaries, copy, lifetime, memory, program, queue, registered};
 use std::ffi::c_void;
 
 /// Defines pairs of functions that give a property's value and its size.

@@ -5,6 +5,7 @@
 //! any one of the others. Whatever may run a destructor of ours is dropped with no lock held.
 
 mod background;
+mod brief_lock;
 mod device;
 mod driver;
 mod event;
@@ -19,6 +20,7 @@ mod runtime;
 mod suggest;
 mod timeline;
 
+pub use brief_lock::BriefLock;
 pub use device::Device;
 pub use event::{Completion, Event};
 pub use graph::{Graph, GraphBuilder, Node};

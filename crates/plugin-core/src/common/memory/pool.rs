@@ -1,11 +1,12 @@
 //! Freed blocks, kept for the next allocation of about their size.
 
 use crate::backend::MemoryKind;
+use crate::common::BriefLock;
 use crate::common::driver::Driver;
 use crate::common::process;
 use crate::common::timeline::{self, Point, Points};
 use crate::{Result, error};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -54,7 +55,7 @@ impl Freed {
 pub(crate) struct Pool {
     driver: Arc<Driver>,
     kind: MemoryKind,
-    state: Mutex<State>,
+    state: BriefLock<State>,
     /// Held while blocks go back to the driver, so that a retry finds them returned.
     returning: Mutex<()>,
 }
@@ -125,7 +126,8 @@ impl Pool {
         } else {
             share
         };
-        let (driver, state, returning) = (Arc::clone(driver), Mutex::new(state), Mutex::new(()));
+        let (driver, state, returning) =
+            (Arc::clone(driver), BriefLock::new(state), Mutex::new(()));
         Arc::new(Self {
             driver,
             kind,
@@ -160,9 +162,9 @@ impl Pool {
         let points: Points = oldest
             .flat_map(|freed| freed.points.iter().cloned())
             .collect();
-        MutexGuard::unlocked(&mut state, || {
-            points.into_iter().for_each(|point| _ = point.poll_past())
-        });
+        drop(state);
+        points.into_iter().for_each(|point| _ = point.poll_past());
+        let mut state = self.state.lock();
         let (reused, has_evicted) = (state.reuse(size), !state.evicted.is_empty());
         drop(state);
         if let Some(freed) = reused {

@@ -8,7 +8,18 @@ use offload_image::{Param, ParamKind};
 use smallvec::SmallVec;
 
 /// Room on the stack for the largest argument block that every GPU takes.
-pub(super) type Block = SmallVec<[u8; 4096]>;
+pub(super) type Block = SmallVec<[u8; USUAL_BLOCK]>;
+const USUAL_BLOCK: usize = 4096;
+
+/// Adds zeros up to `bytes`. `resize` would push them one by one.
+#[inline]
+fn pad(block: &mut Block, bytes: usize) {
+    static ZEROS: [u8; USUAL_BLOCK] = [0; USUAL_BLOCK];
+    match ZEROS.get(block.len()..bytes) {
+        Some(zeros) => block.extend_from_slice(zeros),
+        None => block.resize(bytes, 0),
+    }
+}
 
 /// No device takes a larger block, so an image that claims one is damaged.
 const LARGEST_BLOCK: usize = 1 << 20;
@@ -55,7 +66,7 @@ impl<'a> Argument<'a> {
     }
 
     /// Writes it into `block` as parameter `index`.
-    #[inline]
+    #[inline(always)]
     pub(in crate::common) fn place(
         &self,
         index: usize,
@@ -76,7 +87,13 @@ impl<'a> Argument<'a> {
         if param.kind == wrong_kind || bytes.len() != param.size as usize {
             return Err(self.mismatch(index, param));
         }
-        block[param.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        let place = &mut block[param.offset as usize..][..bytes.len()];
+        // With a length that it knows, the compiler moves a word instead of calling `memcpy`.
+        match bytes.len() {
+            4 => place[..4].copy_from_slice(&bytes[..4]),
+            8 => place[..8].copy_from_slice(&bytes[..8]),
+            _ => place.copy_from_slice(bytes),
+        }
         Ok(())
     }
 
@@ -169,11 +186,11 @@ impl<'a> Arguments<'a> {
                     ));
                 }
                 block.extend_from_slice(given);
-                block.resize(bytes, 0);
+                pad(block, bytes);
             }
             Self::LastFirst(list) => {
                 Self::check_count(list, params)?;
-                block.resize(bytes, 0);
+                pad(block, bytes);
                 let rotated = params.iter().cycle().skip(1);
                 for (index, (argument, param)) in list.iter().zip(rotated).enumerate() {
                     argument.place(index, param, device, block)?;
@@ -181,7 +198,7 @@ impl<'a> Arguments<'a> {
             }
             Self::List(list) => {
                 Self::check_count(list, params)?;
-                block.resize(bytes, 0);
+                pad(block, bytes);
                 for (index, (argument, param)) in list.iter().zip(params).enumerate() {
                     argument.place(index, param, device, block)?;
                 }

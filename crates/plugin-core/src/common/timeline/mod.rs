@@ -19,6 +19,7 @@ pub(crate) use usage::{Access, Usage};
 use super::driver::Driver;
 use crate::Result;
 use crate::backend::{FaultSink, QueueHandle};
+use crate::common::BriefLock;
 use ledger::Ledger;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -34,7 +35,7 @@ pub(crate) struct Timeline {
     progress: Arc<Progress>,
     /// Held while the back end adds to the queue.
     submission: Mutex<()>,
-    ledger: Mutex<Ledger>,
+    ledger: BriefLock<Ledger>,
     /// The ledger has grown enough to be worth a look at what has finished.
     is_crowded: AtomicBool,
     /// The operations up to this one were those of queues that have been dropped.
@@ -126,7 +127,7 @@ impl Timeline {
                 timeline: Weak::clone(timeline),
             }),
             submission: Mutex::new(()),
-            ledger: Mutex::new(Ledger::new()),
+            ledger: BriefLock::new(Ledger::new()),
             is_crowded: AtomicBool::new(false),
             reused_at: AtomicU64::new(0),
             track: driver.tracer.map(|tracer| tracer.track(&driver.label, id)),

@@ -1,28 +1,28 @@
 use super::{Points, Progress, Timeline};
+use crate::common::BriefLock;
 use crate::common::driver::Driver;
-use parking_lot::RwLock;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 /// Every timeline of one runtime.
 #[derive(Default)]
-pub(crate) struct Roster(RwLock<Vec<Arc<Progress>>>);
+pub(crate) struct Roster(BriefLock<Vec<Arc<Progress>>>);
 
 impl Roster {
     pub(super) fn add(&self, progress: &Arc<Progress>) {
-        self.0.write().push(Arc::clone(progress));
+        self.0.lock().push(Arc::clone(progress));
     }
 
     pub(super) fn remove(&self, progress: &Arc<Progress>) {
         self.0
-            .write()
+            .lock()
             .retain(|listed| !Arc::ptr_eq(listed, progress));
     }
 
     /// The end of each timeline that is not known to be idle.
     pub(crate) fn unfinished(&self) -> Points {
         let mut points = Points::new();
-        for progress in self.0.read().iter() {
+        for progress in self.0.lock().iter() {
             let number = progress.tail();
             if number > progress.completed.load(Ordering::Acquire)
                 && let Some(timeline) = progress.timeline.upgrade()
@@ -43,7 +43,7 @@ impl Roster {
     /// Lets go of what finished work needed, also on timelines that no one has waited for since.
     pub(crate) fn release_finished(&self) {
         let upgrade = |progress: &Arc<Progress>| progress.timeline.upgrade();
-        let timelines: Vec<Arc<Timeline>> = self.0.read().iter().filter_map(upgrade).collect();
+        let timelines: Vec<Arc<Timeline>> = self.0.lock().iter().filter_map(upgrade).collect();
         timelines.iter().for_each(|it| it.release_finished());
     }
 

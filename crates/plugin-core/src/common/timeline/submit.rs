@@ -78,7 +78,9 @@ impl Timeline {
             self.hold(number, held);
         }
         self.publish(&submission, number);
-        accesses.for_each(|access| points.extend(access.stamp(self, number)));
+        accesses
+            .filter_map(|access| access.stamp(self, number))
+            .for_each(|stale| points.push(stale));
         if let Some(span) = span {
             span.end(self, &submission);
         }

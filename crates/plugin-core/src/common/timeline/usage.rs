@@ -1,7 +1,7 @@
 //! Which queued operations use an allocation.
 
 use super::{Point, Points, Timeline};
-use parking_lot::Mutex;
+use crate::common::BriefLock;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(crate) struct Access<'a> {
 
 /// The last read and the last write on each queue.
 #[derive(Default)]
-pub(crate) struct Usage(Mutex<SmallVec<[Stamp; 2]>>);
+pub(crate) struct Usage(BriefLock<SmallVec<[Stamp; 2]>>);
 
 /// `start..end` spans all that the unfinished reads, or writes, up to `point` touch. One span is
 /// enough for queues that work through a buffer in chunks not to wait for each other.
