@@ -36,17 +36,51 @@ pub fn demangle(name: &str) -> String {
 /// The demangled name without its parameters, or a template's return type.
 pub fn short_name(name: &str) -> String {
     let demangled = demangle(name);
+    demangled[..parameters_start(&demangled).unwrap_or(demangled.len())]
+        .trim_start_matches("void ")
+        .into()
+}
+
+/// The types of the parameters, if the name holds them.
+pub fn param_types(name: &str) -> Vec<String> {
+    let demangled = demangle(name);
+    let Some(start) = parameters_start(&demangled) else {
+        return Vec::new();
+    };
+    let mut depth: i32 = 0;
+    let separates = |character: char| {
+        depth += i32::from("(<".contains(character)) - i32::from(")>".contains(character));
+        character == ',' && depth == 0
+    };
+    let list = &demangled[start + 1..demangled.len() - 1];
+    list.split(separates)
+        .map(|name| name.trim().into())
+        .collect()
+}
+
+fn parameters_start(demangled: &str) -> Option<usize> {
     let mut depth: i32 = 0;
     let opens_parameters = |character: char| {
         depth += i32::from(character == ')') - i32::from(character == '(');
         character == '(' && depth == 0
     };
-    let end = demangled
+    demangled
         .rfind(opens_parameters)
-        .filter(|_| demangled.ends_with(')'));
-    demangled[..end.unwrap_or(demangled.len())]
-        .trim_start_matches("void ")
-        .into()
+        .filter(|_| demangled.ends_with(')'))
+}
+
+#[test]
+fn parameters_are_split_outside_brackets() {
+    let types = param_types("_Z1kf4pairIifEPFviiEj");
+    assert_eq!(
+        types,
+        [
+            "float",
+            "pair<int, float>",
+            "void (*)(int, int)",
+            "unsigned int"
+        ]
+    );
 }
 
 #[test]

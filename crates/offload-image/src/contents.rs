@@ -86,6 +86,13 @@ impl<'a> Contents<'a> {
         &self.notes
     }
 
+    /// Drops the images whose index is not `wanted`, so that a verdict is about the others alone.
+    pub fn retain(&mut self, mut wanted: impl FnMut(usize) -> bool) {
+        let mut indices = 0..;
+        self.images
+            .retain(|_| indices.next().is_some_and(&mut wanted));
+    }
+
     /// Picks the images that `target` would run, and says why each other one lost.
     pub fn check(&self, target: &Target) -> Verdict {
         Verdict::new(self, target)

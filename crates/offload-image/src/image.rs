@@ -210,9 +210,14 @@ impl Image<'_> {
         };
         let bytes = unpack().map_err(|error| error.within(self.origin()))?;
         Ok(match bytes {
-            Cow::Borrowed(text) if self.format() == Format::Ptx => Cow::Borrowed(ptx::bare(text)),
-            Cow::Owned(text) if self.format() == Format::Ptx => {
-                Cow::Owned(ptx::bare(&text).to_vec())
+            Cow::Borrowed(text) if self.format() == Format::Ptx => {
+                Cow::Borrowed(&text[ptx::bare_range(text)])
+            }
+            Cow::Owned(mut text) if self.format() == Format::Ptx => {
+                let bare = ptx::bare_range(&text);
+                text.truncate(bare.end);
+                text.drain(..bare.start);
+                Cow::Owned(text)
             }
             bytes => bytes,
         })

@@ -36,7 +36,9 @@ pub use error::Error;
 pub use format::Format;
 pub use formats::sniff;
 pub use image::{Image, Version};
-pub use metadata::{GlobalInfo, HiddenParam, InitialValue, KernelInfo, Metadata, Param, ParamKind};
+pub use metadata::{
+    GlobalInfo, HiddenParam, InitialValue, KernelInfo, Metadata, NumberKind, Param, ParamKind,
+};
 pub use pack::Packer;
 pub use target::{Target, Vendor};
 pub use verdict::{Loser, Reason, Verdict};

@@ -76,12 +76,19 @@ pub struct Param {
     pub size: u32,
     /// What the kernel expects there.
     pub kind: ParamKind,
+    /// The kind of number that it is, if it is one and the image says so, as PTX and SPIR-V do.
+    pub number: Option<NumberKind>,
 }
 
 impl Param {
     /// A parameter at a known place.
     pub fn new(offset: u32, size: u32, kind: ParamKind) -> Self {
-        Self { offset, size, kind }
+        Self {
+            offset,
+            size,
+            kind,
+            number: None,
+        }
     }
 
     /// The parameter that C would place after `earlier`, or `None` if its place overflows.
@@ -92,7 +99,7 @@ impl Param {
         };
         let offset = end.checked_next_multiple_of(align)?;
         offset.checked_add(size)?;
-        Some(Self { offset, size, kind })
+        Some(Self::new(offset, size, kind))
     }
 }
 
@@ -109,6 +116,16 @@ pub enum ParamKind {
     /// The address of the launch's dynamic shared memory. The runtime supplies it, not the caller.
     /// Its size is 0 where the format has no argument block.
     SharedPointer,
+}
+
+/// How a scalar's bits are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NumberKind {
+    /// A signed or unsigned integer. In PTX, one of 8 bytes may be an address.
+    Integer,
+    /// A floating-point number.
+    Float,
 }
 
 /// One implicit parameter of an AMDGPU kernel.

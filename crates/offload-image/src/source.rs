@@ -101,10 +101,13 @@ impl<'a> Span<'a> {
     pub(crate) fn bytes(&self) -> Result<Cow<'a, [u8]>> {
         Ok(match &self.source {
             Source::File(file) => Cow::Borrowed(&file[self.range.clone()]),
-            Source::Packed(packed) if self.range.len() == packed.size => {
-                Cow::Owned(packed.unpack()?)
+            Source::Packed(packed) if self.range.len() == packed.size => Cow::Owned(packed.take()?),
+            Source::Packed(packed) => {
+                let whole = packed.cached()?;
+                let mut part = room_for(self.range.len())?;
+                part.extend_from_slice(&whole[self.range.clone()]);
+                Cow::Owned(part)
             }
-            Source::Packed(packed) => Cow::Owned(packed.cached()?[self.range.clone()].to_vec()),
         })
     }
 }
@@ -126,6 +129,18 @@ impl Packed<'_> {
         };
         *slot = Some((self.number, bytes.clone()));
         Ok(bytes)
+    }
+
+    /// All of it, to keep. The cache is emptied first, so that one part is in memory at a time.
+    fn take(&self) -> Result<Vec<u8>> {
+        let cached = self
+            .cache
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+        let kept = cached.filter(|(number, _)| *number == self.number);
+        kept.and_then(|(_, bytes)| Arc::into_inner(bytes))
+            .map_or_else(|| self.unpack(), Ok)
     }
 
     fn unpack(&self) -> Result<Vec<u8>> {
@@ -157,11 +172,7 @@ impl Method {
     }
 
     fn unpack(self, stored: &[u8], size: usize) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        // The spare byte shows data that is longer than claimed.
-        if bytes.try_reserve_exact(size + 1).is_err() {
-            bail!("there is not enough memory to unpack {size} bytes");
-        }
+        let mut bytes = room_for(size)?;
         let outcome: Result<(), String> = match self {
             Self::Lz4Block => {
                 bytes.resize(size, 0);
@@ -187,6 +198,15 @@ impl Method {
         );
         Ok(bytes)
     }
+}
+
+/// An empty buffer for `size` bytes and a spare one, which shows data that is longer than claimed.
+fn room_for(size: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if bytes.try_reserve_exact(size + 1).is_err() {
+        bail!("there is not enough memory to unpack {size} bytes");
+    }
+    Ok(bytes)
 }
 
 fn inflate(decoder: impl std::io::Read, bytes: &mut Vec<u8>, size: usize) -> Result<(), String> {

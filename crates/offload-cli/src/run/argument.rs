@@ -5,14 +5,14 @@ use super::npy::Layout;
 use crate::input::Input;
 use crate::text;
 use anyhow::{Context, Result, bail};
-use offload_image::{Param, ParamKind};
+use offload_image::{NumberKind, Param, ParamKind};
 use std::fmt;
 use std::path::PathBuf;
 
 pub const HELP: &str = "\
 Arguments of the kernel:
-  1000  -3  0xff         an integer, of the size that the kernel takes
-  2.0  1e-3              a float; write the point, since an image does not say what is a float
+  1000  -3  0xff         a number of the kernel's type; if the file does not state that, name it
+  2.0  1e-3              a float, of the size that the kernel takes
   f32:2  u8:1,2,3,4      a number or vector of a type: i8 to i64, u8 to u64, f32, f64 or bool
   x.npy  in:x.npy        an array that is not saved; where the kernel takes a struct, its bytes
   inout:y.npy            an array that is saved in place
@@ -111,11 +111,29 @@ impl Given {
                 text::count(size, "byte")
             )
         })?;
-        if is_openmp && element.kind == 'f' {
-            bail!(
+        // Zero has the same bits in every type, and nobody writes a float in hexadecimal.
+        let is_plain = text == "0" || text.to_ascii_lowercase().starts_with("0x");
+        let float = Element::new('f', size).filter(|_| size > 2);
+        let element = match (param.number, float) {
+            _ if is_openmp && element.kind == 'f' => bail!(
                 "OpenMP passes float and double alike in 8 bytes; write f32:{text} or f64:{text}"
-            );
-        }
+            ),
+            _ if is_openmp && !is_plain => bail!(
+                "OpenMP passes all numbers alike in 8 bytes; write {element}:{text} for an integer, f32:{text} or f64:{text}"
+            ),
+            _ if is_openmp => element,
+            (Some(NumberKind::Float), _) => Element {
+                kind: 'f',
+                ..element
+            },
+            (Some(_), _) if element.kind == 'f' => {
+                bail!("the kernel takes an integer there; write it without a point or an exponent")
+            }
+            (None, Some(float)) if element != float && !is_plain => bail!(
+                "the file does not say whether the kernel takes an integer or a float there; write {element}:{text} or {float}:{text}"
+            ),
+            _ => element,
+        };
         Self::numbers(element, text)
     }
 

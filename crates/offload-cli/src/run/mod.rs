@@ -4,6 +4,7 @@ mod argument;
 mod element;
 mod launch;
 mod npy;
+mod number;
 mod shape;
 
 use crate::demangle::{demangle, short_name};
@@ -17,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 use argument::{Array, Given};
 use launch::{Launcher, Request};
 use offload::{Device, Kernel, Program};
-use offload_image::ExecutionMode;
+use offload_image::{ExecutionMode, Param};
 use serde_json::{Value, json};
 use shape::Shape;
 use std::num::NonZeroU32;
@@ -51,7 +52,7 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     let program = unsafe { device.load(input.bytes()) }.context(input.name.clone())?;
     program.warnings().for_each(terminal::warning);
     let kernel = find_kernel(&program, &options.kernel)?;
-    let given = parse_arguments(&kernel, &options.arguments)?;
+    let given = parse_arguments(&kernel, input.bytes(), &options.arguments)?;
     let arrays: Vec<&Array> = given.iter().filter_map(Given::array).collect();
     let outputs = outputs(&options.file, &arrays)?;
     let (request, shape) = request(&options.shape, &kernel, &arrays)?;
@@ -155,8 +156,11 @@ fn is_openmp(kernel: &Kernel) -> bool {
     kernel.mode() != ExecutionMode::Bare || kernel.loop_params().len() != kernel.params().len()
 }
 
-fn parse_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Given>> {
-    let params = kernel.loop_params();
+fn parse_arguments(kernel: &Kernel, file: &[u8], texts: &[String]) -> Result<Vec<Given>> {
+    let params: Vec<Param> = match is_openmp(kernel) {
+        true => kernel.loop_params().into(),
+        false => number::typed_params(kernel, file),
+    };
     ensure!(
         texts.len() == params.len(),
         "`{}` takes {}, but got {}; `offload inspect --kernels` lists them",
@@ -168,7 +172,7 @@ fn parse_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Given>> {
         let place = || format!("argument {index} (from 0), `{}`", text::escaped(text));
         Given::parse(text.trim_start(), param, is_openmp(kernel)).with_context(place)
     };
-    texts.iter().zip(params).enumerate().map(parse).collect()
+    texts.iter().zip(&params).enumerate().map(parse).collect()
 }
 
 /// The arrays to save. None may replace the kernels' file, another array's input, or another output.

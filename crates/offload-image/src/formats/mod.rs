@@ -88,7 +88,12 @@ impl Metadata {
 }
 
 /// Adds a parameter where C would place it.
-fn push_param(params: &mut Vec<Param>, size: u64, align: u64, kind: ParamKind) -> Result<()> {
+fn push_param(
+    params: &mut Vec<Param>,
+    size: u64,
+    align: u64,
+    kind: ParamKind,
+) -> Result<&mut Param> {
     let place = || Param::after(params, size.try_into().ok()?, align.try_into().ok()?, kind);
     let Some(param) = place() else {
         bail!(
@@ -96,8 +101,7 @@ fn push_param(params: &mut Vec<Param>, size: u64, align: u64, kind: ParamKind) -
             params.len()
         );
     };
-    params.push(param);
-    Ok(())
+    Ok(params.push_mut(param))
 }
 
 /// Decodes MessagePack, in which AMD's tools write their metadata.

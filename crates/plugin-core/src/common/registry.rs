@@ -3,7 +3,7 @@
 use super::suggest::unknown_name;
 use super::{Device, Kernel, Program};
 use crate::{ErrorKind, Result, error};
-use offload_image::{Contents, Format, Image, Metadata, Reason};
+use offload_image::{Contents, Format, Image, Metadata};
 use parking_lot::{Mutex, RwLock};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub struct Registry(RwLock<Vec<Arc<Binary>>>);
 struct Binary {
     start: usize,
     size: usize,
-    /// For each kernel, the images that hold it.
+    /// For each kernel, the rising indices of the images that hold it.
     kernels: BTreeMap<String, Vec<usize>>,
     /// Held while the bytes are read. `None` once they may be gone.
     built: Mutex<Option<Vec<Built>>>,
@@ -66,7 +66,10 @@ impl Binary {
             for name in kernel_names(image)
                 .map_err(|cause| error!(InvalidImage, "image {index}: {cause}"))?
             {
-                kernels.entry(name).or_default().push(index);
+                let images = kernels.entry(name).or_default();
+                if images.last() != Some(&index) {
+                    images.push(index);
+                }
             }
         }
         let (start, size) = (file.as_ptr().expose_provenance(), file.len());
@@ -96,15 +99,11 @@ impl Binary {
                 self.size,
             )
         };
-        let contents = read(file)?;
+        // Images without the kernel have no say, whether they fit better or not at all.
+        let mut contents = read(file)?;
+        contents.retain(|index| images.binary_search(&index).is_ok());
         let verdict = contents.check(&device.info().target);
-        // A kernel may be only in an image that fits less well than another of its group.
-        let outranked = (verdict.losers().iter())
-            .filter(|loser| loser.reason == Reason::Outranked)
-            .map(|loser| &loser.image)
-            .filter(|&&image| contents.images()[image].build_options().is_empty());
-        let mut fitting = verdict.chosen().iter().chain(outranked);
-        let Some(&image) = fitting.find(|image| images.contains(image)) else {
+        let Some(image) = verdict.chosen().first().map(|&place| images[place]) else {
             return Err(error!(
                 DoesNotFit,
                 "no image with the kernel `{}` fits {}: {verdict}",
@@ -112,20 +111,8 @@ impl Binary {
                 device.label()
             ));
         };
-        // Loading from the file needs all of its groups to fit. An image can also stand alone,
-        // unless it needs its container's options.
-        let is_winner = verdict.fits() && verdict.chosen().contains(&image);
-        let source = &contents.images()[image];
-        let program = if is_winner || !source.build_options().is_empty() {
-            // SAFETY: whoever registered it vouched for its code.
-            unsafe { device.load_among(file, |index| index == image) }?
-        } else {
-            let bare = source
-                .bytes()
-                .map_err(|cause| error!(InvalidImage, "{cause}"))?;
-            // SAFETY: whoever registered it vouched for its code.
-            unsafe { device.load(&bare) }?
-        };
+        // SAFETY: whoever registered it vouched for its code.
+        let program = unsafe { device.load_among(file, |index| index == image) }?;
         built.push(Built {
             image,
             program: program.clone(),

@@ -10,6 +10,7 @@ use crate::image::{Code, Identity};
 use crate::target::nvidia::Arch;
 use crate::{GlobalInfo, KernelInfo, Metadata, ParamKind, Version};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use tokens::Tokens;
 use variable::{Type, Variable};
 
@@ -17,9 +18,9 @@ fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// The text without an editor's byte-order mark or a closing NUL.
-pub(crate) fn bare(text: &[u8]) -> &[u8] {
-    until_nul(without_mark(text))
+/// Where the text lies, without an editor's byte-order mark or a closing NUL.
+pub(crate) fn bare_range(text: &[u8]) -> Range<usize> {
+    text.len() - without_mark(text).len()..until_nul(text).len()
 }
 
 pub(crate) fn is_ptx(text: &[u8]) -> bool {
@@ -162,10 +163,10 @@ fn params(tokens: &mut Tokens, kernel: &mut KernelInfo) -> Result<()> {
         let size = of.variable(tokens)?.size;
         let kind = match size {
             8 if of.is_pointer => ParamKind::Pointer,
-            8 if !of.is_float => ParamKind::PointerOrValue,
+            8 if !of.is_float() => ParamKind::PointerOrValue,
             _ => ParamKind::Value,
         };
-        push_param(&mut kernel.params, size, of.align(), kind)?;
+        push_param(&mut kernel.params, size, of.align(), kind)?.number = of.number(size);
         tokens.accept(",");
     }
     Ok(())

@@ -1,8 +1,8 @@
 //! Declarations of variables and parameters.
 
 use super::tokens::{Tokens, integer};
-use crate::InitialValue;
 use crate::error::Result;
+use crate::{InitialValue, NumberKind};
 
 /// What the directives before a name say.
 #[derive(Clone, Copy, Default)]
@@ -10,7 +10,8 @@ pub(super) struct Type {
     scalar_bytes: u64,
     lanes: u64,
     stated_align: Option<u64>,
-    pub is_float: bool,
+    /// The type's first letter, such as the `f` of `.f32`.
+    letter: u8,
     pub is_pointer: bool,
 }
 
@@ -48,7 +49,7 @@ impl Type {
                 [b'.', b'v', lanes @ (b'2' | b'4' | b'8')] => found.lanes = u64::from(lanes - b'0'),
                 other => {
                     if let Some(bytes) = scalar_bytes(other) {
-                        (found.scalar_bytes, found.is_float) = (bytes, other[1] == b'f');
+                        (found.scalar_bytes, found.letter) = (bytes, other[1]);
                     }
                 }
             }
@@ -58,6 +59,20 @@ impl Type {
             return Err(tokens.unexpected("a type such as .u32", token));
         }
         Ok(found)
+    }
+
+    pub(super) fn is_float(&self) -> bool {
+        self.letter == b'f'
+    }
+
+    /// What a variable of this type and `size` holds, if that is one number. `.b32` says nothing.
+    pub(super) fn number(&self, size: u64) -> Option<NumberKind> {
+        match self.letter {
+            _ if self.is_pointer || size != self.scalar_bytes => None,
+            b'f' => Some(NumberKind::Float),
+            b's' | b'u' => Some(NumberKind::Integer),
+            _ => None,
+        }
     }
 
     pub(super) fn align(&self) -> u64 {
@@ -135,14 +150,14 @@ impl Type {
         let text = str::from_utf8(literal).ok()?;
         let raw = || u64::from_str_radix(&text[2..], 16).ok();
         let float: f64 = match literal {
-            [b'0', b'f' | b'F', ..] if self.scalar_bytes == 8 && self.is_float => {
+            [b'0', b'f' | b'F', ..] if self.scalar_bytes == 8 && self.is_float() => {
                 f32::from_bits(raw()? as u32).into()
             }
-            [b'0', b'd' | b'D', ..] if self.scalar_bytes == 4 && self.is_float => {
+            [b'0', b'd' | b'D', ..] if self.scalar_bytes == 4 && self.is_float() => {
                 f64::from_bits(raw()?)
             }
             [b'0', b'f' | b'F' | b'd' | b'D', ..] => return raw().map(u128::from),
-            _ if self.is_float => text.parse().ok()?,
+            _ if self.is_float() => text.parse().ok()?,
             [b'-', digits @ ..] => return Some(u128::from(integer(digits)?).wrapping_neg()),
             _ => return integer(literal).map(u128::from),
         };

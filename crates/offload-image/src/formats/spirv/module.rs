@@ -5,7 +5,7 @@ use super::types::{Layout, Types};
 use crate::bytes::{Budget, name};
 use crate::error::{Result, bail, printable};
 use crate::formats::push_param;
-use crate::{GlobalInfo, InitialValue, KernelInfo, Metadata, ParamKind};
+use crate::{GlobalInfo, InitialValue, KernelInfo, Metadata, NumberKind, ParamKind};
 use rspirv::spirv::{
     AddressingModel, Decoration, ExecutionMode, FunctionParameterAttribute, LinkageType, Op,
     StorageClass,
@@ -223,7 +223,13 @@ impl<'a> Module<'a> {
                     kernel.params.len()
                 );
             };
-            push_param(&mut kernel.params, layout.size, layout.align, kind)?;
+            let of = self.types.definition(param.word(0));
+            push_param(&mut kernel.params, layout.size, layout.align, kind)?.number =
+                match of.and_then(Instruction::op) {
+                    Some(Op::TypeInt) => Some(NumberKind::Integer),
+                    Some(Op::TypeFloat) => Some(NumberKind::Float),
+                    _ => None,
+                };
         }
         let notes = self.notes(function);
         (kernel.required_group_size, kernel.max_group_items) =

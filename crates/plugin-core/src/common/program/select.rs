@@ -63,7 +63,7 @@ impl Device {
         self.select_among(file, |_| true)
     }
 
-    /// Of the chosen images, unpacks only those whose index in the file is `wanted`.
+    /// Chooses as if the file had only the images whose index is `wanted`.
     pub(super) fn select_among(
         &self,
         file: &[u8],
@@ -81,7 +81,8 @@ impl Device {
                 options: String::new(),
             }]);
         }
-        let contents = offload_image::read(file).map_err(invalid)?;
+        let mut contents = offload_image::read(file).map_err(invalid)?;
+        contents.retain(wanted);
         let verdict = contents.check(&self.info().target);
         let damage = || {
             contents
@@ -115,11 +116,6 @@ impl Device {
                 options: image.build_options().into(),
             })
         };
-        verdict
-            .chosen()
-            .iter()
-            .filter(|index| wanted(**index))
-            .map(unpack)
-            .collect()
+        verdict.chosen().iter().map(unpack).collect()
     }
 }

@@ -3,6 +3,8 @@
 mod check;
 mod files;
 mod inspect;
+mod limits;
+mod made;
 mod registry;
 mod run;
 mod shell;

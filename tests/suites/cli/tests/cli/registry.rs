@@ -1,5 +1,6 @@
 //! `offload::Registry`, on the CPU device.
 
+use crate::made::bundle;
 use crate::shell::{Shell, ptx};
 use offload::{Device, ErrorKind, Grid, Kernel, Registry, Runtime};
 use offload_conformance::fixture;
@@ -189,18 +190,47 @@ fn a_kernel_comes_from_whichever_image_fits() {
     let shell = Shell::with(&[]);
     shell.write("own", container(1, &MODULES[0], None));
     shell.write("foreign", container(1, &foreign, None));
-    assert!(
-        shell
-            .command("llvm-ar-22", "rcS both.a own foreign")
-            .status()
-            .unwrap()
-            .success()
-    );
+    shell.tool("llvm-ar-22", "rcS both.a own foreign");
     let archive = shell.read("both.a");
     assert!(!cpu().fits(&archive));
     register(&registry, &archive).unwrap();
     assert_eq!(call_by_name(&registry, "tick"), Ok(0));
     assert_eq!(call_by_name(&registry, "other"), Err(ErrorKind::DoesNotFit));
+}
+
+#[test]
+fn an_image_with_build_options_needs_no_other_group_to_fit() {
+    let mut foreign = MODULES[1].clone();
+    foreign[18] = 243;
+    let shell = Shell::with(&[]);
+    shell.write("own.so", &MODULES[0]);
+    shell.write("foreign", container(1, &foreign, None));
+    let image = "--image=file=own.so,triple=x86_64-unknown-linux-gnu,kind=sycl,compile-opts=-O2";
+    shell.tool("llvm-offload-binary-22", &format!("{image} -o own"));
+    shell.tool("llvm-ar-22", "rcS both.a foreign own");
+    let (archive, registry) = (shell.read("both.a"), Registry::new());
+    let contents = offload_image::read(&archive).unwrap();
+    assert_eq!(contents.images()[1].build_options(), "-O2");
+    assert!(!cpu().fits(&archive));
+    register(&registry, &archive).unwrap();
+    assert_eq!(call_by_name(&registry, "tick"), Ok(0));
+    assert_eq!(call_by_name(&registry, "tock"), Ok(1));
+}
+
+#[test]
+fn a_kernel_that_only_an_outranked_image_has_is_found() {
+    let mut winners: Vec<u32> = Vec::new();
+    for [first, second] in [[0, 1], [1, 0]] {
+        // The images of a bundle are alternatives, so one of the two loses.
+        let binary = bundle(&[&MODULES[first], &MODULES[second]]);
+        assert_eq!(cpu().check(&binary).unwrap().len(), 1);
+        let registry = Registry::new();
+        register(&registry, &binary).unwrap();
+        winners.push(call_by_name(&registry, "tock").unwrap());
+        let calls = ["tick", "other"].map(|name| call_by_name(&registry, name).unwrap());
+        assert!(calls == [1, 100] || calls == [0, 101], "{calls:?}");
+    }
+    assert_eq!(winners[0], winners[1]);
 }
 
 #[test]

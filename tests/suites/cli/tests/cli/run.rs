@@ -57,6 +57,45 @@ fn saxpy_runs_on_every_device() {
 }
 
 #[test]
+fn a_bare_number_has_the_type_that_the_file_states_or_is_refused() {
+    let shell = saxpy_inputs();
+    for name in ["conformance.so", "conformance.ptx", "conformance.spv"] {
+        shell.write(name, offload_conformance::fixture(name));
+    }
+    shell.text("pack conformance.so conformance.ptx -o with-ptx");
+    shell.text("pack conformance.so conformance.spv -o with-spirv");
+    let saxpy = |file: &str, a: &str, n: &str| {
+        format!("run -d cpu {file} saxpy {a} x.npy inout:y.npy:z.npy {n}")
+    };
+    for (file, a, n) in [
+        ("with-ptx", "2", "3"),
+        ("with-spirv", "2", "3"),
+        ("conformance.so", "2.0", "u32:3"),
+        ("conformance.so", "f32:2", "0x3"),
+    ] {
+        shell.text(&saxpy(file, a, n));
+        assert_eq!(
+            elements::<f32>(&shell.read("z.npy"))[..4],
+            [1.0, 3.0, 5.0, 1.0]
+        );
+    }
+    shell.fails(&saxpy("with-ptx", "2", "1e3"), "takes an integer");
+    shell.fails(&saxpy("with-spirv", "0x2", "3"), "is no f32");
+    shell.fails(
+        &saxpy("conformance.so", "-2", "u32:3"),
+        "write i32:-2 or f32:-2",
+    );
+    shell.fails(&saxpy("conformance.so", "0", "3"), "write u32:3 or f32:3");
+
+    let source = "#include <offload.h>
+        OFFLOAD_KERNEL(_Z3sumdiPd, (double, a), (int, b), (OFFLOAD_GLOBAL double *, out)) { *out = a + b; }";
+    shell.write("k.c", source);
+    shell.text("build k.c -t host -o mangled");
+    shell.text("run mangled sum 7 -2 out:f64:1:o.npy");
+    assert_eq!(elements::<f64>(&shell.read("o.npy")), [5.0]);
+}
+
+#[test]
 fn the_grid_is_as_asked() {
     let shell = Shell::with(&["conformance.offload"]);
     for grid in [
@@ -185,5 +224,9 @@ fn an_openmp_region_gets_its_launch_environment_and_typed_floats() {
     shell.fails(
         &format!("{region} 1.5 out:f32:6:o.npy"),
         "f32:1.5 or f64:1.5",
+    );
+    shell.fails(
+        &format!("{region} 2 out:f32:6:o.npy"),
+        "u64:2 for an integer",
     );
 }

@@ -54,6 +54,11 @@ impl Shell {
         command
     }
 
+    #[track_caller]
+    pub fn tool(&self, program: &str, arguments: &str) {
+        assert!(self.command(program, arguments).status().unwrap().success());
+    }
+
     /// Standard output and standard error of a run that must exit with `status`.
     #[track_caller]
     pub fn expect(&self, status: i32, arguments: &str) -> (String, String) {
