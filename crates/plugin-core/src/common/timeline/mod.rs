@@ -133,6 +133,9 @@ impl Timeline {
             track: driver.tracer.map(|tracer| tracer.track(&driver.label, id)),
         });
         driver.roster.add(&timeline.progress);
+        if let Some(track) = &timeline.track {
+            track.set_clock(&timeline);
+        }
         Ok(timeline)
     }
 

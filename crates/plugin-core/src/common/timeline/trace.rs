@@ -145,6 +145,15 @@ fn describe(work: Work<'_>) -> Option<Value> {
 }
 
 impl Track {
+    /// Ties the device's clock to the host's while the queue is idle. Its first operation cannot,
+    /// since that may wait for another queue.
+    #[cold]
+    pub(super) fn set_clock(&self, timeline: &Timeline) {
+        let now = self.tracer.start.elapsed();
+        let marker = timeline.record(&timeline.submission.lock(), 0, true).ok();
+        self.state.lock().anchor = marker.map(|marker| (marker, now));
+    }
+
     #[cold]
     pub(super) fn begin(
         &self,
@@ -177,7 +186,7 @@ impl Track {
                 .anchor
                 .take()
                 .map(|(anchor, time)| time + between(&anchor, &span.start));
-            // Nothing starts before it is submitted, which ties the device's clock to the host's.
+            // Nothing starts before it is submitted, which keeps the device's clock from falling behind.
             let start = anchored.unwrap_or_default().max(span.submitted);
             let length = between(&span.start, &end);
             text += &self.line(span.description, start, length);

@@ -13,7 +13,9 @@ const PAUSE_DIVISOR: u32 = 128;
 
 impl Timeline {
     fn advance(&self, number: u64) {
-        self.progress.completed.fetch_max(number, Ordering::AcqRel);
+        // ThreadSanitizer does not see a `fetch_max`.
+        let raise = |completed: u64| (completed < number).then_some(number);
+        _ = (self.progress.completed).fetch_update(Ordering::AcqRel, Ordering::Acquire, raise);
     }
 
     pub(super) fn poll_marker(&self, marker: &Marker) -> Result<bool> {
