@@ -6,6 +6,7 @@ mod fixtures;
 mod install;
 mod pack;
 mod programs;
+mod race;
 mod rigs;
 mod shell;
 mod test;
@@ -28,6 +29,8 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<String>,
     },
+    /// Runs the model test on the CPU under ThreadSanitizer.
+    Race,
     /// Writes the tests to a folder, for a GPU machine that has no cargo.
     Pack { folder: std::path::PathBuf },
     /// Measures the runtime beside its peers.
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<()> {
             let mut program = std::process::Command::new(&command[0]);
             rig.prepare()?.run(program.args(&command[1..]))
         }
+        Task::Race => race::run(),
         Task::Pack { folder } => pack::run(&folder),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),

@@ -13,6 +13,7 @@ pub fn cases() -> Vec<Case> {
         case!(a_replay_is_one_call),
         case!(a_fill_is_one_call),
         case!(only_crossing_queues_takes_an_event),
+        case!(a_shared_stream_reuses_its_events),
         case!(a_long_wait_sleeps_in_the_driver),
         case!(warm_pools_make_no_call),
         case!(the_pool_is_bounded),
@@ -93,6 +94,22 @@ fn only_crossing_queues_takes_an_event() -> Result<()> {
     }
     drop(gate);
     assert_eq!(second.download(&counter)?, [3]);
+    Ok(())
+}
+
+fn a_shared_stream_reuses_its_events() -> Result<()> {
+    let (_, queue, _) = gpu()?;
+    queue.native()?;
+    let [made, recorded] = calls_in(["cuEventCreate", "cuEventRecord"], || {
+        for _ in 0..500 {
+            let event = queue.record()?;
+            while !event.is_finished()? {
+                std::thread::yield_now();
+            }
+        }
+        Ok(())
+    })?;
+    assert!(made < 100 && recorded >= 250, "{made} of {recorded}");
     Ok(())
 }
 

@@ -80,7 +80,8 @@ impl Footprint {
         let rests: Vec<usize> = all.iter().map(|footprint| footprint.rest).collect();
         let early = rests.iter().take(3).max().unwrap_or(&0);
         let late = rests.iter().rev().take(2).min().unwrap_or(&0);
-        if *late > early + RESIDENT_SLACK {
+        // The race checker keeps a history of its own.
+        if *late > early + RESIDENT_SLACK && !cfg!(race_checker) {
             return Err(format!("resident memory grew from {early} to {late} bytes").into());
         }
         Ok(())

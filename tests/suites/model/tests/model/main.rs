@@ -4,7 +4,11 @@
 //! `OFFLOAD_MODEL_SEED`, `OFFLOAD_MODEL_OPERATIONS` and `OFFLOAD_MODEL_THREADS` change the run.
 //! With one thread, a seed makes the same calls every time.
 
+#![allow(unexpected_cfgs, reason = "`cargo xtask race` sets `race_checker`")]
+
 mod cell;
+#[cfg(race_checker)]
+mod checker;
 mod footprint;
 mod order;
 mod step;

@@ -1,0 +1,26 @@
+//! The pool and lifetime code under ThreadSanitizer.
+
+use crate::fixtures::{self, Set};
+use crate::shell::{self, cargo, root, target_folder};
+use anyhow::Result;
+
+/// The standard library comes built, so the checker sees only its generic code. The suite's
+/// `checker.rs` explains the wrapped symbol.
+const FLAGS: &str = "-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer \
+    --cfg race_checker -Clink-arg=-Wl,--wrap=__tsan_atomic64_fetch_sub";
+/// With a target, build scripts and macros are built without the checker.
+const BUILD: &str = "test --target host-tuple --package offload-suite-model --no-default-features";
+
+pub fn run() -> Result<()> {
+    fixtures::build(&[Set::Portable])?;
+    let suppressions = root().join("tests/suites/model/race-suppressions.txt");
+    let options = format!("halt_on_error=1 suppressions='{}'", suppressions.display());
+    shell::run(
+        cargo(BUILD)
+            .args(["--test", "model", "--target-dir"])
+            .arg(target_folder("race")?)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("RUSTFLAGS", FLAGS)
+            .env("TSAN_OPTIONS", options),
+    )
+}
