@@ -4,6 +4,7 @@ mod bench;
 mod dist;
 mod fixtures;
 mod install;
+mod install_check;
 mod pack;
 mod programs;
 mod race;
@@ -37,6 +38,8 @@ enum Task {
     Bench(bench::Options),
     /// Writes the C library, its header and the command to target/dist.
     Dist,
+    /// Installs the project in each way that a user can, and runs a job on the result.
+    InstallCheck,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -51,5 +54,6 @@ fn main() -> anyhow::Result<()> {
         Task::Pack { folder } => pack::run(&folder),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
+        Task::InstallCheck => install_check::run(),
     }
 }

@@ -22,6 +22,8 @@ mod header;
 mod machine;
 
 pub use build::Build;
+// For the runtime, which compiles bitcode with it.
+#[doc(hidden)]
 pub use clang::Clang;
 pub use error::{Error, ErrorKind};
 pub use header::write_header;

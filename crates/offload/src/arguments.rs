@@ -1,5 +1,6 @@
 use crate::{Buffer, Pod, Slice, SliceMut};
 use plugin_core::common;
+use std::fmt;
 
 /// One launch argument of any type, for lists that are built at run time.
 #[repr(transparent)]
@@ -19,6 +20,12 @@ impl<'a> Argument<'a> {
     /// Memory that the kernel may write.
     pub fn write<T: Pod>(memory: impl Into<SliceMut<'a, T>>) -> Self {
         Self(common::Argument::Write(memory.into().0.region))
+    }
+}
+
+impl fmt::Debug for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Argument").finish_non_exhaustive()
     }
 }
 

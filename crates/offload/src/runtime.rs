@@ -90,6 +90,13 @@ impl fmt::Debug for Runtime {
 #[must_use]
 pub struct RuntimeBuilder(Vec<Arc<dyn Plugin>>);
 
+impl fmt::Debug for RuntimeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let backends: Vec<Backend> = self.0.iter().map(|plugin| plugin.backend()).collect();
+        f.debug_tuple("RuntimeBuilder").field(&backends).finish()
+    }
+}
+
 impl RuntimeBuilder {
     /// Adds a back end, in place of one of the same name or else just before the CPU.
     pub fn plugin(mut self, plugin: impl Plugin + 'static) -> Self {

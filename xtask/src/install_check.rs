@@ -1,0 +1,168 @@
+//! Installs the project in each way that a user can, outside the checkout, and runs a job on the result.
+
+use crate::rigs::{self, Rig};
+use crate::shell::{self, cargo, root, target_folder};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const BACKENDS: &str = "--features cuda,amdgpu,level-zero";
+/// The crate in `tests/install`.
+const USER: &str = "shares-with-cudarc";
+
+pub fn run() -> Result<()> {
+    let (git, packages) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let (git, packages) = (git.path(), packages.path());
+    let rig = rigs::Kind::Cuda.prepare()?;
+
+    println!("== cargo package");
+    unpack_packages(packages)?;
+    println!("== a new crate that shares buffers with cudarc");
+    new_crate(packages, &rig)?;
+    println!("== the packaged command, example and C library");
+    install_command(packages, &["--path", "offload-cli"], &rig)?;
+    let example = format!("run --example saxpy {BACKENDS}");
+    let mut example = cargo_in(&packages.join("offload"), &example)?;
+    rig.run(&mut example)?;
+    for library in ["offload-capi", "offload-sycl"] {
+        shell::run(&mut cargo_in(&packages.join(library), "build")?)?;
+    }
+    println!("== cargo install --git");
+    install_command(git, &["--git", &snapshot(git)?, "offload-cli"], &rig)
+}
+
+/// Cargo in `folder`. All builds share one target folder, so that each dependency compiles once.
+fn cargo_in(folder: &Path, arguments: &str) -> Result<Command> {
+    let mut command = cargo(arguments);
+    command
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", target_folder("install-check")?)
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .env("CARGO_INCREMENTAL", "0");
+    Ok(command)
+}
+
+/// Unpacks every publishable crate into `folder`, where they then stand in for the registry's.
+fn unpack_packages(folder: &Path) -> Result<()> {
+    let metadata = shell::output(&mut cargo("metadata --no-deps --format-version 1"))?;
+    let metadata: Value = serde_json::from_str(&metadata)?;
+    let mut package = cargo_in(
+        root(),
+        "package --quiet --workspace --no-verify --allow-dirty",
+    )?;
+    let mut names: Vec<&str> = Vec::new();
+    for member in metadata["packages"]
+        .as_array()
+        .context("cargo lists no packages")?
+    {
+        let name = member["name"].as_str().context("a package has no name")?;
+        if member["publish"].is_null() {
+            names.push(name);
+        } else {
+            package.args(["--exclude", name]);
+        }
+    }
+    shell::run(&mut package)?;
+
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in names {
+        let archive = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
+        let unpacked = folder.join(name);
+        fs::create_dir(&unpacked)?;
+        let mut tar = Command::new("tar");
+        tar.current_dir(&unpacked)
+            .args(["--strip-components=1", "--touch", "-xf"]);
+        shell::run(tar.arg(target_folder("install-check")?.join(archive)))?;
+        for file in ["LICENSE-APACHE", "LICENSE-MIT", "README.md"] {
+            ensure!(
+                unpacked.join(file).is_file(),
+                "the package {name} lacks {file}"
+            );
+        }
+        patches += &format!("{name}.path = \"{name}\"\n");
+    }
+    fs::create_dir(folder.join(".cargo"))?;
+    Ok(fs::write(folder.join(".cargo/config.toml"), patches)?)
+}
+
+/// Commits the checkout's files, as they are now, to a repository in `folder`. Returns its URL.
+fn snapshot(folder: &Path) -> Result<String> {
+    for step in [
+        "init --quiet --initial-branch=main",
+        "add --all",
+        "-c user.name=xtask -c user.email=xtask commit --quiet --no-gpg-sign --message=snapshot",
+    ] {
+        let mut git = Command::new("git");
+        git.current_dir(root())
+            .env("GIT_DIR", folder.join("offload.git"))
+            .env("GIT_WORK_TREE", root())
+            .env_remove("GIT_INDEX_FILE");
+        shell::run(git.args(step.split(' ')))?;
+    }
+    Ok(format!("file://{}/offload.git", folder.display()))
+}
+
+/// Installs the command into `folder`, and has it compile a kernel and run it on the CPU and CUDA.
+fn install_command(folder: &Path, source: &[&str], rig: &Rig) -> Result<()> {
+    let install = format!("install --debug {BACKENDS} --root");
+    shell::run(cargo_in(folder, &install)?.arg(folder).args(source))?;
+    let offload = |arguments: &str| {
+        let mut command = Command::new(folder.join("bin/offload"));
+        command.current_dir(folder).args(arguments.split(' '));
+        command
+    };
+    fs::copy(
+        root().join("tests/install/src/kernels.c"),
+        folder.join("kernels.c"),
+    )?;
+    shell::run(&mut offload(
+        "build kernels.c --target sm_70 --target host -o kernels.offload",
+    ))?;
+    fs::write(folder.join("x.npy"), npy([1.0, 2.0, 3.0]))?;
+    fs::write(folder.join("y.npy"), npy([10.0, 20.0, 30.0]))?;
+
+    for device in ["cpu", "cuda"] {
+        let job =
+            format!("run -d {device} kernels.offload saxpy 2.0 x.npy inout:y.npy:{device}.npy 3");
+        rig.run(&mut offload(&job))?;
+        let result = fs::read(folder.join(format!("{device}.npy")))?;
+        let expected = [12.0, 24.0, 36.0].map(f32::to_le_bytes);
+        ensure!(
+            result.ends_with(expected.as_flattened()),
+            "the result on {device} is wrong"
+        );
+    }
+    Ok(())
+}
+
+fn npy(values: [f32; 3]) -> Vec<u8> {
+    let header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (3,)}\n";
+    let (length, values) = (
+        (header.len() as u16).to_le_bytes(),
+        values.map(f32::to_le_bytes),
+    );
+    [
+        &b"\x93NUMPY\x01\x00"[..],
+        &length,
+        header,
+        values.as_flattened(),
+    ]
+    .concat()
+}
+
+/// Builds `tests/install` against the packages in `folder`, and runs it on the CUDA rig.
+fn new_crate(folder: &Path, rig: &Rig) -> Result<()> {
+    let copy = folder.join(USER);
+    shell::run(
+        Command::new("cp")
+            .arg("-r")
+            .args([&root().join("tests/install"), &copy]),
+    )?;
+    shell::run(&mut cargo_in(&copy, "build")?)?;
+    let program: PathBuf = target_folder("install-check")?.join("debug").join(USER);
+    rig.run(&mut Command::new(&program))?;
+    println!("{} runs on any NVIDIA GPU", program.display());
+    Ok(())
+}
