@@ -2,8 +2,9 @@
 
 use crate::abi::{self, Block, Group, advance, blocks_for};
 use crate::batch::Grid;
-use crate::fibers::{self, Fibers, MOST_STACKS, StackPool};
+use crate::fibers::{self, Fibers};
 use crate::program::{Code, Kernel};
+use crate::stack::{MOST_STACKS, StackPool};
 use bytemuck::Zeroable;
 use plugin_core::Result;
 use plugin_core::backend::{FaultSink, KernelHandle, WorkGroup};
@@ -146,17 +147,12 @@ impl Executor {
                 each_group(shares, &mut group, |group| unsafe { entry(group) });
                 Ok(())
             }
-            Code::Items(entry) => {
-                let borrowed = fibers.borrow(&self.stacks, group_items(grid));
-                if borrowed.is_ok() {
-                    // SAFETY: the caller vouches for the kernel, and each item has a stack.
-                    each_group(shares, &mut group, |group| unsafe {
-                        fibers.run(*entry, group)
-                    });
-                }
-                fibers.give_back(&self.stacks);
-                borrowed.map_err(|error| error.context(format_args!("kernel {:?}", kernel.name)))
-            }
+            Code::Items(entry) => fibers
+                .with_team(&self.stacks, *entry, grid.group_size, |team| {
+                    // SAFETY: the caller vouches for the kernel, and the team has the group's size.
+                    each_group(shares, &mut group, |group| unsafe { team.run(group) });
+                })
+                .map_err(|error| error.context(format_args!("kernel {:?}", kernel.name))),
             Code::Rust(function) => catch_panic(format_args!("kernel {:?}", kernel.name), || {
                 let shared: &mut [u8] = &mut bytemuck::cast_slice_mut(shared)[..shared_bytes];
                 each_group(shares, &mut group, |group| {

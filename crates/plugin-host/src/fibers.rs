@@ -1,111 +1,124 @@
 //! Barriers: each work-item of a group runs on a stack of its own, and they take turns on one thread.
+//!
+//! An item that reaches a barrier or its end switches straight to the next item, and the last one to
+//! the thread, which starts another round. A fiber serves the same place in group after group.
 
 use crate::abi::{Fiber, Group, ItemEntry, advance};
-use corosensei::stack::{DefaultStack, Stack, StackPointer};
-use corosensei::{Coroutine, CoroutineResult, Yielder};
-use parking_lot::Mutex;
-use plugin_core::{Result, error};
+use crate::context::{Context, switch};
+use crate::stack::{Stack, StackPool};
+use plugin_core::Result;
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 
-const STACK_BYTES: usize = 256 << 10;
-/// The most stacks that one launch uses. Each takes two of the 65,530 mappings that Linux allows.
-pub const MOST_STACKS: usize = 12 << 10;
-
-/// A stack that starts a little below its top. Page-aligned tops would all share a few cache sets.
-struct StaggeredStack {
-    stack: DefaultStack,
-    base: StackPointer,
+/// A place in a round. The slots are an array, of which the last is the thread's.
+#[repr(C)]
+struct Slot {
+    /// First, so that it has the slot's address.
+    context: Context,
+    local_id: [u32; 3],
+    team: *const Team,
 }
 
-impl StaggeredStack {
-    fn new(index: usize) -> Result<Self> {
-        let stack = DefaultStack::new(STACK_BYTES)
-            .map_err(|cause| error!(OutOfMemory, "cannot map a work-item's stack: {cause}"))?;
-        let base =
-            StackPointer::new(stack.base().get() - index * 320 % 4096).unwrap_or(stack.base());
-        Ok(Self { stack, base })
-    }
-}
-
-// SAFETY: the guard page is the inner stack's, and the base stays within it and aligned to 64 bytes.
-unsafe impl Stack for StaggeredStack {
-    fn base(&self) -> StackPointer {
-        self.base
-    }
-
-    fn limit(&self) -> StackPointer {
-        self.stack.limit()
-    }
-}
-
-/// The stacks that no thread is using.
-#[derive(Default)]
-pub struct StackPool(Mutex<Vec<StaggeredStack>>);
-
-/// One thread's fibers.
+/// What one thread keeps for its fibers from launch to launch.
 #[derive(Default)]
 pub struct Fibers {
-    stacks: Vec<StaggeredStack>,
-    /// The items that have reached a barrier, in order. An ended item leaves `None`.
-    paused: Vec<Option<Coroutine<(), (), (), StaggeredStack>>>,
+    stacks: Vec<Stack>,
+    slots: Vec<Slot>,
+}
+
+/// One thread's fibers during a launch.
+pub struct Team {
+    entry: ItemEntry,
+    slots: *mut Slot,
+    items: usize,
+    group: Cell<*const Group>,
+    /// How many of the group's items have not ended.
+    running: Cell<usize>,
+    /// Whether this is the group's first round, in which every item starts.
+    is_starting: Cell<bool>,
 }
 
 impl Fibers {
-    /// Takes stacks for groups of `items`.
-    pub fn borrow(&mut self, pool: &StackPool, items: usize) -> Result<()> {
-        let mut spare = pool.0.lock();
-        let kept = spare.len().saturating_sub(items);
-        self.stacks.extend(spare.drain(kept..));
-        drop(spare);
-        for index in self.stacks.len()..items {
-            self.stacks.push(StaggeredStack::new(index)?);
-        }
-        Ok(())
+    /// Calls `work` with a team for groups of `size`.
+    pub fn with_team(
+        &mut self,
+        pool: &StackPool,
+        entry: ItemEntry,
+        size: [u32; 3],
+        work: impl FnOnce(&Team),
+    ) -> Result<()> {
+        let items = size.iter().product::<u32>() as usize;
+        let lent = pool.lend(&mut self.stacks, items).map(|()| {
+            self.slots.clear();
+            self.slots.reserve(items + 1);
+            let team = Team {
+                entry,
+                slots: self.slots.as_mut_ptr(),
+                items,
+                group: Cell::new(ptr::null()),
+                running: Cell::new(0),
+                is_starting: Cell::new(false),
+            };
+            let contexts = self.stacks.iter().enumerate();
+            let contexts = contexts.map(|(index, stack)| Context::new(stack.top(index), serve));
+            let mut local_id = [0; 3];
+            for (index, context) in contexts.chain([Context::default()]).enumerate() {
+                let slot = Slot {
+                    context,
+                    local_id,
+                    team: &team,
+                };
+                // SAFETY: there is room for a slot for each stack, and one more.
+                unsafe { team.slots.add(index).write(slot) };
+                advance(&mut local_id, size);
+            }
+            work(&team);
+        });
+        // Between groups every fiber waits in `serve`, where it owns nothing and can be left.
+        pool.take_back(&mut self.stacks);
+        lent
     }
+}
 
-    pub fn give_back(&mut self, pool: &StackPool) {
-        pool.0.lock().append(&mut self.stacks);
-    }
-
+impl Team {
     /// Runs every item of `group` to its end. An item that ends early holds up no barrier.
     ///
     /// # Safety
-    /// Calling `entry` for each item is sound, and there is a borrowed stack for each.
-    pub unsafe fn run(&mut self, entry: ItemEntry, group: &Group) {
-        let mut next_id = [0; 3];
-        let items = group.size.iter().product::<u32>() as usize;
-        let spare = self.stacks.len() - items;
-        for stack in self.stacks.drain(spare..) {
-            let (local_id, group_address) = (next_id, ptr::from_ref(group));
-            advance(&mut next_id, group.size);
-            let item = move |yielder: &Yielder<(), ()>, ()| {
-                let fiber = ptr::from_ref(yielder).cast();
-                // SAFETY: the caller vouches for the kernel, and every item ends while `group` is borrowed.
-                unsafe {
-                    entry(
-                        &*group_address,
-                        &Fiber {
-                            local_id,
-                            reserved: 0,
-                            fiber,
-                        },
-                    )
-                }
-            };
-            self.paused.push(Some(Coroutine::with_stack(stack, item)));
+    /// `group` has the team's size, and calling the entry for each of its items is sound.
+    pub unsafe fn run(&self, group: &Group) {
+        self.group.set(group);
+        self.running.set(self.items);
+        self.is_starting.set(true);
+        while self.running.get() > 0 {
+            // SAFETY: between rounds every item's context is new or saved, on a stack of its own.
+            unsafe { switch(self.slots.add(self.items).cast(), self.slots.cast()) };
+            self.is_starting.set(false);
         }
-        let mut running = items;
-        while running > 0 {
-            for slot in &mut self.paused {
-                if let Some(CoroutineResult::Return(())) = slot.as_mut().map(|item| item.resume(()))
-                {
-                    self.stacks.extend(slot.take().map(Coroutine::into_stack));
-                    running -= 1;
-                }
+    }
+}
+
+/// A fiber's life: one item of each group.
+///
+/// # Safety
+/// `slot` is the calling fiber's, and its turn has come in the first round of [`Team::run`].
+unsafe extern "C" fn serve(slot: *mut c_void) -> ! {
+    // SAFETY: a fiber runs only within `Team::run`, which borrows the team and the group, and whose
+    // caller vouches for the kernel.
+    unsafe {
+        let Slot { local_id, team, .. } = *slot.cast();
+        let fiber = Fiber {
+            local_id,
+            reserved: 0,
+            fiber: slot,
+        };
+        loop {
+            if (*team).is_starting.get() {
+                ((*team).entry)(&*(*team).group.get(), &fiber);
+                (*team).running.update(|running| running - 1);
             }
+            barrier(slot);
         }
-        self.paused.clear();
     }
 }
 
@@ -114,6 +127,11 @@ impl Fibers {
 /// # Safety
 /// `fiber` is that of the calling work-item.
 pub unsafe extern "C" fn barrier(fiber: *const c_void) {
-    // SAFETY: `run` made `fiber` from the item's yielder, which lives as long as the item.
-    unsafe { &*fiber.cast::<Yielder<(), ()>>() }.suspend(());
+    let slot: *mut Slot = fiber.cast_mut().cast();
+    // SAFETY: an item's slot is followed by that of the next item or the thread, which is waiting.
+    unsafe { switch(slot.cast(), slot.add(1).cast()) }
 }
+
+#[cfg(test)]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod tests;

@@ -5,6 +5,7 @@
 
 mod abi;
 mod batch;
+mod context;
 mod device;
 mod event;
 mod executor;
@@ -13,6 +14,7 @@ mod memory;
 mod processor;
 mod program;
 mod queue;
+mod stack;
 
 use plugin_core::Result;
 use plugin_core::backend::{Backend, Detail, Device, DeviceInfo, Plugin, Unavailable};

@@ -3,15 +3,14 @@
 use offload_image::Target;
 use plugin_core::backend::DeviceInfo;
 use plugin_core::support::available_cores;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 
 pub const GROUP_ITEMS: u32 = 1024;
 /// As much as the largest GPUs have.
 pub const SHARED_BYTES: u32 = 256 << 10;
 
 pub fn describe() -> DeviceInfo {
-    let [vendor, name] = cpuinfo(["vendor_id", "model name"]);
+    let [vendor, name] = identify();
     let target = Target::host();
     let name = name.unwrap_or_else(|| format!("{target} CPU"));
     let mut info = DeviceInfo::new(name, target);
@@ -39,15 +38,27 @@ pub fn clock_mhz() -> Option<u64> {
     Some(khz.trim().parse::<u64>().ok()? / 1000)
 }
 
-/// Fields of the first processor. The whole file is slow to read on a large machine.
-fn cpuinfo<const N: usize>(keys: [&str; N]) -> [Option<String>; N] {
-    let file = File::open("/proc/cpuinfo").map(|file| BufReader::with_capacity(512, file));
-    let lines = file
-        .into_iter()
-        .flat_map(|file| file.lines().map_while(Result::ok));
-    let lines: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-    keys.map(|key| {
-        let mut fields = lines.iter().filter_map(|line| line.split_once(':'));
-        Some(fields.find(|(name, _)| name.trim() == key)?.1.trim().into())
-    })
+/// The vendor and the model's name. `/proc/cpuinfo` has the same, but some kernels poll every core
+/// when it is opened.
+#[cfg(target_arch = "x86_64")]
+fn identify() -> [Option<String>; 2] {
+    use std::arch::x86_64::__cpuid;
+    let text = |words: &[u32]| {
+        let text = String::from_utf8_lossy(bytemuck::cast_slice(words));
+        let text = text.split('\0').next()?.trim();
+        (!text.is_empty()).then(|| text.to_owned())
+    };
+    let vendor = __cpuid(0);
+    // Every 64-bit processor has these leaves.
+    let name = [0x8000_0002, 0x8000_0003, 0x8000_0004].map(__cpuid);
+    let name = name.map(|part| [part.eax, part.ebx, part.ecx, part.edx]);
+    [
+        text(&[vendor.ebx, vendor.edx, vendor.ecx]),
+        text(name.as_flattened()),
+    ]
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn identify() -> [Option<String>; 2] {
+    [None, None]
 }

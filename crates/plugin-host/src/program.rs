@@ -1,6 +1,7 @@
 //! Shared objects, Rust functions, and their kernels.
 
 use crate::abi::{DESCRIPTOR_PREFIX, GroupEntry, ItemEntry, USES_FIBERS};
+use crate::context;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use object::elf::{FileHeader64, PF_W, PT_GNU_RELRO, PT_LOAD, PT_NULL};
 use object::read::elf::FileHeader;
@@ -94,6 +95,13 @@ impl Program {
             Source::Library(library) => find_code(library, name)
                 .ok_or_else(|| error!(NotFound, "the shared object exports no kernel {name:?}"))?,
         };
+        if matches!(code, Code::Items(_)) && !context::IS_SUPPORTED {
+            return Err(error!(
+                Unsupported,
+                "kernel {name:?} is an OFFLOAD_GROUP_KERNEL, which needs an x86_64 or aarch64 CPU, and this one is {}; run it on a GPU",
+                std::env::consts::ARCH
+            ));
+        }
         let kernel = Arc::new(Kernel {
             name: name.into(),
             code,
