@@ -50,7 +50,8 @@ impl Device {
     /// Makes a queue of another library's stream; see [`Queue::native`] for its type.
     ///
     /// # Safety
-    /// `native` is a stream of this device and its driver, and outlives the queue.
+    /// `native` is a stream of this device and its driver, and outlives the queue. The queue is not
+    /// dropped inside a host callback, where it could not let go of the stream at once.
     pub unsafe fn adopt_queue(&self, native: *mut c_void) -> Result<Queue> {
         // SAFETY: the caller's promise.
         unsafe { self.0.adopt_queue(native.expose_provenance()) }.map(Queue)

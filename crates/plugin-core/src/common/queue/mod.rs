@@ -14,7 +14,7 @@ pub(super) use staging::Staging;
 
 use super::program::Argument;
 use super::timeline::{self, Points, Timeline, Work};
-use super::{Arguments, Device, Event, Grid, Kernel};
+use super::{Arguments, Device, Event, Grid, Kernel, background, process};
 use crate::backend::Callback;
 use crate::{Result, error};
 use parking_lot::Mutex;
@@ -171,11 +171,18 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        if !self.timeline.driver.is_forked() {
-            // Another library may keep using a stream that it was shown.
-            let is_reusable = !self.timeline.unshare();
-            retire(&self.device, &self.timeline, is_reusable);
+        if self.timeline.driver.is_forked() {
+            return;
         }
+        if process::in_callback() {
+            // Covering another library's work, and writing the profile, both need the driver.
+            let (device, timeline) = (self.device.clone(), Arc::clone(&self.timeline));
+            let queue = Self { device, timeline };
+            return background::defer(move || drop(queue));
+        }
+        // Another library may keep using a stream that it was shown.
+        let is_reusable = !self.timeline.unshare();
+        retire(&self.device, &self.timeline, is_reusable);
     }
 }
 

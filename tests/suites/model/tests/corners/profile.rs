@@ -1,6 +1,6 @@
 //! `OFFLOAD_PROFILE`. Each test does its work in a child, and reads the file in the parent.
 
-use crate::{child, cpu};
+use crate::{child, cpu, eventually};
 use offload::{Device, ErrorKind, Grid, Queue, Result};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -122,6 +122,22 @@ fn it_is_whole_however_the_process_ends() -> Result<()> {
         );
         assert_eq!(names(&path), ["finished"], "{role}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_queue_that_a_callback_drops_is_written_too() -> Result<()> {
+    if child::role().is_some() {
+        let (queue, other) = (cpu()?.queue()?, cpu()?.queue()?);
+        launch(&queue, "unawaited", Duration::ZERO)?;
+        let event = queue.record()?;
+        eventually("the work ends", || event.is_finished().unwrap_or(true));
+        other.call_host(move || drop(queue))?;
+        return other.synchronize();
+    }
+    let (path, _folder) = place();
+    child::pass("work", &[(VARIABLE, path.as_ref())]);
+    assert_eq!(names(&path), ["unawaited"]);
     Ok(())
 }
 
