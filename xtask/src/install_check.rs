@@ -64,6 +64,9 @@ fn unpack_packages(folder: &Path) -> Result<()> {
             package.args(["--exclude", name]);
         }
     }
+    // Cargo trusts that a git checkout never changes, and would reuse an earlier run's build of it.
+    let packages = names.iter().flat_map(|name| ["--package", name]);
+    shell::run(cargo_in(root(), "clean --quiet")?.args(packages))?;
     shell::run(&mut package)?;
 
     let mut patches = String::from("[patch.crates-io]\n");
