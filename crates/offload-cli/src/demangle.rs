@@ -15,8 +15,15 @@ impl Write for Bounded {
     }
 }
 
+/// For separate compilation, nvcc puts a counted mark of their source file before static names.
+fn without_file_mark(name: &str) -> Option<&str> {
+    let (length, rest) = name.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse::<usize>().ok()?..)?.strip_prefix('_')
+}
+
 /// `name` demangled, or as it is if it is not mangled.
 pub fn demangle(name: &str) -> String {
+    let name = without_file_mark(name).unwrap_or(name);
     let mut text = Bounded(String::new());
     let written = match rustc_demangle::try_demangle(name) {
         Ok(rust) if name.starts_with('_') => write!(text, "{rust:#}"),
@@ -94,6 +101,8 @@ fn names_of_each_language_are_demangled() {
         ("_ZTSN4demo6KernelE", "demo::Kernel"),
         ("_ZN7kernels3add17h0123456789abcdefE", "kernels::add"),
         ("_RNvCs1234_7kernels3add", "kernels::add"),
+        ("__nv_static_14__0afad4c0_k_cu__Z4fillPf", "fill(float*)"),
+        ("__nv_static_99_f", "__nv_static_99_f"),
         ("f", "f"),
         ("_Znonsense", "_Znonsense"),
     ] {

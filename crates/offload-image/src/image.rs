@@ -119,7 +119,7 @@ pub struct Image<'a> {
     pub(crate) is_obfuscated: bool,
     /// Its group may hold several modules, and not only alternatives for one.
     pub(crate) may_be_split: bool,
-    /// A device library that is linked in only where a kernel needs it.
+    /// Input to a linker, such as a device library, which the file can run without.
     pub(crate) is_optional: bool,
     pub(crate) build_options: Option<Arc<str>>,
     pub(crate) symbols: Option<Arc<[String]>>,

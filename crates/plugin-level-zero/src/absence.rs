@@ -46,6 +46,33 @@ fn intel_render_node(root: &Path) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn a_gpu_that_may_not_be_opened_calls_for_the_group() {
+        const NOBODY: libc::uid_t = 65534;
+        let root = tempfile::tempdir().unwrap();
+        let device = root.path().join("sys/class/drm/renderD128/device");
+        let node = root.path().join("dev/dri/renderD128");
+        fs::create_dir_all(&device).unwrap();
+        fs::create_dir_all(node.parent().unwrap()).unwrap();
+        fs::write(device.join("vendor"), "0x8086\n").unwrap();
+        fs::write(&node, "").unwrap();
+        fs::set_permissions(&node, fs::Permissions::from_mode(0o444)).unwrap();
+        let as_ordinary_user = || {
+            // SAFETY: it concerns this thread alone. Root may open anything; for others it does nothing.
+            unsafe { libc::setfsuid(NOBODY) };
+            explain(root.path(), "it lists no GPU")
+        };
+        let reason = std::thread::scope(|scope| scope.spawn(as_ordinary_user).join().unwrap());
+        assert_eq!(reason.cause, UnavailableCause::NoPermission);
+        assert!(
+            reason
+                .details
+                .contains("renderD128; join the group `render`"),
+            "{reason}"
+        );
+    }
 
     #[test]
     fn only_an_intel_gpu_calls_for_intels_driver() {

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 const MOST_PLACES: usize = 5;
+const MOST_UNPACKED: usize = 20;
 const MOST_KERNELS: usize = 2;
 const MOST_TARGETS: usize = 16;
 const LONGEST_NAME: usize = 60;
@@ -46,6 +47,9 @@ pub fn write(out: &mut Stdout, file: &str, contents: &Contents, finding: &Findin
         for place in failed_places(images, verdict) {
             remark(PLAIN, "nothing fits in:", &place)?;
         }
+        let rest =
+            "the other groups fit; a program that picks its kernels by GPU may need only those";
+        remark(PLAIN, "but:", rest)?;
     }
     if !has_own_code && !images.is_empty() {
         remark(PLAIN, "it has:", &in_brief(images))?;
@@ -142,18 +146,54 @@ fn is_compiled_at_load(image: &Image) -> bool {
     )
 }
 
-/// Where each failed group lies, and which kernels are missing with it.
+/// Where the failed groups lie, and which kernels are missing with them. Of many, it shows those
+/// that tell the most: one from each library or section first, and those that have kernels.
 fn failed_places(images: &[Image], verdict: &Verdict) -> Vec<String> {
-    let place = |&group: &usize| {
-        let first = images.iter().find(|image| image.group() == group)?;
-        let kernels = match first.metadata() {
-            Ok(metadata) => format!(" ({})", kernels_in_brief(&metadata.kernels)),
-            Err(_) => String::new(),
-        };
-        Some(format!("group {group}{kernels}, at {}", first.origin()))
-    };
     let failed = verdict.failed_groups();
-    shortened(failed.iter().filter_map(place), failed.len(), MOST_PLACES)
+    let mut firsts: BTreeMap<usize, &Image> = BTreeMap::new();
+    for image in images
+        .iter()
+        .filter(|image| failed.binary_search(&image.group()).is_ok())
+    {
+        firsts.entry(image.group()).or_insert(image);
+    }
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    let mut in_turns: Vec<(usize, usize, &Image)> = Vec::new();
+    for (group, image) in firsts {
+        let outermost = image.origin().split(" > ").take(1).collect();
+        let turn = seen.entry(outermost).or_default();
+        in_turns.push((*turn, group, image));
+        *turn += 1;
+    }
+    in_turns.sort_by_key(|&(turn, ..)| turn);
+    let describe = |&(_, group, image): &(usize, usize, &Image)| {
+        let kernels = image.metadata().map(|metadata| metadata.kernels);
+        let names = kernels
+            .as_ref()
+            .map(|kernels| format!(" ({})", kernels_in_brief(kernels)));
+        let line = format!(
+            "group {group}{}, in {}",
+            names.unwrap_or_default(),
+            container(image)
+        );
+        (kernels.is_ok_and(|kernels| kernels.is_empty()), line)
+    };
+    let mut places: Vec<(bool, String)> =
+        in_turns.iter().take(MOST_UNPACKED).map(describe).collect();
+    places.sort_by_key(|&(has_no_kernels, _)| has_no_kernels);
+    shortened(
+        places.into_iter().map(|(_, line)| line),
+        failed.len(),
+        MOST_PLACES,
+    )
+}
+
+/// An image's origin, as far as its outermost container.
+fn container(image: &Image) -> String {
+    let origin = image.origin();
+    let parts: Vec<&str> = origin.split(" > ").collect();
+    let outermost = parts.iter().position(|part| part.contains(" at 0x"));
+    parts[..outermost.map_or(parts.len(), |place| place + 1)].join(" > ")
 }
 
 fn kernels_in_brief(kernels: &[KernelInfo]) -> String {

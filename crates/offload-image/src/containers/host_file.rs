@@ -10,6 +10,7 @@ use crate::source::Region;
 use crate::walk::Walker;
 use serde::Deserialize;
 
+const ET_REL: u16 = 1;
 const SHT_PROGBITS: u32 = 1;
 const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
 const SHF_ALLOC: u64 = 2;
@@ -43,6 +44,7 @@ pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, file: Region<'a, '_>) -> Res
         return scan::for_containers(walker, file);
     };
     let is_split_off = note_kpack(walker, &elf);
+    let is_device_linked = elf.file_type != ET_REL && elf.section(".nv_fatbin").is_some();
     let mut bundled_object: Option<usize> = None;
     for section in &elf.sections {
         let holds_containers = holds_containers(section);
@@ -60,6 +62,7 @@ pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, file: Region<'a, '_>) -> Res
             continue;
         }
         let region = file.part(section.offset, section.size, "the section")?;
+        let first = walker.count();
         walker.enter(printable(section.name), |walker| match bundle_id {
             Some(id) if id.starts_with(b"sycl-") && section.flags & SHF_ALLOC != 0 => {
                 read_dpcpp(walker, region)
@@ -70,6 +73,10 @@ pub(super) fn read<'a>(walker: &mut Walker<'a, '_>, file: Region<'a, '_>) -> Res
             None if holds_containers => run::read(walker, region),
             None => scan::for_containers(walker, region),
         })?;
+        // The device linker's inputs stay in a linked file, which loads only its output.
+        if is_device_linked && section.name == b"__nv_relfatbin" {
+            (walker.since(first).iter_mut()).for_each(|image| image.is_optional = true);
+        }
     }
     Ok(())
 }

@@ -29,6 +29,14 @@ const PRODUCTS: &[(&str, &str)] = &[
     ("lnl-m", "20.4.4"),
 ];
 
+/// The products of a family such as `dg2`.
+pub(crate) fn products_of(family: &str) -> Vec<&'static str> {
+    let names = PRODUCTS.iter().map(|&(name, _)| name);
+    names
+        .filter(|name| name.split('-').next() == Some(family))
+        .collect()
+}
+
 impl IpVersion {
     /// Older zebins name a product family. These families have only one IP version.
     pub(crate) fn of_product_family(family: u32) -> Option<Self> {

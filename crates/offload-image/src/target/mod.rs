@@ -290,6 +290,11 @@ impl FromStr for Target {
             "arm64" => Ok(Self::cpu("aarch64")),
             "ppc64le" => Ok(Self::cpu("powerpc64le")),
             first if is_cpu(first) => Ok(Self::cpu(first)),
+            first if !intel::products_of(first).is_empty() => bail!(
+                "`{}` is no single Intel GPU; name {}, or an IP version such as 12.60.7",
+                printable(written),
+                intel::products_of(first).join(", ")
+            ),
             _ => bail!(
                 "`{}` is no target; expected a name such as sm_90 or 9.0 (NVIDIA), gfx90a:xnack- (AMD), \
                  12.60.7 or spirv64 (Intel), or x86_64 or host (CPU)",

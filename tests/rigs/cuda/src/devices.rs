@@ -95,7 +95,7 @@ fn change_stack(change: impl FnOnce(&mut [Handle; 8])) {
     STACK.set(stack);
 }
 
-fn attribute(which: u32) -> u32 {
+fn attribute(which: u32, device: i32) -> u32 {
     match which {
         1 => GROUP_ITEMS,
         2..=4 => MOST_ITEMS[which as usize - 2],
@@ -106,6 +106,7 @@ fn attribute(which: u32) -> u32 {
         16 => UNITS,
         36 => 2_619_000, // MEMORY_CLOCK_RATE
         39 => UNIT_ITEMS,
+        75 if device == 0 => setting("FIRST_MAJOR", 9) as u32,
         75 => 9, // COMPUTE_CAPABILITY_MAJOR
         89 => setting("CONCURRENT_MANAGED", 1) as u32,
         97 => MOST_SHARED_BYTES,
@@ -154,7 +155,7 @@ export! {
     }
 
     fn cuDeviceGetAttribute(value: &mut u32, which: u32, device: i32) {
-        *value = checked(device).map(|_| attribute(which))?;
+        *value = checked(device).map(|_| attribute(which, device))?;
     }
 
     fn cuDevicePrimaryCtxRetain(context: &mut Handle, device: i32) {

@@ -11,6 +11,8 @@
 //! | `CUDA_RIG_VERSION` | what `cuDriverGetVersion` says | 13000 |
 //! | `CUDA_RIG_MEMORY_MIB` | each GPU's memory | 4096 |
 //! | `CUDA_RIG_CONCURRENT_MANAGED` | 0 for a GPU like Jetson's | 1 |
+//! | `CUDA_RIG_FIRST_MAJOR` | the major compute capability that the first GPU states | 9 |
+//! | `CUDA_RIG_SKEW` | bytes by which allocations miss their alignment | 0 |
 //! | `CUDA_RIG_FAIL_CALL` | the number, from 1, of the call that fails | none |
 //! | `CUDA_RIG_FAIL_STATUS` | the status that it fails with | 999 |
 //!

@@ -1,10 +1,11 @@
 //! Allocations, and the one address space that they share.
 
+use crate::control::setting;
 use crate::status::{self, OUT_OF_MEMORY, Result};
 use crate::{devices, streams};
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 /// Set in device addresses, so that the host faults if it uses one.
 const DEVICE_BIT: usize = 1 << 48;
@@ -31,6 +32,9 @@ pub struct Region {
 
 static REGIONS: Mutex<BTreeMap<usize, Arc<Region>>> = Mutex::new(BTreeMap::new());
 
+/// How far past an aligned address each allocation starts.
+static SKEW: LazyLock<usize> = LazyLock::new(|| setting("SKEW", 0));
+
 impl Region {
     pub fn holds(&self, address: usize, bytes: usize) -> bool {
         let offset = address.wrapping_sub(self.address);
@@ -45,9 +49,9 @@ impl Region {
 impl Drop for Region {
     fn drop(&mut self) {
         if self.kind != Kind::Registered {
-            let layout = Layout::from_size_align(self.bytes, ALIGNMENT).unwrap();
+            let layout = Layout::from_size_align(self.bytes + *SKEW, ALIGNMENT).unwrap();
             // SAFETY: `allocate` made it with this layout.
-            unsafe { alloc::dealloc(storage(self.address), layout) };
+            unsafe { alloc::dealloc(storage(self.address - *SKEW), layout) };
         }
     }
 }
@@ -109,12 +113,12 @@ pub fn allocate(kind: Kind, bytes: usize) -> Result<usize> {
     }
     // SAFETY: the size is not 0, and the junk stays within it.
     let start = unsafe {
-        let start = alloc::alloc(Layout::from_size_align(bytes, ALIGNMENT).unwrap());
+        let start = alloc::alloc(Layout::from_size_align(bytes + *SKEW, ALIGNMENT).unwrap());
         if start.is_null() {
             return Err(OUT_OF_MEMORY);
         }
-        start.write_bytes(0xa5, bytes.min(JUNK_BYTES));
-        start as usize
+        start.write_bytes(0xa5, *SKEW + bytes.min(JUNK_BYTES));
+        start as usize + *SKEW
     };
     let address = match kind {
         Kind::Device | Kind::Variable => start | DEVICE_BIT,

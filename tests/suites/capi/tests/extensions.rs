@@ -60,3 +60,45 @@ fn a_profile_records_a_c_programs_launches() {
         .count();
     assert_eq!(launches, devices.lines().count());
 }
+
+#[test]
+fn two_libraries_register_without_a_driver_and_share_the_runtime() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let cc = |source: &str, output: &str| {
+        let mut cc = Command::new("cc");
+        cc.arg(checkout("tests/suites/capi/c").join(source));
+        cc.arg("-o")
+            .arg(path(output))
+            .arg("-I")
+            .arg(dist("include"));
+        cc.arg("-L")
+            .arg(dist("lib"))
+            .env("LD_LIBRARY_PATH", dist("lib"));
+        cc
+    };
+    for (name, container, kernel) in [
+        ("one", "saxpy.offload", "saxpy"),
+        ("two", "conformance.offload", "bump"),
+    ] {
+        run(cc("library.c", name)
+            .args(["-shared", "-fPIC", "-loffload_sycl", "-lLLVMOffload"])
+            .args([format!("-DNAME={name}"), format!("-DKERNEL={kernel:?}")])
+            .arg(format!("-DCONTAINER={:?}", fixture_path(container))));
+    }
+    run(cc("two_libraries.c", "program").args([path("one"), path("two")]));
+    let loads_a_library = |arguments: &[&str]| {
+        let mut program = on_ours(path("program"));
+        let (_, log) = texts(
+            program
+                .args(arguments)
+                .env("LD_DEBUG", "files")
+                .output()
+                .unwrap(),
+        );
+        assert!(!log.contains("__sycl_"), "{log}");
+        log.contains("dynamically loaded")
+    };
+    assert!(!loads_a_library(&[]));
+    assert!(loads_a_library(&["use"]));
+}

@@ -1,3 +1,4 @@
+use crate::made::{padded_zstd, zstd_fatbin};
 use crate::shell::{Shell, column, labels, ptx};
 use offload_conformance::fixture;
 
@@ -83,6 +84,7 @@ fn one_group_without_a_winner_is_named_with_its_kernels() {
         "group 1 (",
         "tile",
         ".nv_fatbin",
+        "the other groups fit",
     ] {
         assert!(text.contains(part), "{text}");
     }
@@ -118,4 +120,27 @@ fn a_damaged_winner_is_an_error() {
         ptx("8.0", "sm_80", ".entry k(.param .u32 n) { ld.param"),
     );
     shell.fails("check cut.ptx -t sm_90", "cut.ptx: ");
+}
+
+#[test]
+fn of_many_failed_groups_it_shows_each_library_and_those_with_kernels() {
+    let shell = Shell::with(&["images/sm_80.fatbin", "images/plain.fatbin"]);
+    let text = ptx("8.0", "sm_80", "");
+    let empty = zstd_fatbin(&padded_zstd(text.as_bytes(), 0), text.len());
+    shell.write("first", empty.repeat(30));
+    shell.tool("llvm-ar-22", "rcS all.a first sm_80.fatbin plain.fatbin");
+    let (text, _) = shell.expect(1, "check all.a -t sm_75");
+    let places: Vec<&str> = text
+        .lines()
+        .filter(|line| line.contains("nothing fits in"))
+        .collect();
+    assert_eq!(places.len(), 6, "{text}");
+    assert!(
+        places[0].contains("tile") && places[0].contains("in sm_80.fatbin"),
+        "{text}"
+    );
+    assert!(
+        places[5].ends_with("26 more") && !text.contains("offset"),
+        "{text}"
+    );
 }

@@ -1,16 +1,20 @@
 //! Two GPUs, and contexts that other libraries make current.
 
-use crate::stand_in::{calls_in, count};
+use crate::stand_in::{calls_in, configure, count, falls_to};
 use anyhow::Result;
 use cudarc::driver::{CudaContext, result};
-use offload::{Device, ErrorKind, Grid};
-use offload_suite_cuda::{Case, assert_error, case, gpu, hold};
+use offload::{Device, ErrorKind, Grid, Runtime};
+use offload_suite_cuda::{Case, assert_error, case, gpu, hold, kernels};
 
 pub fn cases() -> Vec<Case> {
     vec![
         case!(a_foreign_context_stays_current),
         case!(a_stream_of_another_context_is_refused),
         case!(a_copy_between_gpus_is_one_ordered_call),
+        case!(a_buffer_outlives_both_devices),
+        case!(a_gpu_without_an_image_spares_the_other, |process, _| {
+            configure(process, &[("FIRST_MAJOR", "3")])
+        }),
     ]
 }
 
@@ -70,5 +74,35 @@ fn a_copy_between_gpus_is_one_ordered_call() -> Result<()> {
         assert_eq!(far.download(&to)?, [value; 3]);
     }
     assert_eq!(count("cuCtxEnablePeerAccess"), 2);
+    Ok(())
+}
+
+fn a_gpu_without_an_image_spares_the_other() -> Result<()> {
+    let (old, new) = (Device::select("cuda:0")?, Device::select("cuda:1")?);
+    let (queue, bump) = (new.queue()?, kernels(&new)?.kernel("bump")?);
+    let mut counter = queue.upload(&[6_u32])?;
+    assert_error(
+        &kernels(&old).unwrap_err(),
+        ErrorKind::DoesNotFit,
+        &["cuda:0", "sm_30"],
+    );
+    // SAFETY: there is one counter for the one item.
+    unsafe { queue.launch(&bump, Grid::new(1, 1), (&mut counter,)) }?;
+    assert_eq!(queue.download(&counter)?, [7]);
+    Ok(())
+}
+
+fn a_buffer_outlives_both_devices() -> Result<()> {
+    let runtime = Runtime::new();
+    let (near, far) = (runtime.select("cuda:0")?, runtime.select("cuda:1")?);
+    let mut buffer = far.alloc::<u32>(3)?;
+    let queue = near.queue()?;
+    queue.copy(&mut buffer, &queue.upload(&[1_u32, 2, 3])?)?;
+    assert_eq!(far.queue()?.download(&buffer)?, [1, 2, 3]);
+    drop((queue, near, far, runtime));
+    std::thread::spawn(move || drop(buffer))
+        .join()
+        .expect("a drop does not panic");
+    assert!(falls_to("live", 0) && count("misuses") == 0);
     Ok(())
 }

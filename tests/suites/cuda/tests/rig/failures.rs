@@ -1,6 +1,6 @@
 //! Failing each driver call in turn.
 
-use crate::stand_in::{count, fail, falls_to};
+use crate::stand_in::{configure, count, fail, falls_to};
 use anyhow::Result;
 use offload::{ErrorKind, Grid, Runtime};
 use offload_suite_cuda::{Case, assert_error, case, gpu, kernels};
@@ -12,6 +12,10 @@ const FROM_THE_FUTURE: u32 = 4242;
 pub fn cases() -> Vec<Case> {
     vec![
         case!(an_unknown_status_is_a_plain_error),
+        case!(
+            a_misaligned_allocation_is_refused_and_freed,
+            |process, _| configure(process, &[("SKEW", "8")])
+        ),
         Case::new("each_call_fails_with_an_unknown_status", || {
             fail_each_call(FROM_THE_FUTURE)
         }),
@@ -131,5 +135,15 @@ fn an_unknown_status_is_a_plain_error() -> Result<()> {
     );
     launch()?;
     assert_eq!(queue.download(&counter)?, [1]);
+    Ok(())
+}
+
+fn a_misaligned_allocation_is_refused_and_freed() -> Result<()> {
+    let error = offload::Device::select("cuda:0")?
+        .alloc::<u8>(100)
+        .unwrap_err();
+    assert_error(&error, ErrorKind::Driver, &["multiple of 256"]);
+    assert!(count("cuMemAlloc") > 0);
+    assert_eq!(count("cuMemFree"), count("cuMemAlloc"));
     Ok(())
 }

@@ -32,6 +32,31 @@ fn unlinked_bitcode_has_the_processor_that_its_container_names() {
 }
 
 #[test]
+fn the_device_linkers_input_need_not_fit_once_it_is_linked() {
+    const LTO_IR: u64 = 8;
+    let fits_with_lto_input = |name: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("host"), file(name)).unwrap();
+        std::fs::write(
+            folder.path().join("input"),
+            made::fatbin(LTO_IR, 1, &[0; 8]),
+        )
+        .unwrap();
+        let mut objcopy = std::process::Command::new("llvm-objcopy-22");
+        objcopy.args(["--add-section=__nv_relfatbin=input", "host"]);
+        assert!(objcopy.current_dir(&folder).status().unwrap().success());
+        let bytes = std::fs::read(folder.path().join("host")).unwrap();
+        assert_eq!(listing(&bytes).last().unwrap(), "ltoir:sm_90");
+        read(&bytes)
+            .unwrap()
+            .check(&"sm_80".parse().unwrap())
+            .fits()
+    };
+    assert!(fits_with_lto_input("libcuda-sample.so"));
+    assert!(!fits_with_lto_input("cuda.o"));
+}
+
+#[test]
 fn containers_outside_the_usual_sections_are_found() {
     assert_eq!(
         listing(&file("libstray.so")),

@@ -64,6 +64,7 @@ fn a_name_that_is_no_target_is_refused_with_examples() {
     for name in ["", "h100", "sm_9", "9.10", "12.60.7.1"] {
         assert_mentions(name.parse::<Target>().unwrap_err(), &["sm_90", "gfx90a"]);
     }
+    assert_mentions("DG2".parse::<Target>().unwrap_err(), &["dg2-g10, dg2-g11"]);
     assert_mentions(Target::amd("gfx94").unwrap_err(), &["gfx94", "gfx90a"]);
     assert_mentions(Target::amd("gfx90a:xnack").unwrap_err(), &["xnack+"]);
     assert_mentions(
