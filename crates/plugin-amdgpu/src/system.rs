@@ -11,14 +11,29 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const KERNEL_DRIVER: &str = "/dev/kfd";
+/// What ROCm uses in its place under WSL.
+const WSL_DRIVER: &str = "/dev/dxg";
 const PCI_VENDOR: u32 = 0x1002;
 
 pub fn unavailable(cause: UnavailableCause, details: impl Into<String>) -> Unavailable {
     Unavailable::new(Backend::Amdgpu, cause, details)
 }
 
+fn open_kernel_driver() -> Result<(), ErrorKind> {
+    let opened = File::options().read(true).write(true).open(KERNEL_DRIVER);
+    opened.map(drop).map_err(|error| error.kind())
+}
+
 /// Opens the first of `names` under `ROCM_PATH`, else on the loader's path, else in ROCm's usual folder.
 pub fn open_rocm_library(names: &[&str]) -> Result<Library, Unavailable> {
+    // Loading ROCm takes milliseconds, which a machine with other GPUs should not pay.
+    if open_kernel_driver() == Err(ErrorKind::NotFound) && !Path::new(WSL_DRIVER).exists() {
+        let details = format!(
+            "there is no {KERNEL_DRIVER}; \
+             install ROCm and load the amdgpu kernel module, or pass {KERNEL_DRIVER} and /dev/dri to the container"
+        );
+        return Err(unavailable(UnavailableCause::NoDriver, details));
+    }
     let chosen = std::env::var_os("ROCM_PATH").filter(|path| !path.is_empty());
     let folders = chosen.map(|path| Path::new(&path).join("lib")).into_iter();
     let paths: Vec<PathBuf> = folders
@@ -38,15 +53,7 @@ pub fn too_old(library: &str, function: &str) -> Unavailable {
 /// Why a driver found no GPU. ROCm gives one status for many causes, so the device nodes are
 /// tried; `otherwise` stands if nothing is wrong with them.
 pub fn explain(otherwise: UnavailableCause, failure: impl Display) -> Unavailable {
-    let opened = File::options().read(true).write(true).open(KERNEL_DRIVER);
-    let denied: Option<PathBuf> = match opened.map_err(|error| error.kind()) {
-        Err(ErrorKind::NotFound) => {
-            let details = format!(
-                "ROCm is installed, but there is no {KERNEL_DRIVER}; \
-                 load the amdgpu kernel module, or pass {KERNEL_DRIVER} and /dev/dri to the container"
-            );
-            return unavailable(UnavailableCause::NoDriver, details);
-        }
+    let denied: Option<PathBuf> = match open_kernel_driver() {
         Err(ErrorKind::PermissionDenied) => Some(KERNEL_DRIVER.into()),
         _ => denied_device_node("/dev/dri", "renderD"),
     };
