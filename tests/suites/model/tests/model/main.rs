@@ -19,10 +19,10 @@ mod world;
 use footprint::Footprint;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use offload::{Device, Runtime};
+use parking_lot::Mutex;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 use worker::Worker;
@@ -96,9 +96,9 @@ fn run_parts(world: &World, settings: Settings) -> Result<(), Failed> {
 }
 
 /// Ends the process if the run hangs, since its threads cannot be stopped.
-fn watch(world: &World, running: &mpsc::Receiver<()>, settings: Settings) {
+fn watch(world: &World, running: &Mutex<()>, settings: Settings) {
     let mut seen = 0;
-    while running.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+    while running.try_lock_for(PATIENCE).is_none() {
         let done = world.done.load(Ordering::Relaxed);
         if std::mem::replace(&mut seen, done) == done {
             eprintln!("the model test hangs after {done} operations, with {settings}");
@@ -110,10 +110,11 @@ fn watch(world: &World, running: &mpsc::Receiver<()>, settings: Settings) {
 fn model(runtime: &Runtime, device: &Device) -> Result<(), Failed> {
     let settings = Settings::from_environment()?;
     let world = &World::new(runtime, device)?;
-    let (running, watched) = mpsc::channel::<()>();
+    // The race checker cannot follow the standard library's channels.
+    let running = &Mutex::new(());
     let outcome = thread::scope(|scope| {
-        let _running = running;
-        scope.spawn(move || watch(world, &watched, settings));
+        let _running = running.lock();
+        scope.spawn(move || watch(world, running, settings));
         run_parts(world, settings)
     });
     outcome.map_err(|why| format!("{}\nwith {settings}", why.message().unwrap_or("")).into())
