@@ -12,6 +12,7 @@ pub const OPENMP: &str = "tests/suites/openmp:openmp";
 const SAXPY: &str = "crates/offload:saxpy";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
+const EXAMPLES: &str = "examples/rust:programs";
 const COMMAND: &str = "tests/suites/cli:cli";
 
 /// Some programs with their arguments, on a rig with these further variables.
@@ -34,7 +35,7 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA],
-        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/cuda:rig"] },
+        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/cuda:rig"] },
     Stage { name: "hsa", rig: Kind::Hsa, beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
     Stage { name: "hip", rig: Kind::Hip, beside: None, variables: &[AMD],
@@ -42,7 +43,7 @@ const STAGES: &[Stage] = &[
     Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL],
-        programs: &[SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/intel:rig"] },
+        programs: &[SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/intel:rig"] },
     Stage { name: "level-zero-old", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
         programs: &[CONFORMANCE] },
     Stage { name: "intel-capture", rig: Kind::IntelCapture, beside: None, variables: &[INTEL],

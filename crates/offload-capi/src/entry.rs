@@ -74,10 +74,15 @@ pub fn refusal(code: Code, condition: impl Display) -> Failure {
     Failure::new(code, format_args!("validation failure: {condition}"))
 }
 
+#[cold]
+fn null_refusal(code: Code, name: &str) -> Failure {
+    refusal(code, format_args!("NULL == {name}"))
+}
+
 #[inline]
 pub fn check_null(argument: impl Argument, name: &str, code: Code) -> Result {
     if argument.null_error() == Some(code) {
-        return Err(refusal(code, format_args!("NULL == {name}")));
+        return Err(null_refusal(code, name));
     }
     Ok(())
 }
@@ -94,6 +99,7 @@ pub fn run<R: Display>(
     let was_tracing = crate::lifetime::is_tracing();
     let result = catch_panic(name, work).unwrap_or_else(|panic| Err(panic.into()));
     if was_tracing || crate::lifetime::is_tracing() {
+        std::hint::cold_path();
         let reply = result.as_ref().ok().map(|reply| reply as &dyn Display);
         trace(name, show(reply), result.as_ref().err());
     }

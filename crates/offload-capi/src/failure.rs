@@ -19,9 +19,10 @@ pub struct Failure {
 
 /// Builds a [`Failure`] from a [`Code`] and format arguments.
 macro_rules! failure {
-    ($code:ident, $($format:tt)+) => {
+    ($code:ident, $($format:tt)+) => {{
+        std::hint::cold_path();
         $crate::failure::Failure::new($crate::enums::Code::$code, format_args!($($format)+))
-    };
+    }};
 }
 pub(crate) use failure;
 

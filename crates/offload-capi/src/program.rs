@@ -133,6 +133,7 @@ pub unsafe fn launch(
         Ok(unsafe { queue.launch(kernel, &grid, Arguments::Block(arguments)) }?)
     };
     let Some(queue) = queue else {
+        std::hint::cold_path();
         return queue::blocking(&device.get()?.inner, add);
     };
     let queue = queue.get()?;

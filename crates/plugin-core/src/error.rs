@@ -76,7 +76,8 @@ impl fmt::Debug for Error {
 /// Builds an [`Error`] from an [`ErrorKind`] variant and format arguments.
 #[macro_export]
 macro_rules! error {
-    ($kind:ident, $($format:tt)+) => {
+    ($kind:ident, $($format:tt)+) => {{
+        ::std::hint::cold_path();
         $crate::Error::new($crate::ErrorKind::$kind, ::std::format!($($format)+))
-    };
+    }};
 }

@@ -65,11 +65,14 @@ impl CudaDevice {
         // SAFETY: the context is retained for as long as `self` lives.
         unsafe {
             driver.cuCtxGetCurrent(&mut current)?;
-            if current.is_null() {
-                driver.cuCtxSetCurrent(self.context())?;
-            } else if current != self.context() {
-                driver.cuCtxPushCurrent_v2(self.context())?;
-                was_pushed = true;
+            if current != self.context() {
+                std::hint::cold_path();
+                was_pushed = !current.is_null();
+                if was_pushed {
+                    driver.cuCtxPushCurrent_v2(self.context())?;
+                } else {
+                    driver.cuCtxSetCurrent(self.context())?;
+                }
             }
         }
         Ok(Entered {
@@ -116,6 +119,7 @@ impl Drop for Entered<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.was_pushed {
+            std::hint::cold_path();
             // SAFETY: `enter` pushed a context on this thread.
             _ = unsafe { self.driver.cuCtxPopCurrent_v2(&mut null_mut()) };
         }

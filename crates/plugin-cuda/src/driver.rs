@@ -55,7 +55,10 @@ macro_rules! driver {
                     };
                     match status {
                         status::SUCCESS => Ok(()),
-                        _ => Err(Failure { driver: self, call: stringify!($name), status }),
+                        _ => {
+                            std::hint::cold_path();
+                            Err(Failure { driver: self, call: stringify!($name), status })
+                        }
                     }
                 }
             )*

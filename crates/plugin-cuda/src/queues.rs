@@ -69,7 +69,7 @@ impl<'a> From<&Launch<'a>> for KernelCall<'a> {
 impl CudaDevice {
     /// # Safety
     /// As for [`Queues::launch`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn submit(&self, queue: QueueHandle, call: &KernelCall<'_>) -> Result<()> {
         let driver = self.enter()?;
         let (function, shared, stream) = (call.function, call.shared_bytes, stream(queue));

@@ -55,7 +55,10 @@ impl Driver {
         if process::in_callback() {
             return Err(process::callback_error(&self.label));
         }
-        self.lost.get().map_or(Ok(()), |lost| Err(lost.clone()))
+        self.lost.get().map_or(Ok(()), |lost| {
+            std::hint::cold_path();
+            Err(lost.clone())
+        })
     }
 
     /// Calls the back end, after a [`check`](Self::check). No timeline's ledger may be locked.

@@ -172,6 +172,7 @@ impl<'a> Arguments<'a> {
         match self {
             Self::Block(given) if given.len() >= bytes => return Ok(&given[..bytes]),
             Self::Block(given) => {
+                std::hint::cold_path();
                 // Only parameters that the runtime supplies may be left off.
                 let end = |param: &Param| param.offset as usize + param.size as usize;
                 if let Some(needed) = params
@@ -189,6 +190,7 @@ impl<'a> Arguments<'a> {
                 pad(block, bytes);
             }
             Self::LastFirst(list) => {
+                std::hint::cold_path();
                 Self::check_count(list, params)?;
                 pad(block, bytes);
                 let rotated = params.iter().cycle().skip(1);

@@ -9,6 +9,8 @@ const AXES: [char; 3] = ['x', 'y', 'z'];
 
 pub(super) struct KernelLimits {
     device: Limits,
+    /// Up to these many groups, no group size takes the grid past the limit on work-items.
+    safe_groups: [u32; 3],
     pub(super) group_items: u32,
     pub(super) required_group_size: Option<[u32; 3]>,
     pub(super) static_shared_bytes: u32,
@@ -54,8 +56,13 @@ impl KernelLimits {
         // Each such parameter gets the launch's dynamic bytes for itself.
         let is_shared = |param: &&Param| param.kind == ParamKind::SharedPointer;
         let shares = info.params.iter().filter(is_shared).count();
+        let safe_groups = |axis: usize| {
+            let groups = device.grid_items[axis] / u64::from(device.group_size[axis].max(1));
+            groups.min(device.groups[axis].into()) as u32
+        };
         Self {
             device: device.clone(),
+            safe_groups: std::array::from_fn(safe_groups),
             group_items: record.max_group_items.min(device.group_items).min(compiled),
             required_group_size: info.required_group_size,
             static_shared_bytes: record.static_shared_bytes,
@@ -69,6 +76,47 @@ impl KernelLimits {
         &self,
         kernel: KernelHandle,
         grid: &Grid,
+        arguments: &'a [u8],
+    ) -> Result<Option<Launch<'a>>> {
+        // The driver's code pushes ours out of the processor's caches, so the usual case is kept
+        // short and free of branches.
+        let all_bits = grid
+            .groups
+            .into_iter()
+            .chain(grid.group_size)
+            .fold(0, |bits, axis| bits | axis);
+        let narrow = |[x, y, z]: [i128; 3]| [x as u32, y as u32, z as u32];
+        let (groups, group_size) = (narrow(grid.groups), narrow(grid.group_size));
+        let within = |axes: [u32; 3], limits: [u32; 3]| {
+            (0..3).fold(true, |all, axis| {
+                all & (axes[axis].wrapping_sub(1) < limits[axis])
+            })
+        };
+        let items: u128 = group_size.into_iter().map(u128::from).product();
+        let is_usual = (all_bits >> u32::BITS == 0)
+            & within(groups, self.safe_groups)
+            & within(group_size, self.device.group_size)
+            & (items <= self.group_items.into())
+            & (grid.shared_bytes <= self.dynamic_shared_bytes as usize)
+            & self.required_group_size.is_none();
+        if !is_usual {
+            return self.check_each(kernel, *grid, arguments);
+        }
+        let shared_bytes = grid.shared_bytes as u32;
+        Ok(Some(Launch {
+            kernel,
+            groups,
+            group_size,
+            shared_bytes,
+            arguments,
+        }))
+    }
+
+    #[cold]
+    fn check_each<'a>(
+        &self,
+        kernel: KernelHandle,
+        grid: Grid,
         arguments: &'a [u8],
     ) -> Result<Option<Launch<'a>>> {
         let group_size = check_axes("the group size", grid.group_size, 1, self.device.group_size)?;

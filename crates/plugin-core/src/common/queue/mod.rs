@@ -77,7 +77,8 @@ impl Queue {
         grid: &Grid,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        let _span = tracing::trace_span!("launch", kernel = kernel.name()).entered();
+        // An idle span would cost a twentieth of what we add to a launch.
+        let _span = tracing::level_enabled!(tracing::Level::TRACE).then(|| launch_span(kernel));
         kernel.prepare(&self.device, grid, arguments, |launch| {
             let Some(launch) = launch else {
                 return self.timeline.driver.check();
@@ -167,6 +168,11 @@ impl Queue {
         let added = added.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         ordered.map(|_| added)
     }
+}
+
+#[cold]
+fn launch_span(kernel: &Kernel) -> Box<tracing::span::EnteredSpan> {
+    Box::new(tracing::trace_span!("launch", kernel = kernel.name()).entered())
 }
 
 impl Drop for Queue {

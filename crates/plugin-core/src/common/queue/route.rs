@@ -30,6 +30,7 @@ impl Route {
         }
     }
 
+    #[cold]
     fn abroad(region: &Region<'_>, owner: &Device, kind: MemoryKind, device: &Device) -> Self {
         let ours = device.if_started().map(|started| &*started.driver);
         let theirs = owner.if_started().map(|started| &*started.driver);
@@ -55,7 +56,7 @@ impl Route {
     }
 
     /// The address at which a kernel on `device` reaches `region`.
-    #[inline]
+    #[inline(always)]
     pub(in crate::common) fn for_kernel(region: &Region<'_>, device: &Device) -> Result<usize> {
         match Self::of(region, device) {
             Self::Local(address) | Self::Pinned(address) => Ok(address),

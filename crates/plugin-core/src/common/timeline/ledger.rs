@@ -40,10 +40,17 @@ impl Drop for Marker {
     }
 }
 
+struct Hold {
+    until: u64,
+    /// The item's, which is cheaper to compare than to work out.
+    address: usize,
+    item: Arc<dyn Held>,
+}
+
 pub(super) struct Ledger {
     /// In rising order.
     pub(super) markers: VecDeque<Arc<Marker>>,
-    held: Vec<(u64, Arc<dyn Held>)>,
+    held: Vec<Hold>,
     sweep_at: usize,
     /// By timeline id, the operation that this queue has already waited for.
     caught_up: VecDeque<(u64, u64)>,
@@ -65,7 +72,7 @@ impl Ledger {
     }
 
     pub(super) fn kernel_names(&self) -> Vec<String> {
-        let names = self.held.iter().flat_map(|(_, held)| held.kernel_names());
+        let names = self.held.iter().flat_map(|hold| hold.item.kernel_names());
         names
             .map(|name| format!("`{}`", name.escape_debug()))
             .collect()
@@ -93,14 +100,31 @@ impl Timeline {
     #[inline]
     pub(super) fn hold<T: Held + 'static>(&self, number: u64, item: &Arc<T>) {
         let mut ledger = self.ledger.lock();
-        let mut recent = ledger.held.iter_mut().rev().take(ROOM);
-        match recent.find(|(_, held)| std::ptr::addr_eq(Arc::as_ptr(held), Arc::as_ptr(item))) {
-            Some((until, _)) => *until = number,
+        match ledger.held.last_mut() {
+            Some(last) if last.address == Arc::as_ptr(item).addr() => last.until = number,
+            _ => self.hold_another(&mut ledger, number, item),
+        }
+    }
+
+    #[inline(never)]
+    fn hold_another<T: Held + 'static>(&self, ledger: &mut Ledger, until: u64, item: &Arc<T>) {
+        let address = Arc::as_ptr(item).addr();
+        match ledger
+            .held
+            .iter_mut()
+            .rev()
+            .take(ROOM)
+            .find(|hold| hold.address == address)
+        {
+            Some(known) => known.until = until,
             None => {
-                ledger
-                    .held
-                    .push((number, Arc::clone(item) as Arc<dyn Held>));
-                self.note_growth(&ledger);
+                let item = Arc::clone(item) as Arc<dyn Held>;
+                ledger.held.push(Hold {
+                    until,
+                    address,
+                    item,
+                });
+                self.note_growth(ledger);
             }
         }
     }
@@ -207,8 +231,8 @@ impl Timeline {
         {
             finished.push(marker);
         }
-        let held = ledger.held.extract_if(.., |(until, _)| *until <= reached);
-        finished.extend(held.map(|(_, held)| held));
+        let held = ledger.held.extract_if(.., |hold| hold.until <= reached);
+        finished.extend(held.map(|hold| hold.item));
         ledger.sweep_at = ROOM.max(2 * ledger.len());
         drop(ledger);
     }

@@ -60,11 +60,9 @@ impl Timeline {
         add: impl FnOnce(&dyn backend::Device, QueueHandle) -> Result<()>,
     ) -> Result<u64> {
         self.driver.check()?;
-        let mut points = Points::new();
-        accesses
-            .clone()
-            .for_each(|access| access.find_conflicts(Some(self), &mut points));
-        points.iter().try_for_each(|point| self.follow(point))?;
+        if accesses.clone().any(|access| access.may_conflict(self)) {
+            self.follow_conflicts(accesses.clone())?;
+        }
 
         let submission = self.submission.lock();
         let span = self
@@ -78,9 +76,7 @@ impl Timeline {
             self.hold(number, held);
         }
         self.publish(&submission, number);
-        accesses
-            .filter_map(|access| access.stamp(self, number))
-            .for_each(|stale| points.push(stale));
+        accesses.for_each(|access| access.stamp(self, number));
         if let Some(span) = span {
             span.end(self, &submission);
         }
@@ -90,6 +86,16 @@ impl Timeline {
             self.sweep();
         }
         added.map(|()| number)
+    }
+
+    #[cold]
+    fn follow_conflicts<'a>(
+        self: &Arc<Self>,
+        accesses: impl Iterator<Item = Access<'a>>,
+    ) -> Result<()> {
+        let mut points = Points::new();
+        accesses.for_each(|access| access.find_conflicts(Some(self), &mut points));
+        points.iter().try_for_each(|point| self.follow(point))
     }
 
     /// Counts `accesses` as an operation that the back end does not see.

@@ -1,7 +1,7 @@
 //! Which queued operations use an allocation.
 
 use super::{Point, Points, Timeline};
-use crate::common::BriefLock;
+use crate::common::brief_lock::{BriefGuard, BriefLock};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -16,7 +16,9 @@ pub(crate) struct Access<'a> {
 
 /// The last read and the last write on each queue.
 #[derive(Default)]
-pub(crate) struct Usage(BriefLock<SmallVec<[Stamp; 2]>>);
+pub(crate) struct Usage(BriefLock<Stamps>);
+
+type Stamps = SmallVec<[Stamp; 2]>;
 
 /// `start..end` spans all that the unfinished reads, or writes, up to `point` touch. One span is
 /// enough for queues that work through a buffer in chunks not to wait for each other.
@@ -40,6 +42,13 @@ impl Usage {
 }
 
 impl Access<'_> {
+    /// Whether any queue but `ours` has a stamp on the allocation.
+    #[inline]
+    pub(super) fn may_conflict(&self, ours: &Timeline) -> bool {
+        let is_foreign = |stamp: &Stamp| !std::ptr::eq(ours, &*stamp.point.timeline);
+        self.usage.0.lock().iter().any(is_foreign)
+    }
+
     /// Adds the points that this access must follow, apart from those on `ordered`, its own queue.
     #[inline]
     pub(crate) fn find_conflicts(&self, ordered: Option<&Timeline>, conflicts: &mut Points) {
@@ -61,43 +70,42 @@ impl Access<'_> {
         }
     }
 
-    /// Notes the access as operation `number`. It may push out a finished stamp, which the caller
-    /// drops once its locks are released.
+    /// Notes the access as operation `number`.
     #[inline]
-    pub(super) fn stamp(&self, timeline: &Arc<Timeline>, number: u64) -> Option<Point> {
-        let Self {
-            start, end, writes, ..
-        } = *self;
+    pub(super) fn stamp(&self, timeline: &Arc<Timeline>, number: u64) {
         let mut stamps = self.usage.0.lock();
         let is_ours = |stamp: &&mut Stamp| {
-            stamp.writes == writes && Arc::ptr_eq(&stamp.point.timeline, timeline)
+            stamp.writes == self.writes && Arc::ptr_eq(&stamp.point.timeline, timeline)
         };
-        if let Some(stamp) = stamps.iter_mut().find(is_ours) {
-            (stamp.start, stamp.end) = if timeline.has_completed(stamp.point.number) {
-                (start, end)
-            } else {
-                (stamp.start.min(start), stamp.end.max(end))
-            };
-            stamp.point.number = number;
-            return None;
-        }
-        let point = timeline.point(number);
-        let fresh = Stamp {
+        let Some(stamp) = stamps.iter_mut().find(is_ours) else {
+            return self.first_stamp(stamps, timeline.point(number));
+        };
+        (stamp.start, stamp.end) = if timeline.has_completed(stamp.point.number) {
+            (self.start, self.end)
+        } else {
+            (stamp.start.min(self.start), stamp.end.max(self.end))
+        };
+        stamp.point.number = number;
+    }
+
+    #[cold]
+    fn first_stamp(self, mut stamps: BriefGuard<'_, Stamps>, point: Point) {
+        let Self {
+            start, end, writes, ..
+        } = self;
+        let is_stale = |stamp: &Stamp| stamp.point.timeline.has_completed(stamp.point.number);
+        let place = stamps
+            .iter()
+            .position(is_stale)
+            .filter(|_| stamps.len() == stamps.capacity());
+        let stale = place.map(|place| stamps.swap_remove(place));
+        stamps.push(Stamp {
             point,
             start,
             end,
             writes,
-        };
-        let is_full = stamps.len() == stamps.capacity();
-        match stamps
-            .iter_mut()
-            .find(|stamp| is_full && stamp.point.timeline.has_completed(stamp.point.number))
-        {
-            Some(stale) => Some(std::mem::replace(stale, fresh).point),
-            None => {
-                stamps.push(fresh);
-                None
-            }
-        }
+        });
+        // The stale one may be the last owner of its queue, whose end calls the driver.
+        drop((stamps, stale));
     }
 }
