@@ -111,7 +111,7 @@ fn missing_backends(contents: &Contents) -> Vec<Unavailable> {
 
 /// A verdict reads only headers, but the runtime also refuses a winner whose body is damaged.
 fn validate_winners(input: &Input, contents: &Contents, findings: &[Finding]) -> Result<()> {
-    let fitting = findings.iter().filter(|finding| finding.verdict.fits());
+    let fitting = findings.iter().filter(|finding| finding.verdict.loads());
     let winners: BTreeSet<&usize> = fitting.flat_map(|one| one.verdict.chosen()).collect();
     let images = winners.iter().map(|&&index| &contents.images()[index]);
     let readable = images.filter(|image| image.is_readable());
@@ -130,6 +130,7 @@ fn finding_json(contents: &Contents, Finding { verdict, device }: &Finding) -> V
         "target": verdict.target().to_string(),
         "device": device.as_ref().map(Device::to_string),
         "fits": verdict.fits(),
+        "loads": verdict.loads(),
         "chosen": Value::from_iter(verdict.chosen().iter().copied().map(image)),
         "rejected": Value::from_iter(verdict.losers().iter().map(loser)),
         "failed_groups": verdict.failed_groups(),

@@ -43,7 +43,10 @@ pub fn write(out: &mut Stdout, file: &str, contents: &Contents, finding: &Findin
     write_images(out, images, verdict)?;
     let mut remark =
         |style, label: &str, text: &str| writeln!(out, "  {} {text}", paint(style, label));
-    if is_partial(verdict) {
+    if is_partial(verdict) && verdict.loads() {
+        let harmless = "that is only nvcc's link stub, which holds nothing; loading passes over it";
+        remark(GOOD, "but:", harmless)?;
+    } else if is_partial(verdict) {
         for place in failed_places(images, verdict) {
             remark(PLAIN, "nothing fits in:", &place)?;
         }

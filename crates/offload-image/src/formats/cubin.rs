@@ -130,6 +130,18 @@ pub(crate) fn metadata(image: &[u8]) -> Result<Metadata> {
     Ok(metadata)
 }
 
+/// Whether it is sound, and defines no kernel, function or variable.
+pub(crate) fn is_empty(image: &[u8]) -> bool {
+    let check = || -> Result<bool> {
+        let symbols = Elf::read(image)?.symbols(elf::SHT_SYMTAB)?;
+        let has_code = symbols
+            .iter()
+            .any(|symbol| symbol.section != 0 && symbol.is_function());
+        Ok(!has_code && metadata(image)?.globals.is_empty())
+    };
+    check().unwrap_or(false)
+}
+
 fn holds_globals(section: &Section) -> bool {
     matches!(
         section.name,

@@ -7,6 +7,7 @@ mod rules;
 pub use reason::Reason;
 pub(crate) use rules::serves;
 
+use crate::formats::cubin;
 use crate::{Contents, Format, Image, Target};
 use rules::Rank;
 use std::cmp::{Ordering, Reverse};
@@ -26,6 +27,8 @@ pub struct Verdict {
     groups: usize,
     /// Those of them that have no winner, in order.
     failed_groups: Vec<usize>,
+    /// Some group has a winner, and those without one hold nothing.
+    lacks_only_stubs: bool,
     /// The file's warnings and notes, either of which may hide an image that fits.
     remarks: Vec<String>,
 }
@@ -82,7 +85,10 @@ impl Verdict {
             label: label(&images[index]),
             group: images[index].group,
         };
+        let has_failed = |image: &&Image| groups.get(&image.group).is_some_and(Vec::is_empty);
+        let mut failed = images.iter().filter(has_failed).peekable();
         Self {
+            lacks_only_stubs: !chosen.is_empty() && failed.peek().is_some() && failed.all(is_stub),
             target: target.clone(),
             winners: chosen.iter().map(|&index| label(&images[index])).collect(),
             losers: lost.map(loser).collect(),
@@ -107,6 +113,13 @@ impl Verdict {
         self.groups > 0 && self.failed_groups.is_empty()
     }
 
+    /// Whether the runtime loads the file: it fits, or only groups that hold nothing have no winner.
+    ///
+    /// nvcc adds such a group, its link stub, to every linked file, and puts no PTX in it.
+    pub fn loads(&self) -> bool {
+        self.fits() || self.lacks_only_stubs
+    }
+
     /// The winners, as rising indices into [`Contents::images`].
     ///
     /// A group has one, unless it is split into modules with different kernels.
@@ -128,6 +141,14 @@ impl Verdict {
     pub fn target(&self) -> &Target {
         &self.target
     }
+}
+
+fn is_stub(image: &Image) -> bool {
+    /// A stub has about one kibibyte. Larger images are not worth unpacking.
+    const MOST_BYTES: u64 = 64 << 10;
+    image.format() == Format::Cubin
+        && image.size() <= MOST_BYTES
+        && image.bytes().is_ok_and(|bytes| cubin::is_empty(&bytes))
 }
 
 /// The winners among the images of one group that fit.

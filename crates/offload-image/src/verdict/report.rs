@@ -20,9 +20,9 @@ impl Verdict {
         })
     }
 
-    /// How to build a file that fits, with the compiler's flag. `None` if this one fits.
+    /// How to build a file that fits, with the compiler's flag. `None` if this one loads.
     pub fn remedy(&self) -> Option<String> {
-        if self.fits() {
+        if self.loads() {
             return None;
         }
         let name = &self.target;
@@ -63,6 +63,10 @@ impl Verdict {
         let (target, failed) = (printable(self.target.to_string()), self.failed_groups.len());
         match self.groups {
             _ if self.fits() => write!(f, "the file fits {target}"),
+            _ if self.loads() => write!(
+                f,
+                "the file loads on {target}: only nvcc's empty link stub has no image for it"
+            ),
             0 if self.losers.is_empty() && self.remarks.is_empty() => {
                 write!(f, "no image fits {target}: the file holds no device code")
             }

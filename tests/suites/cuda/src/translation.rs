@@ -9,6 +9,7 @@ pub fn cases() -> Vec<Case> {
     vec![
         case!(fills_keep_their_phase_and_their_edges),
         case!(a_graph_has_every_kind_of_node),
+        case!(a_link_stub_for_another_gpu_is_passed_over),
         case!(a_copy_within_pinned_memory_does_not_block),
         case!(a_group_takes_all_the_shared_memory),
         case!(registered_vectors_share_a_page),
@@ -132,5 +133,23 @@ fn registered_vectors_share_a_page() -> Result<()> {
         unsafe { queue.launch(&program.kernel("bump")?, Grid::new(1, 3), (&mut buffer,)) }?;
         assert_eq!(buffer.into_vec()?, [value; 3]);
     }
+    Ok(())
+}
+
+fn a_link_stub_for_another_gpu_is_passed_over() -> Result<()> {
+    let (device, queue, _) = gpu()?;
+    let parts = ["images/stub.fatbin", "conformance.offload"];
+    let (file, registry) = (
+        parts.map(offload_conformance::fixture).concat(),
+        offload::Registry::new(),
+    );
+    // SAFETY: the code is ours and has no constructors, and the file outlives the registry's use.
+    let program = unsafe { registry.register(&file).and_then(|()| device.load(&file)) }?;
+    let mut counter = queue.zeros::<u32>(1)?;
+    for bump in [program.kernel("bump")?, registry.kernel(&device, "bump")?] {
+        // SAFETY: there is one counter for the one item.
+        unsafe { queue.launch(&bump, offload::Grid::new(1, 1), (&mut counter,)) }?;
+    }
+    assert_eq!(queue.download(&counter)?, [2]);
     Ok(())
 }

@@ -91,7 +91,7 @@ impl Device {
                 .map(|warning| format!("\n{warning}"))
                 .collect::<String>()
         };
-        if !verdict.fits() {
+        if !verdict.loads() {
             let (label, name) = (self.label(), self.info().name.escape_debug());
             return Err(error!(
                 DoesNotFit,

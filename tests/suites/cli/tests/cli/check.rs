@@ -144,3 +144,24 @@ fn of_many_failed_groups_it_shows_each_library_and_those_with_kernels() {
         "{text}"
     );
 }
+
+#[test]
+fn a_link_stub_without_an_image_is_called_harmless() {
+    let shell = Shell::with(&[]);
+    shell.write(
+        "linked",
+        ["images/stub.fatbin", "images/plain.fatbin"]
+            .map(fixture)
+            .concat(),
+    );
+    let (text, _) = shell.expect(1, "check linked -t sm_120");
+    assert!(
+        text.contains("link stub") && !text.contains("rebuild"),
+        "{text}"
+    );
+    let finding = &shell.json(1, "check linked -t sm_120")["targets"][0];
+    assert!(
+        finding["fits"] == false && finding["loads"] == true,
+        "{finding}"
+    );
+}

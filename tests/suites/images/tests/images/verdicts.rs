@@ -309,6 +309,26 @@ fn every_group_with_code_for_the_vendor_needs_a_winner() {
 }
 
 #[test]
+fn only_a_group_that_holds_nothing_is_passed_over() {
+    let newer = target("sm_120");
+    let beside_ptx = |group: Vec<u8>| check(&[file("plain.fatbin"), group].concat(), &newer);
+    let verdict = beside_ptx(file("stub.fatbin"));
+    assert_eq!(
+        (verdict.fits(), verdict.loads(), verdict.remedy()),
+        (false, true, None)
+    );
+    assert_mentions(verdict, &["link stub"]);
+    assert!(!check(&file("stub.fatbin"), &newer).loads());
+    let stub = file("stub.cubin");
+    assert!(beside_ptx(made::fatbin(2, 2, &stub)).loads());
+    assert!(!beside_ptx(made::fatbin(2, 1, &stub[..stub.len() / 2])).loads());
+    for name in ["function.cubin", "variable.cubin", "sm_80.cubin"] {
+        let groups = [file("stub.fatbin"), made::fatbin(2, 1, &file(name))];
+        assert!(!beside_ptx(groups.concat()).loads(), "{name}");
+    }
+}
+
+#[test]
 fn a_report_stays_short_for_thousands_of_images() {
     let alike = made::fatbin(2, 5000, &[0; 8]);
     assert_mentions(
