@@ -65,7 +65,7 @@ impl Device {
         unsafe { self.load_among(file, |_| true) }
     }
 
-    /// Of the images that fit best, loads those whose index in the file is `wanted`.
+    /// Loads `file` as if it had only the images whose index is `wanted`.
     ///
     /// # Safety
     /// As for [`load`](Self::load).
