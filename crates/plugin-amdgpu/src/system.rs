@@ -2,7 +2,7 @@
 
 use libloading::Library;
 use offload_image::Target;
-use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
+use plugin_core::backend::{Backend, DeviceInfo, Limits, Unavailable, UnavailableCause};
 use plugin_core::support::{denied_device_node, open_library};
 use plugin_core::{Result, error};
 use std::fmt::Display;
@@ -14,6 +14,8 @@ const KERNEL_DRIVER: &str = "/dev/kfd";
 /// What ROCm uses in its place under WSL.
 const WSL_DRIVER: &str = "/dev/dxg";
 const PCI_VENDOR: u32 = 0x1002;
+/// From gfx12 on, a group's y and z ids share one register. HIP takes no more on any GPU.
+const MAX_GROUPS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
 
 pub fn unavailable(cause: UnavailableCause, details: impl Into<String>) -> Unavailable {
     Unavailable::new(Backend::Amdgpu, cause, details)
@@ -90,6 +92,13 @@ pub fn describe(
     Ok(info)
 }
 
+/// Sets the largest grid. The `stated` size counts groups, as HIP reads it: ROCr gives either
+/// 65,535 along y and z or no limit at all, and a packet always has 32 bits for the work-items.
+pub fn limit_grid(limits: &mut Limits, stated: [u32; 3]) {
+    limits.groups = std::array::from_fn(|axis| stated[axis].min(MAX_GROUPS[axis]));
+    limits.grid_items = [u32::MAX.into(); 3];
+}
+
 /// The text in a driver's fixed-size field, which a NUL ends unless it is full.
 pub fn text(field: &[u8]) -> String {
     let end = memchr::memchr(0, field).unwrap_or(field.len());
@@ -99,4 +108,26 @@ pub fn text(field: &[u8]) -> String {
 /// The name that C functions take.
 pub fn c_name(name: String) -> Result<std::ffi::CString> {
     std::ffi::CString::new(name).map_err(|_| error!(InvalidArgument, "a name holds a NUL"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grid(stated: [u32; 3]) -> ([u32; 3], [u64; 3]) {
+        let mut limits = Limits::default();
+        limit_grid(&mut limits, stated);
+        (limits.groups, limits.grid_items)
+    }
+
+    #[test]
+    fn group_ids_along_y_and_z_fit_16_bits() {
+        assert_eq!(grid([u32::MAX; 3]).0, [u32::MAX, 65_536, 65_536]);
+    }
+
+    #[test]
+    fn a_stated_limit_counts_groups() {
+        let stated = [i32::MAX as u32, 65_535, 65_535];
+        assert_eq!(grid(stated), (stated, [0xffff_ffff; 3]));
+    }
 }

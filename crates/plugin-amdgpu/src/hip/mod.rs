@@ -17,8 +17,6 @@ use std::sync::Arc;
 
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
 const FIRST_WITH_GENERIC_TARGETS: (c_int, c_int) = (6, 4);
-/// `hipModuleLaunchKernel` takes no more groups along y and z, whatever the properties say.
-const MAX_GROUPS: [u32; 3] = [i32::MAX as u32, 65_536, 65_536];
 
 pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
     list(Arc::new(Api::load()?))
@@ -56,9 +54,7 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         info.compute_units = properties.multiProcessorCount as u32;
         info.warp_size = properties.warpSize as u32;
         let limits = &mut info.limits;
-        limits.groups =
-            std::array::from_fn(|axis| MAX_GROUPS[axis].min(properties.maxGridSize[axis] as u32));
-        limits.grid_items = [u32::MAX.into(); 3];
+        system::limit_grid(limits, properties.maxGridSize.map(|groups| groups as u32));
         limits.group_size = properties.maxThreadsDim.map(|size| size as u32);
         limits.group_items = properties.maxThreadsPerBlock as u32;
         limits.shared_bytes = properties.sharedMemPerBlock as u32;

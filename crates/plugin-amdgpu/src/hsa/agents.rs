@@ -270,8 +270,7 @@ impl Handle {
             info.warp_size = self.get(HSA_AGENT_INFO_WAVEFRONT_SIZE)?;
 
             let limits = &mut info.limits;
-            limits.groups = self.get(HSA_AGENT_INFO_GRID_MAX_DIM)?;
-            limits.grid_items = limits.groups.map(u64::from);
+            system::limit_grid(limits, self.get(HSA_AGENT_INFO_GRID_MAX_DIM)?);
             limits.group_size = self
                 .get::<[u16; 3]>(HSA_AGENT_INFO_WORKGROUP_MAX_DIM)?
                 .map(u32::from);
