@@ -11,6 +11,7 @@ static CUDA: LazyLock<Library> =
 
 const NON_BLOCKING: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
+const CAPTURE_RELAXED: u32 = 2;
 const JIT_INPUT_PTX: u32 = 1;
 
 macro_rules! cu {
@@ -75,6 +76,26 @@ impl Driver {
 
     pub fn synchronize(&self, stream: usize) {
         cu!(cuStreamSynchronize(stream));
+    }
+
+    /// A graph of `count` launches of `bump` on the counter at `address`.
+    pub fn bump_graph(queue: &Handle, kernel: usize, address: usize, count: usize) -> Handle {
+        cu!(cuStreamBeginCapture_v2(queue.raw, CAPTURE_RELAXED));
+        (0..count).for_each(|_| Self::launch(queue, kernel, 1, 1, Block([address], 1.0, 1)));
+        let graph = Handle::new(
+            0,
+            |out| cu!(cuStreamEndCapture(queue.raw, out)),
+            |raw| cu!(cuGraphDestroy(raw)),
+        );
+        Handle::new(
+            0,
+            |out| cu!(cuGraphInstantiateWithFlags(out, graph.raw, 0_u64)),
+            |raw| cu!(cuGraphExecDestroy(raw)),
+        )
+    }
+
+    pub fn replay(queue: &Handle, graph: &Handle) {
+        cu!(cuGraphLaunch(graph.raw, queue.raw));
     }
 
     pub fn raw(handle: &Handle) -> usize {
