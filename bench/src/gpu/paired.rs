@@ -2,9 +2,8 @@
 //! here the sides take short turns on one thread, and each turn gives a ratio.
 
 use super::rows::Lane;
-use crate::measure::{median, microseconds, once};
+use crate::measure::{median, once};
 use crate::sides::{CLibrary, Driver, Ours, Side};
-use offload::Grid;
 use std::path::PathBuf;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/rows.ptx"));
@@ -51,56 +50,5 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         }
         println!();
     }
-    graphs(&driver, &ours)
-}
-
-/// A chain of small kernels runs at the latency of its memory, which depends on the address.
-/// So both sides use the same counters, at several addresses.
-fn graphs(driver: &Driver, ours: &Ours) -> anyhow::Result<()> {
-    const KERNELS: usize = 100;
-    const REPLAYS: usize = 50;
-    const COUNTERS: usize = 9;
-    const APART: usize = 1 << 16;
-    let image = [PTX.as_bytes(), b"\0"].concat();
-    let (stream, module) = (driver.queue(), driver.load(&image));
-    let (queue, bump) = (ours.queue(), ours.load(&image).kernel("bump")?);
-    let mut counters = queue.zeros::<f32>(COUNTERS * APART)?;
-    queue.synchronize()?;
-    print!("launch_in_graph_of_100, driver and ours, in us:");
-    for index in (0..COUNTERS).map(|counter| counter * APART) {
-        let address = counters.slice(index..)?.device_address() as usize;
-        let theirs = Driver::bump_graph(&stream, driver.kernel(&module, "bump"), address, KERNELS);
-        let mut recording = ours.0.record_graph()?;
-        for _ in 0..KERNELS {
-            recording.launch(
-                &bump,
-                Grid::new(1, 1),
-                (counters.slice_mut(index..=index)?, 1.0_f32, 1_u32),
-            )?;
-        }
-        let (mut graph, mut launches) = (recording.build()?, 0);
-        let mut time = |run: &mut dyn FnMut()| {
-            let counted = |_| {
-                run();
-                launches += KERNELS * REPLAYS;
-            };
-            microseconds(1, counted) / (KERNELS * REPLAYS) as f64
-        };
-        let raw = time(&mut || {
-            (0..REPLAYS).for_each(|_| Driver::replay(&stream, &theirs));
-            driver.finish(&stream);
-        });
-        let safe = time(&mut || {
-            // SAFETY: one work-item touches one element.
-            (0..REPLAYS).for_each(|_| unsafe { graph.replay(&queue) }.unwrap());
-            ours.finish(&queue);
-        });
-        anyhow::ensure!(
-            queue.download(counters.slice(index..=index)?)? == [launches as f32],
-            "a launch was lost"
-        );
-        print!("  {raw:.2} {safe:.2}");
-    }
-    println!();
     Ok(())
 }

@@ -1,15 +1,14 @@
 //! The rows of the table, for any side. Each prints its name and its value.
 
 use crate::measure::{core_percent, microseconds, random_floats, resident_mib};
-use crate::sides::{Ours, Side};
-use offload::Grid;
+use crate::sides::Side;
 use std::time::{Duration, Instant};
 
 /// Floats in a MiB.
 const MIB: usize = 1 << 18;
 const THREADS: usize = 8;
 
-fn report(row: &str, value: f64) {
+pub fn report(row: &str, value: f64) {
     println!("{row}\t{value}");
 }
 
@@ -90,6 +89,7 @@ fn launches<S: Side>(lane: &mut Lane<'_, S>, bump: &S::Kernel) {
         lane.check();
     };
     report("launch_read_word", microseconds(2000, launch_and_read));
+    graph("launch_in_graph_of_100", lane, bump);
     let mut lanes: Vec<Lane<'_, S>> = (0..THREADS).map(|_| Lane::new(lane.side)).collect();
     let all_threads = |_| {
         std::thread::scope(|scope| {
@@ -106,6 +106,8 @@ fn launches<S: Side>(lane: &mut Lane<'_, S>, bump: &S::Kernel) {
         microseconds(1, all_threads) / (5000 * THREADS) as f64,
     );
     lanes.iter().for_each(Lane::check);
+    // The driver's graphs slow down once a process has used a second stream.
+    graph("the_same_after_8_streams", lane, bump);
 }
 
 fn objects<S: Side>(side: &S, queue: &S::Queue, image: &[u8]) {
@@ -221,31 +223,20 @@ fn waits<S: Side>(lane: &mut Lane<'_, S>, image: &[u8]) {
     );
 }
 
-/// The rows that only our Rust API has.
-pub fn ours_alone(side: &Ours, images: &Images) -> offload::Result<()> {
+fn graph<S: Side>(row: &str, lane: &mut Lane<'_, S>, bump: &S::Kernel) {
     const KERNELS: usize = 100;
     const REPLAYS: usize = 200;
-    let mut lane = Lane::new(side);
-    let bump = side.load(&images.rows).kernel("bump")?;
-    let mut recording = side.0.record_graph()?;
-    for _ in 0..KERNELS {
-        recording.launch(&bump, Grid::new(1, 1), (&mut lane.counter, 1.0_f32, 1_u32))?;
-    }
-    let mut graph = recording.build()?;
-    let replay = |_| {
-        // SAFETY: one work-item touches one element.
-        (0..REPLAYS).for_each(|_| unsafe { graph.replay(&lane.queue) }.unwrap());
-        lane.expected += (KERNELS * REPLAYS) as f32;
-        side.finish(&lane.queue);
+    let Some(mut replay) = lane
+        .side
+        .bump_graph(&lane.queue, bump, &mut lane.counter, KERNELS)
+    else {
+        return;
     };
-    report(
-        "launch_in_graph_of_100",
-        microseconds(1, replay) / (KERNELS * REPLAYS) as f64,
-    );
+    let replays = |_| {
+        (0..REPLAYS).for_each(|_| replay(&lane.queue));
+        lane.expected += (KERNELS * REPLAYS) as f32;
+        lane.side.finish(&lane.queue);
+    };
+    report(row, microseconds(1, replays) / (KERNELS * REPLAYS) as f64);
     lane.check();
-    report(
-        "staging_MiB",
-        side.0.staging_bytes() as f64 / f64::from(1 << 20),
-    );
-    Ok(())
 }

@@ -63,8 +63,15 @@ impl Column {
         match self.side.to_str() {
             Some("driver") => _ = rows::run(Driver::start, images, only_first),
             Some("cudarc") => _ = rows::run(Cudarc::start, images, only_first),
-            Some("ours") if only_first => _ = rows::run(Ours::start, images, true),
-            Some("ours") => rows::ours_alone(&rows::run(Ours::start, images, false), images)?,
+            Some("ours") => {
+                let Ours(device) = rows::run(Ours::start, images, only_first);
+                if !only_first {
+                    rows::report(
+                        "staging_MiB",
+                        device.staging_bytes() as f64 / f64::from(1 << 20),
+                    );
+                }
+            }
             _ => _ = rows::run(|| CLibrary::start(&self.side), images, only_first),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! `libcuda` with nothing in between.
 
-use super::{Block, GROUP, Handle, Side};
+use super::{Block, GROUP, Handle, Replay, Side};
 use libloading::Library;
 use std::ffi::CString;
 use std::sync::LazyLock;
@@ -76,26 +76,6 @@ impl Driver {
 
     pub fn synchronize(&self, stream: usize) {
         cu!(cuStreamSynchronize(stream));
-    }
-
-    /// A graph of `count` launches of `bump` on the counter at `address`.
-    pub fn bump_graph(queue: &Handle, kernel: usize, address: usize, count: usize) -> Handle {
-        cu!(cuStreamBeginCapture_v2(queue.raw, CAPTURE_RELAXED));
-        (0..count).for_each(|_| Self::launch(queue, kernel, 1, 1, Block([address], 1.0, 1)));
-        let graph = Handle::new(
-            0,
-            |out| cu!(cuStreamEndCapture(queue.raw, out)),
-            |raw| cu!(cuGraphDestroy(raw)),
-        );
-        Handle::new(
-            0,
-            |out| cu!(cuGraphInstantiateWithFlags(out, graph.raw, 0_u64)),
-            |raw| cu!(cuGraphExecDestroy(raw)),
-        )
-    }
-
-    pub fn replay(queue: &Handle, graph: &Handle) {
-        cu!(cuGraphLaunch(graph.raw, queue.raw));
     }
 
     pub fn raw(handle: &Handle) -> usize {
@@ -244,6 +224,30 @@ impl Side for Driver {
 
     fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, n: u32) {
         Self::launch(queue, *kernel, 1, 1, Block([counter.raw], 1.0, n));
+    }
+
+    fn bump_graph(
+        &self,
+        queue: &Handle,
+        kernel: &usize,
+        counter: &mut Handle,
+        count: usize,
+    ) -> Option<Replay<Handle>> {
+        cu!(cuStreamBeginCapture_v2(queue.raw, CAPTURE_RELAXED));
+        (0..count).for_each(|_| self.bump(queue, kernel, counter, 1));
+        let graph = Handle::new(
+            0,
+            |out| cu!(cuStreamEndCapture(queue.raw, out)),
+            |raw| cu!(cuGraphDestroy(raw)),
+        );
+        let ready = Handle::new(
+            0,
+            |out| cu!(cuGraphInstantiateWithFlags(out, graph.raw, 0_u64)),
+            |raw| cu!(cuGraphExecDestroy(raw)),
+        );
+        Some(Box::new(move |queue| {
+            cu!(cuGraphLaunch(Self::raw(&ready), queue.raw))
+        }))
     }
 
     fn triad(&self, queue: &Handle, kernel: &usize, a: &mut Handle, b: &Handle, c: &Handle) {

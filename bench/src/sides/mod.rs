@@ -13,6 +13,8 @@ pub use ours::Ours;
 /// Work-items in a group of `triad`.
 const GROUP: u32 = 256;
 
+pub type Replay<Queue> = Box<dyn FnMut(&Queue)>;
+
 pub trait Side: Sync {
     type Queue: Send;
     type Buffer: Send;
@@ -43,6 +45,16 @@ pub trait Side: Sync {
     fn kernel(&self, program: &Self::Program, name: &str) -> Self::Kernel;
     /// Launches one group of a kernel that takes `(counter, 1.0, n)`.
     fn bump(&self, queue: &Self::Queue, kernel: &Self::Kernel, counter: &mut Self::Buffer, n: u32);
+    /// Records `count` such launches as a graph, if it has graphs.
+    fn bump_graph(
+        &self,
+        _queue: &Self::Queue,
+        _kernel: &Self::Kernel,
+        _counter: &mut Self::Buffer,
+        _count: usize,
+    ) -> Option<Replay<Self::Queue>> {
+        None
+    }
     /// Launches `a = b + 2 c`.
     fn triad(
         &self,

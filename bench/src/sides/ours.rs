@@ -1,6 +1,6 @@
 //! Our safe API.
 
-use super::{GROUP, Side};
+use super::{GROUP, Replay, Side};
 use offload::{Buffer, Device, Grid, HostBuffer, Kernel, Program, Queue};
 
 pub struct Ours(pub Device);
@@ -85,6 +85,26 @@ impl Side for Ours {
     fn bump(&self, queue: &Queue, kernel: &Kernel, counter: &mut Self::Buffer, n: u32) {
         // SAFETY: one work-item touches one element.
         unsafe { queue.launch(kernel, Grid::new(1, 1), (counter, 1.0_f32, n)) }.unwrap();
+    }
+
+    fn bump_graph(
+        &self,
+        _: &Queue,
+        kernel: &Kernel,
+        counter: &mut Self::Buffer,
+        count: usize,
+    ) -> Option<Replay<Queue>> {
+        let mut recording = self.0.record_graph().unwrap();
+        for _ in 0..count {
+            recording
+                .launch(kernel, Grid::new(1, 1), (&mut *counter, 1.0_f32, 1_u32))
+                .unwrap();
+        }
+        let mut graph = recording.build().unwrap();
+        Some(Box::new(move |queue| {
+            // SAFETY: one work-item touches one element.
+            unsafe { graph.replay(queue) }.unwrap()
+        }))
     }
 
     fn triad(
