@@ -2,7 +2,7 @@
 
 use libloading::Library;
 use offload_image::Target;
-use plugin_core::backend::{Backend, DeviceInfo, Limits, Unavailable, UnavailableCause};
+use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
 use plugin_core::support::{denied_device_node, open_library};
 use plugin_core::{Result, error};
 use std::fmt::Display;
@@ -14,8 +14,10 @@ const KERNEL_DRIVER: &str = "/dev/kfd";
 /// What ROCm uses in its place under WSL.
 const WSL_DRIVER: &str = "/dev/dxg";
 const PCI_VENDOR: u32 = 0x1002;
-/// From gfx12 on, a group's y and z ids share one register. HIP takes no more on any GPU.
-const MAX_GROUPS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
+/// The largest grid, in groups, whose y and z ids fit 16 bits each.
+pub const GRID_OF_SHORT_IDS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
+/// On later GPUs, a group's y and z ids share one register.
+const WITH_LONG_IDS: [&str; 5] = ["gfx7", "gfx8", "gfx9", "gfx10", "gfx11"];
 
 pub fn unavailable(cause: UnavailableCause, details: impl Into<String>) -> Unavailable {
     Unavailable::new(Backend::Amdgpu, cause, details)
@@ -94,9 +96,15 @@ pub fn describe(
 
 /// Sets the largest grid. The `stated` size counts groups, as HIP reads it: ROCr gives either
 /// 65,535 along y and z or no limit at all, and a packet always has 32 bits for the work-items.
-pub fn limit_grid(limits: &mut Limits, stated: [u32; 3]) {
-    limits.groups = std::array::from_fn(|axis| stated[axis].min(MAX_GROUPS[axis]));
-    limits.grid_items = [u32::MAX.into(); 3];
+pub fn limit_grid(info: &mut DeviceInfo, stated: [u32; 3]) {
+    let processor: &str = info.target.processor();
+    let has_long_ids = WITH_LONG_IDS.iter().any(|old| processor.starts_with(old));
+    info.limits.groups = if has_long_ids {
+        stated
+    } else {
+        std::array::from_fn(|axis| stated[axis].min(GRID_OF_SHORT_IDS[axis]))
+    };
+    info.limits.grid_items = [u32::MAX.into(); 3];
 }
 
 /// The text in a driver's fixed-size field, which a NUL ends unless it is full.
@@ -114,20 +122,27 @@ pub fn c_name(name: String) -> Result<std::ffi::CString> {
 mod tests {
     use super::*;
 
-    fn grid(stated: [u32; 3]) -> ([u32; 3], [u64; 3]) {
-        let mut limits = Limits::default();
-        limit_grid(&mut limits, stated);
-        (limits.groups, limits.grid_items)
+    fn grid(id: &str, stated: [u32; 3]) -> ([u32; 3], [u64; 3]) {
+        let mut info = describe(String::new(), id, true, true).unwrap();
+        limit_grid(&mut info, stated);
+        (info.limits.groups, info.limits.grid_items)
     }
 
     #[test]
-    fn group_ids_along_y_and_z_fit_16_bits() {
-        assert_eq!(grid([u32::MAX; 3]).0, [u32::MAX, 65_536, 65_536]);
+    fn group_ids_along_y_and_z_fit_16_bits_from_gfx12_on() {
+        for id in ["gfx1200", "gfx1250"] {
+            assert_eq!(grid(id, [u32::MAX; 3]).0, [u32::MAX, 65_536, 65_536]);
+        }
+        for id in ["gfx90a", "gfx942:xnack-", "gfx1030", "gfx1151"] {
+            assert_eq!(grid(id, [u32::MAX; 3]).0, [u32::MAX; 3]);
+        }
     }
 
     #[test]
     fn a_stated_limit_counts_groups() {
         let stated = [i32::MAX as u32, 65_535, 65_535];
-        assert_eq!(grid(stated), (stated, [0xffff_ffff; 3]));
+        for id in ["gfx942", "gfx1201"] {
+            assert_eq!(grid(id, stated), (stated, [0xffff_ffff; 3]));
+        }
     }
 }

@@ -53,8 +53,12 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         info.memory_bytes = properties.totalGlobalMem as u64;
         info.compute_units = properties.multiProcessorCount as u32;
         info.warp_size = properties.warpSize as u32;
+        // `hipModuleLaunchKernel` takes no longer ids on any GPU, whatever the properties say.
+        let groups: [u32; 3] = std::array::from_fn(|axis| {
+            system::GRID_OF_SHORT_IDS[axis].min(properties.maxGridSize[axis] as u32)
+        });
+        system::limit_grid(&mut info, groups);
         let limits = &mut info.limits;
-        system::limit_grid(limits, properties.maxGridSize.map(|groups| groups as u32));
         limits.group_size = properties.maxThreadsDim.map(|size| size as u32);
         limits.group_items = properties.maxThreadsPerBlock as u32;
         limits.shared_bytes = properties.sharedMemPerBlock as u32;

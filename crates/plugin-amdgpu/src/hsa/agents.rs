@@ -269,8 +269,8 @@ impl Handle {
             info.compute_units = self.get(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)?;
             info.warp_size = self.get(HSA_AGENT_INFO_WAVEFRONT_SIZE)?;
 
+            system::limit_grid(&mut info, self.get(HSA_AGENT_INFO_GRID_MAX_DIM)?);
             let limits = &mut info.limits;
-            system::limit_grid(limits, self.get(HSA_AGENT_INFO_GRID_MAX_DIM)?);
             limits.group_size = self
                 .get::<[u16; 3]>(HSA_AGENT_INFO_WORKGROUP_MAX_DIM)?
                 .map(u32::from);
