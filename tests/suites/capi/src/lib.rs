@@ -88,6 +88,26 @@ impl Program {
         })
     }
 
+    /// Like [`Self::for_llvm`], with every call turned into one of its `WithCodeLoc` twin.
+    pub fn for_llvm_with_twins(name: &str) -> Self {
+        let header = std::fs::read_to_string(Path::new(LLVM_HEADERS).join("OffloadAPI.h")).unwrap();
+        let words = header.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let functions = words.filter_map(|word| word.strip_suffix("WithCodeLoc"));
+        let mut macros = String::from("#include <stdbool.h>\n#include <OffloadAPI.h>\n");
+        for function in functions {
+            macros += &format!(
+                "#define {function}(...) {function}WithCodeLoc(__VA_ARGS__ __VA_OPT__(,) \
+                 &(ol_code_location_t){{__func__, __FILE__, __LINE__, 1}})\n"
+            );
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, macros).unwrap();
+        Self::build(name, |cc| {
+            cc.args(["-I", LLVM_HEADERS, "-L", LLVM_LIBRARIES, "-include"])
+                .arg(file.path())
+        })
+    }
+
     /// Builds `c/<name>` against `target/dist`.
     pub fn for_dist(name: &str) -> Self {
         Self::build(name, |cc| {

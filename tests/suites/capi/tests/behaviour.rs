@@ -89,6 +89,16 @@ fn on_the_cpu() {
 }
 
 #[test]
+fn every_twin_does_what_its_function_does() {
+    let twins = Program::for_llvm_with_twins("behaviour");
+    let imports = run(Command::new("nm").arg("-u").arg(&twins.path));
+    assert_eq!(imports.matches("WithCodeLoc").count(), 35);
+    let reports = [twins, Program::for_llvm("behaviour")]
+        .map(|program| passes_on_ours(&program, "host").unwrap());
+    assert_eq!(reports[0], reports[1]);
+}
+
+#[test]
 fn on_an_intel_gpu() {
     passes_on_ours(&Program::for_llvm("behaviour"), "level-zero");
 }
