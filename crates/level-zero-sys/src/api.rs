@@ -37,6 +37,10 @@ macro_rules! functions {
                 hDevice: ze_device_handle_t, pCount: *mut u32,
                 pMemProperties: *mut ze_device_memory_properties_t
             );
+            fn zeDeviceGetMemoryAccessProperties(
+                hDevice: ze_device_handle_t,
+                pMemAccessProperties: *mut ze_device_memory_access_properties_t
+            );
             fn zeDeviceGetCommandQueueGroupProperties(
                 hDevice: ze_device_handle_t, pCount: *mut u32,
                 pCommandQueueGroupProperties: *mut ze_command_queue_group_properties_t

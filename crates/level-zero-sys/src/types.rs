@@ -129,6 +129,13 @@ structures! {
         totalSize: u64,
         name: [u8; 256],
     }
+    ze_device_memory_access_properties_t = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES {
+        hostAllocCapabilities: u32,
+        deviceAllocCapabilities: u32,
+        sharedSingleDeviceAllocCapabilities: u32,
+        sharedCrossDeviceAllocCapabilities: u32,
+        sharedSystemAllocCapabilities: u32,
+    }
     ze_command_queue_group_properties_t = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES {
         flags: u32,
         maxMemoryFillPatternSize: usize,

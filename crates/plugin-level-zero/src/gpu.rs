@@ -18,6 +18,8 @@ pub struct Gpu {
     pub info: DeviceInfo,
     pub clock: Clock,
     pub max_allocation_bytes: u64,
+    /// Whether the host may write to shared memory while any kernel is queued.
+    pub shares_managed_memory: bool,
     clock_mhz: u32,
     memory_clock_mhz: u32,
 }
@@ -42,10 +44,12 @@ impl Gpu {
         }
         let mut compute = ze_device_compute_properties_t::default();
         let mut module = ze_device_module_properties_t::default();
+        let mut access = ze_device_memory_access_properties_t::default();
         // SAFETY: as above, and `list` passes room for `count` items.
         let memories = unsafe {
             call!(api, zeDeviceGetComputeProperties(handle, &mut compute))?;
             call!(api, zeDeviceGetModuleProperties(handle, &mut module))?;
+            call!(api, zeDeviceGetMemoryAccessProperties(handle, &mut access))?;
             list(|count, out| call!(api, zeDeviceGetMemoryProperties(handle, count, out)))?
         };
 
@@ -68,6 +72,11 @@ impl Gpu {
             info,
             clock: Clock::of(&device),
             max_allocation_bytes: device.maxMemAllocSize,
+            // An integrated GPU has the host's memory, so nothing moves.
+            shares_managed_memory: device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0
+                || access.sharedSingleDeviceAllocCapabilities
+                    & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
+                    != 0,
             clock_mhz: device.coreClockRate,
             memory_clock_mhz: memories.first().map_or(0, |memory| memory.maxClockRate),
             driver,

@@ -85,8 +85,10 @@ unsafe impl Memory for Device {
         }
         match kind {
             MemoryKind::Device => self.allocate_resident(bytes),
-            MemoryKind::Pinned => self.context.allocate_pinned(bytes),
-            MemoryKind::Managed => self.allocate_shared(bytes),
+            MemoryKind::Managed if self.gpu().shares_managed_memory => self.allocate_shared(bytes),
+            // Otherwise the driver moves all shared memory to the GPU as a kernel is queued, and
+            // loses what a host callback or another thread writes before that kernel ends.
+            MemoryKind::Pinned | MemoryKind::Managed => self.context.allocate_pinned(bytes),
             _ => Err(error!(Unsupported, "Level Zero has no {kind:?} memory")),
         }
     }

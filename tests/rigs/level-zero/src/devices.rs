@@ -134,6 +134,7 @@ pub unsafe fn zeDeviceGetProperties(
         pNext,
         r#type: ZE_DEVICE_TYPE_GPU,
         vendorId: 0x8086,
+        flags: u32::from(SETTINGS.is_integrated) * ZE_DEVICE_PROPERTY_FLAG_INTEGRATED,
         coreClockRate: 1600,
         maxMemAllocSize: MAX_ALLOCATION_BYTES as u64,
         numThreadsPerEU: 8,
@@ -205,6 +206,17 @@ pub unsafe fn zeDeviceGetMemoryProperties(
         ..Default::default()
     };
     enumerate(&[memory], count, out)
+}
+
+pub unsafe fn zeDeviceGetMemoryAccessProperties(
+    _: ze_device_handle_t,
+    out: *mut ze_device_memory_access_properties_t,
+) -> Status {
+    let concurrent = u32::from(!SETTINGS.is_old) * ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT;
+    (*out).hostAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW;
+    (*out).deviceAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW;
+    (*out).sharedSingleDeviceAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW | concurrent;
+    Ok(())
 }
 
 pub unsafe fn zeDeviceGetCommandQueueGroupProperties(

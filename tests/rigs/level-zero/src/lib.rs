@@ -7,7 +7,8 @@
 //! |---|---|
 //! | `ZE_RIG_LOADER`, `ZE_RIG_OPENCL` | The real loader and the OpenCL runtime. |
 //! | `ZE_RIG_DEVICES` | How many GPUs there are; 2 by default. |
-//! | `ZE_RIG_OLD=1` | A driver of API 1.1: lists out of order, no newer function or extension. |
+//! | `ZE_RIG_OLD=1` | A driver of API 1.1: lists out of order, no newer function or extension, no concurrent access to shared memory. |
+//! | `ZE_RIG_INTEGRATED=1` | GPUs that say they are integrated. |
 //! | `ZE_RIG_NO_FP64=1` | GPUs without `double`. |
 //!
 //! Every function that bears a Level Zero name has the safety contract of Intel's specification.
@@ -36,6 +37,7 @@ type Status<T = ()> = Result<T, ze_result_t>;
 struct Settings {
     devices: usize,
     is_old: bool,
+    is_integrated: bool,
     has_fp64: bool,
 }
 
@@ -50,6 +52,7 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     Settings {
         devices: number("ZE_RIG_DEVICES").unwrap_or(2),
         is_old: number("ZE_RIG_OLD") == Some(1),
+        is_integrated: number("ZE_RIG_INTEGRATED") == Some(1),
         has_fp64: number("ZE_RIG_NO_FP64") != Some(1),
     }
 });

@@ -54,7 +54,8 @@ tables! {
     zeGetDeviceProcAddrTable {
         0 zeDeviceGet, 2 zeDeviceGetProperties, 3 zeDeviceGetComputeProperties,
         4 zeDeviceGetModuleProperties, 5 zeDeviceGetCommandQueueGroupProperties,
-        6 zeDeviceGetMemoryProperties, 12 zeDeviceCanAccessPeer,
+        6 zeDeviceGetMemoryProperties, 7 zeDeviceGetMemoryAccessProperties,
+        12 zeDeviceCanAccessPeer,
     }
     zeGetContextProcAddrTable { 0 zeContextCreate, 1 zeContextDestroy, 4 zeContextMakeMemoryResident, }
     zeGetCommandListProcAddrTable {

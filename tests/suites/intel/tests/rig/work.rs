@@ -123,6 +123,37 @@ fn a_kernel_reaches_an_address_inside_a_struct() {
     });
 }
 
+/// A host callback changes managed memory after the kernel that reads it was queued.
+fn expect_shared_allocations(count: u64) -> Result<()> {
+    let gpu = gpu();
+    let add = load(&gpu, &image("basic.spv"))?.kernel("add_optional")?;
+    let (queue, mut managed) = (gpu.queue()?, gpu.alloc_managed::<u32>(1)?);
+    queue.fill(&mut managed, 1)?;
+    let address = managed.slice(..)?.device_address();
+    queue.call_host(move || unsafe { *(address as *mut u32) += 10 })?;
+    let arguments = (&mut managed, RawPointer(0), 100_u32);
+    unsafe { queue.launch(&add, Grid::cover(1, 1), arguments)? };
+    assert_eq!(queue.download(&managed)?, [111]);
+    assert_eq!(rig::calls("zeMemAllocShared"), count);
+    Ok(())
+}
+
+#[test]
+fn managed_memory_is_shared_where_access_may_be_concurrent() {
+    isolated(&[], || expect_shared_allocations(1));
+}
+
+#[test]
+fn managed_memory_is_shared_on_an_integrated_gpu() {
+    let integrated = [OLD_DRIVER[0], ("ZE_RIG_INTEGRATED", "1")];
+    isolated(&integrated, || expect_shared_allocations(1));
+}
+
+#[test]
+fn managed_memory_is_pinned_where_a_move_would_lose_writes() {
+    isolated(OLD_DRIVER, || expect_shared_allocations(0));
+}
+
 #[test]
 fn the_driver_gets_only_the_fills_that_it_takes() {
     fn driver_fills<const N: usize>(queue: &offload::Queue) -> Result<bool> {
