@@ -1,6 +1,6 @@
 //! Installing what the tests need. All but Debian's packages go into the user's cache folder.
 
-use crate::shell::run;
+use crate::shell::{output, run};
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -110,6 +110,16 @@ pub fn pypi(name: &str, packages: &[&str]) -> Result<PathBuf> {
             .args(["install", "-q"])
             .args(packages))
     })
+}
+
+/// Rust's standard library for `target`.
+pub fn rust_target(target: &str) -> Result<()> {
+    let folder = output(Command::new("rustc").args(["--print=target-libdir", "--target", target]))?;
+    if Path::new(folder.trim()).is_dir() {
+        return Ok(());
+    }
+    let _lock = lock("rustup")?;
+    run(Command::new("rustup").args(["target", "add", target]))
 }
 
 /// LLVM 22's compiler, linker and tools.

@@ -2,8 +2,8 @@
 
 use crate::rigs::{self, Rig};
 use crate::shell::{self, cargo, root, target_folder};
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use crate::workspace::{self, Member};
+use anyhow::{Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -46,32 +46,28 @@ fn cargo_in(folder: &Path, arguments: &str) -> Result<Command> {
 
 /// Unpacks every publishable crate into `folder`, where they then stand in for the registry's.
 fn unpack_packages(folder: &Path) -> Result<()> {
-    let metadata = shell::output(&mut cargo("metadata --no-deps --format-version 1"))?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
+    let members = workspace::members(root())?.into_iter();
+    let (published, private): (Vec<Member>, Vec<Member>) =
+        members.partition(|member| member.is_published);
     let mut package = cargo_in(
         root(),
         "package --quiet --workspace --no-verify --allow-dirty",
     )?;
-    let mut names: Vec<&str> = Vec::new();
-    for member in metadata["packages"]
-        .as_array()
-        .context("cargo lists no packages")?
-    {
-        let name = member["name"].as_str().context("a package has no name")?;
-        if member["publish"].is_null() {
-            names.push(name);
-        } else {
-            package.args(["--exclude", name]);
-        }
-    }
+    package.args(
+        private
+            .iter()
+            .flat_map(|member| ["--exclude", &member.name]),
+    );
     // Cargo trusts that a git checkout never changes, and would reuse an earlier run's build of it.
-    let packages = names.iter().flat_map(|name| ["--package", name]);
+    let packages = published
+        .iter()
+        .flat_map(|member| ["--package", &member.name]);
     shell::run(cargo_in(root(), "clean --quiet")?.args(packages))?;
     shell::run(&mut package)?;
 
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in names {
-        let archive = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
+    for Member { name, version, .. } in &published {
+        let archive = format!("package/{name}-{version}.crate");
         let unpacked = folder.join(name);
         fs::create_dir(&unpacked)?;
         let mut tar = Command::new("tar");

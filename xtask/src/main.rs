@@ -1,16 +1,23 @@
 //! The project's own commands: `cargo xtask --help`.
 
+mod aarch64;
+mod api;
 mod bench;
 mod dist;
+mod features;
 mod fixtures;
 mod install;
 mod install_check;
 mod pack;
 mod programs;
 mod race;
+mod released;
 mod rigs;
 mod shell;
+mod stages;
 mod test;
+mod toolkits;
+mod workspace;
 
 use clap::Parser;
 
@@ -40,6 +47,18 @@ enum Task {
     Dist,
     /// Installs the project in each way that a user can, and runs a job on the result.
     InstallCheck,
+    /// Installs clang, without which the examples and benchmarks do not build.
+    InstallClang,
+    /// Checks each crate with each of its features alone.
+    Features,
+    /// Checks the crates for AArch64, and runs the CPU plugin's tests under QEMU.
+    Aarch64,
+    /// Checks that the crates still offer the whole API of the last release.
+    Api(api::Options),
+    /// Runs the last release's tests and examples on the current crates.
+    Released,
+    /// Builds beside an `nvcc` and a `hipconfig` that are newer than any known.
+    Toolkits,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -55,5 +74,11 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
         Task::InstallCheck => install_check::run(),
+        Task::InstallClang => install::llvm(),
+        Task::Features => features::run(),
+        Task::Aarch64 => aarch64::run(),
+        Task::Api(options) => api::run(&options),
+        Task::Released => released::run(),
+        Task::Toolkits => toolkits::run(),
     }
 }

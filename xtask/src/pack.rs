@@ -18,10 +18,13 @@ const TESTS: [&str; 4] = [
 ];
 
 const RUNNER: &str = r#"#!/bin/bash
-# Runs every test here on the devices present. OFFLOAD_TEST_REQUIRE=cuda fails if that back end has none.
+# Runs the saxpy example and every test here on the devices present.
+# OFFLOAD_TEST_REQUIRE=cuda fails if that back end has none.
 cd "$(dirname "$(readlink -f "$0")")" || exit
 export OFFLOAD_FIXTURES=$PWD/fixtures
 status=0
+echo "== saxpy"
+./saxpy || status=1
 for program in tests/*; do
   echo "== $program"
   "$program" "$@" || status=1
@@ -36,7 +39,7 @@ pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
 pub fn run(folder: &Path) -> Result<()> {
     fixtures::build(&[])?;
     fs::create_dir_all(folder.join("tests"))?;
-    let programs = Programs::build()?;
+    let programs = Programs::build(root())?;
     for name in TESTS {
         let target = name.rsplit(':').next().unwrap_or(name);
         copy_stripped(
@@ -44,6 +47,7 @@ pub fn run(folder: &Path) -> Result<()> {
             &folder.join("tests").join(target),
         )?;
     }
+    copy_stripped(&programs.find(test::SAXPY)?.path, &folder.join("saxpy"))?;
     shell::run(
         Command::new("cp")
             .arg("-r")

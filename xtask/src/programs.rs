@@ -29,9 +29,9 @@ impl Program {
         command
     }
 
-    fn from_message(message: &Value) -> Option<Self> {
+    fn from_message(message: &Value, workspace: &Path) -> Option<Self> {
         let folder = Path::new(message["manifest_path"].as_str()?).parent()?;
-        let package = folder.strip_prefix(shell::root()).ok()?;
+        let package = folder.strip_prefix(workspace).ok()?;
         let (kind, target) = (
             &message["target"]["kind"][0],
             message["target"]["name"].as_str()?,
@@ -48,16 +48,19 @@ impl Program {
 pub struct Programs(pub Vec<Program>);
 
 impl Programs {
-    pub fn build() -> Result<Self> {
+    /// Builds those of the workspace in the folder `workspace`.
+    pub fn build(workspace: &Path) -> Result<Self> {
         let mut build = cargo(
             "test --workspace --all-features --no-run --message-format=json-render-diagnostics",
         );
-        let messages: Vec<Value> = shell::output(&mut build)?
+        let messages: Vec<Value> = shell::output(build.current_dir(workspace))?
             .lines()
             .map(serde_json::from_str)
             .collect::<Result<_, _>>()?;
-        let mut programs: Vec<Program> =
-            messages.iter().filter_map(Program::from_message).collect();
+        let mut programs: Vec<Program> = messages
+            .iter()
+            .filter_map(|message| Program::from_message(message, workspace))
+            .collect();
         // A binary and its unit tests share a name, and the binary is the one to find.
         programs.sort_by(|a, b| (&a.name, a.is_test).cmp(&(&b.name, b.is_test)));
         Ok(Self(programs))

@@ -22,6 +22,8 @@ pub fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command
         .current_dir(root())
+        // The checkout's setting must not reach a crate outside it that chooses another version.
+        .env_remove("CUDARC_CUDA_VERSION")
         .args(arguments.split_whitespace());
     command
 }

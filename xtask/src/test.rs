@@ -2,17 +2,18 @@
 
 use crate::programs::{Program, Programs};
 use crate::rigs::{Kind, Rig};
-use crate::shell::{self, cargo};
+use crate::shell::{self, cargo, root};
+use crate::stages::Stages;
 use crate::{dist, fixtures, install};
 use anyhow::{Result, ensure};
 
 pub const CONFORMANCE: &str = "tests/suites/conformance:conformance";
 pub const MODEL: &str = "tests/suites/model:model";
 pub const OPENMP: &str = "tests/suites/openmp:openmp";
-const SAXPY: &str = "crates/offload:saxpy";
+pub const SAXPY: &str = "crates/offload:saxpy";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
-const EXAMPLES: &str = "examples/rust:programs";
+pub const EXAMPLES: &str = "examples/rust:programs";
 const COMMAND: &str = "tests/suites/cli:cli";
 
 /// Some programs with their arguments, on a rig with these further variables.
@@ -25,7 +26,7 @@ struct Stage {
     programs: &'static [&'static str],
 }
 
-const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
+pub const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
 const CUDA: (&str, &str) = (REQUIRE, "cuda");
 const AMD: (&str, &str) = (REQUIRE, "amdgpu");
 const INTEL: (&str, &str) = (REQUIRE, "level-zero");
@@ -61,6 +62,16 @@ const ONLY_ON_RIGS: [&str; 5] = [
     OPENMP,
 ];
 
+/// Debian's packages that the suites run.
+const PACKAGES: [&str; 6] = [
+    "bsdutils",
+    "cmake",
+    "liboffload-22-dev",
+    "make",
+    "pkg-config",
+    "valgrind",
+];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors.
@@ -81,42 +92,34 @@ pub fn run(options: &Options) -> Result<()> {
             "there is no stage {stage:?}; see --help"
         );
     }
+    Stages::run(|stages| run_stages(options, stages))
+}
+
+fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
     let is_wanted =
         |name: &str| options.stages.is_empty() || options.stages.iter().any(|stage| stage == name);
-    fixtures::build(&[])?;
-    install::debian(&[
-        "bsdutils",
-        "cmake",
-        "liboffload-22-dev",
-        "make",
-        "pkg-config",
-        "valgrind",
-    ])?;
-    dist::run()?;
-    let programs = Programs::build()?;
-    let mut failures: Vec<String> = Vec::new();
-    let mut attempt = |what: String, run: &dyn Fn() -> Result<()>| {
-        println!("== {what}");
-        failures.extend(run().err().map(|error| format!("{what}: {error:#}")));
-    };
+    stages.require("packages", || install::debian(&PACKAGES))?;
+    stages.require("fixtures", || fixtures::build(&[]))?;
+    stages.require("dist", dist::run)?;
+    let programs = stages.require("build", || Programs::build(root()))?;
 
     let runs_plain = |program: &&Program| {
         is_wanted("plain") && program.is_test && !ONLY_ON_RIGS.contains(&&*program.name)
     };
     for program in programs.0.iter().filter(runs_plain) {
-        attempt(program.name.clone(), &|| {
+        stages.attempt("plain", &program.name, || {
             Rig::default().run(&mut program.command(None))
         });
     }
     if is_wanted("doc") {
-        attempt("doc".into(), &|| {
+        stages.attempt("doc", "every crate", || {
             shell::run(&mut cargo("test --workspace --all-features --doc"))
         });
     }
     for stage in STAGES.iter().filter(|stage| is_wanted(stage.name)) {
-        let rig = stage.rig.prepare()?;
+        let rig = stages.require("rigs", || stage.rig.prepare())?;
         for name in stage.programs {
-            attempt(format!("{name} on {}", stage.name), &|| {
+            stages.attempt(stage.name, name, || {
                 let (name, arguments) = name.split_once(' ').unwrap_or((name, ""));
                 let mut command = programs.find(name)?.command(stage.beside);
                 command
@@ -126,10 +129,5 @@ pub fn run(options: &Options) -> Result<()> {
             });
         }
     }
-    ensure!(
-        failures.is_empty(),
-        "these failed:\n{}",
-        failures.join("\n")
-    );
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Any library with liboffload 22's C ABI: LLVM's, or ours.
 
-use super::{Block, GROUP, Handle, Side};
+use super::{ArgumentBlock, GROUP, Handle, Side};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char};
 use std::path::Path;
@@ -84,7 +84,7 @@ impl CLibrary {
         kernel: usize,
         groups: u32,
         size: u32,
-        block: Block<N>,
+        block: ArgumentBlock<N>,
     ) {
         let shape = Shape(1, [groups, 1, 1], [size, 1, 1], 0);
         ol!(olLaunchKernel(
@@ -214,7 +214,7 @@ impl Side for CLibrary {
     }
 
     fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, n: u32) {
-        self.launch(queue, *kernel, 1, 1, Block([counter.raw], 1.0, n));
+        self.launch(queue, *kernel, 1, 1, ArgumentBlock([counter.raw], 1.0, n));
     }
 
     fn triad(&self, queue: &Handle, kernel: &usize, a: &mut Handle, b: &Handle, c: &Handle) {
@@ -224,7 +224,7 @@ impl Side for CLibrary {
             *kernel,
             n.div_ceil(GROUP),
             GROUP,
-            Block([a.raw, b.raw, c.raw], 2.0, n),
+            ArgumentBlock([a.raw, b.raw, c.raw], 2.0, n),
         );
     }
 }

@@ -1,6 +1,6 @@
 //! `libcuda` with nothing in between.
 
-use super::{Block, GROUP, Handle, Replay, Side};
+use super::{ArgumentBlock, GROUP, Handle, Replay, Side};
 use libloading::Library;
 use std::ffi::CString;
 use std::sync::LazyLock;
@@ -87,7 +87,7 @@ impl Driver {
         kernel: usize,
         groups: u32,
         size: u32,
-        block: Block<N>,
+        block: ArgumentBlock<N>,
     ) {
         let bytes = size_of_val(&block);
         let extra = [
@@ -223,7 +223,7 @@ impl Side for Driver {
     }
 
     fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, n: u32) {
-        Self::launch(queue, *kernel, 1, 1, Block([counter.raw], 1.0, n));
+        Self::launch(queue, *kernel, 1, 1, ArgumentBlock([counter.raw], 1.0, n));
     }
 
     fn bump_graph(
@@ -257,7 +257,7 @@ impl Side for Driver {
             *kernel,
             n.div_ceil(GROUP),
             GROUP,
-            Block([a.raw, b.raw, c.raw], 2.0, n),
+            ArgumentBlock([a.raw, b.raw, c.raw], 2.0, n),
         );
     }
 }

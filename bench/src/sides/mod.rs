@@ -100,4 +100,4 @@ impl Drop for Handle {
 
 /// An argument block: some pointers, a float and a count.
 #[repr(C)]
-struct Block<const POINTERS: usize>([usize; POINTERS], f32, u32);
+struct ArgumentBlock<const POINTERS: usize>([usize; POINTERS], f32, u32);

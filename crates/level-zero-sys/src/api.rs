@@ -2,6 +2,7 @@ use crate::constants::ze_result_t;
 use crate::types::*;
 use libloading::Library;
 use std::ffi::{c_char, c_void};
+use std::ptr::NonNull;
 
 /// Passes the declarations of the loader's functions to the macro `$receiver`.
 /// Every loader has the `required` ones.
@@ -171,39 +172,32 @@ macro_rules! functions {
     } };
 }
 
+/// Gives each declaration its result, which is the same for all, and makes the table.
 macro_rules! table {
-    (
-        required { $(fn $name:ident($($parameter:ident: $type:ty),*);)* }
-        optional { $(fn $newer:ident($($newer_parameter:ident: $newer_type:ty),*);)* }
-    ) => {
-        /// The loader's functions. An optional one that is present may still be missing from the driver.
-        #[derive(Debug)]
-        pub struct Api {
-            $(pub $name: unsafe extern "C" fn($($parameter: $type),*) -> ze_result_t,)*
-            $(pub $newer: Option<unsafe extern "C" fn($($newer_parameter: $newer_type),*) -> ze_result_t>,)*
-            _library: Library,
-        }
-
-        impl Api {
-            /// Looks the functions up, or names the first required one that is missing.
-            ///
-            /// # Safety
-            /// `library` is a Level Zero loader.
-            pub unsafe fn load(library: Library) -> Result<Self, &'static str> {
-                // SAFETY: in a loader, these names have the declared types.
-                unsafe {
-                    Ok(Self {
-                        $($name: *library.get(stringify!($name)).map_err(|_| stringify!($name))?,)*
-                        $($newer: library.get(stringify!($newer)).ok().map(|symbol| *symbol),)*
-                        _library: library,
-                    })
-                }
-            }
+    ($($need:ident { $(fn $name:ident $parameters:tt;)* })*) => {
+        offload_support::function_table! {
+            /// The loader's functions. An optional one that is present may still be missing from the driver.
+            pub struct Api;
+            $($need { $(fn $name $parameters -> ze_result_t;)* })*
         }
     };
 }
 
 functions!(table);
+
+impl Api {
+    /// Looks up every function, or names the first required one that `library` lacks.
+    /// After a success the library is never closed.
+    ///
+    /// # Safety
+    /// `library` is a Level Zero loader, so that each name has the declared signature.
+    pub unsafe fn load(library: Library) -> Result<Self, &'static str> {
+        // SAFETY: the caller vouches for the signatures, and the library stays open.
+        let table = unsafe { Self::find(|name| NonNull::new(*library.get(name).ok()?)) }?;
+        std::mem::forget(library);
+        Ok(table)
+    }
+}
 
 // Intel's own additions, which `zeDriverGetExtensionFunctionAddress` finds. They bypass the
 // loader, so they take the handle that `zelLoaderTranslateHandle` gives.

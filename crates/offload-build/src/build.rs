@@ -73,7 +73,8 @@ impl Build {
         Ok(self.compile_with_warnings()?.0)
     }
 
-    /// Like [`compile`](Self::compile), and also returns clang's warnings: each distinct log once.
+    /// Like [`compile`](Self::compile), and also returns clang's warnings. A log that several
+    /// targets share is returned once.
     pub fn compile_with_warnings(&self) -> Result<(Vec<u8>, Vec<String>), Error> {
         let compiled = self.compile_each(&self.targets)?;
         Ok((self.pack(&compiled)?, warnings(&compiled)))
@@ -136,7 +137,7 @@ impl Build {
             let message = "there is no target; add one such as sm_80, gfx942, spirv64 or host";
             return Err(Error::new(ErrorKind::BadTarget, message));
         }
-        // An absolute path cannot be taken for an option.
+        // The path is made absolute, so that clang cannot mistake a name such as `-o.c` for an option.
         let source = fs::metadata(&self.source).and_then(|_| path::absolute(&self.source));
         let source = source.map_err(Error::io("read", &self.source))?;
         let (clang, folder) = (Clang::find()?, clang::scratch_folder()?);

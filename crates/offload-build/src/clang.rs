@@ -94,7 +94,8 @@ pub(crate) fn run(
     let ended = command.arg("-o").arg(output).stdin(Stdio::null()).output();
     let ended = ended.map_err(Error::io("start", &program))?;
     let log = String::from_utf8_lossy(&ended.stderr);
-    // A back end that cannot express the source follows its reason with a stack dump.
+    // When a target lacks something that the source needs, clang prints the reason and then a
+    // stack dump. Only the reason is kept.
     let log = log.split("PLEASE submit").next().unwrap_or("").trim_end();
     if ended.status.success() {
         let image = fs::read(output).map_err(Error::io("read", output))?;

@@ -22,17 +22,10 @@ pub struct Error {
     message: String,
 }
 
-/// Logs quote the source, whose control characters must not reach a terminal.
+/// Escapes control characters. A compiler's log quotes the source, which could otherwise send
+/// commands to the terminal.
 pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for character in text.chars() {
-        match character {
-            '\n' | '\t' => shown.push(character),
-            _ if character.is_control() => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
-    shown
+    offload_support::text::escaped(text, &['\n', '\t'])
 }
 
 impl Error {
@@ -60,7 +53,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// Build scripts print with `Debug`, and a compiler's log needs its lines.
+/// Build scripts print with `Debug`, and the derived form would put a compiler's log on one line.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -4,6 +4,10 @@ use crate::{Error, ErrorKind};
 use offload_image::{Target, Vendor};
 use std::fmt;
 
+/// A work-item's stack ends in one guard page. With stack clash protection a large frame touches each
+/// of its pages in turn, so it faults there instead of writing to the next item's stack.
+const CPU_FLAGS: &str = "-fPIC -shared -fstack-clash-protection";
+
 /// One thing to compile for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Machine {
@@ -23,7 +27,8 @@ impl Machine {
         let target: Target = name.parse().map_err(|cause: offload_image::Error| {
             Error::new(ErrorKind::BadTarget, cause.to_string())
         })?;
-        // A `Target` is a device, which has no suffix and has every feature on or off.
+        // A `Target` describes a device, so it drops the suffix of `sm_90a` and sets every AMD feature
+        // on or off. An image needs both as they were written, so they are taken from `name`.
         match (Self::of(&target)?, name.split_once(':')) {
             (Self::Amd(processor), Some((_, features))) => {
                 Ok(Self::Amd(format!("{processor}:{features}")))
@@ -53,7 +58,8 @@ impl Machine {
     /// The flags that turn C or bitcode into a loadable image.
     pub(crate) fn flags(&self) -> Vec<String> {
         let flags = match self {
-            // Without the driver's default of PTX 4.2, the back end takes the oldest that the SM allows.
+            // Clang asks for PTX 4.2 by default. With that turned off, it writes the oldest version
+            // that the SM allows, which the most drivers can load.
             Self::Nvidia(sm) => format!(
                 "--target=nvptx64-nvidia-cuda -march={sm} --cuda-feature=-ptx42 -nogpulib -S"
             ),
@@ -66,17 +72,19 @@ impl Machine {
                 --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
                 .into(),
             Self::Cpu(arch) if arch == Target::host().processor() => {
-                "-fPIC -shared -Wl,--no-undefined,--no-as-needed -lm".into()
+                format!("{CPU_FLAGS} -Wl,--no-undefined,--no-as-needed -lm")
             }
-            // Another architecture's C library is not here. The loader resolves calls into it.
+            // This machine has no C library for another architecture, so calls into it are left for
+            // the loader to resolve.
             Self::Cpu(arch) => {
-                format!("--target={arch}-linux-gnu -fPIC -shared -nostdlib -fuse-ld=lld")
+                format!("--target={arch}-linux-gnu {CPU_FLAGS} -nostdlib -fuse-ld=lld")
             }
         };
         flags.split(' ').map(String::from).collect()
     }
 
-    /// Bitcode may use warp instructions that the oldest PTX lacks. Every CUDA 12 driver takes PTX 8.0.
+    /// The further flag for compiling bitcode, which may use warp instructions that the oldest PTX
+    /// lacks. It asks for PTX 8.0, which every CUDA 12 driver loads. Later SMs get newer PTX anyway.
     pub(crate) fn bitcode_flag(&self) -> Option<&'static str> {
         let Self::Nvidia(name) = self else {
             return None;

@@ -284,3 +284,31 @@ fn a_build_script_tells_cargo_what_it_read() {
         "{output}"
     );
 }
+
+#[test]
+fn a_large_frame_on_the_cpu_touches_each_page_in_turn() {
+    const LARGE_FRAME: &str = "#include <offload.h>
+OFFLOAD_GROUP_KERNEL(large, (OFFLOAD_GLOBAL uint32_t *, data)) {
+  volatile uint32_t words[100000];
+  words[data[0]] = 1;
+  data[1] = words[data[2]];
+}";
+    let (_folder, path) = source("large.c", LARGE_FRAME);
+    // These instructions move the stack pointer down by one page.
+    for (target, step) in [
+        ("x86_64", "subq $4096, %rsp"),
+        ("aarch64", "sub sp, sp, #1, lsl #12"),
+    ] {
+        let steps_by_pages = |build: Build| {
+            let image = path.with_extension("so");
+            fs::write(&image, build.image(target).unwrap()).unwrap();
+            let mut objdump = Command::new("llvm-objdump-22");
+            objdump.args(["-d", "--no-print-imm-hex"]).arg(image);
+            let code = String::from_utf8(objdump.output().unwrap().stdout).unwrap();
+            code.replace('\t', " ").contains(step)
+        };
+        assert!(steps_by_pages(Build::new(&path)), "{target}");
+        let unprotected = Build::new(&path).flag("-fno-stack-clash-protection");
+        assert!(!steps_by_pages(unprotected), "{target}");
+    }
+}

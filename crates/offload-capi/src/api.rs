@@ -11,7 +11,7 @@ use crate::enums::*;
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
-use crate::{allocations, binaries, copy, lifetime, memory, program, queue, registered};
+use crate::{addresses, binaries, copy, lifetime, memory, program, queue};
 use std::ffi::c_void;
 
 /// Defines pairs of functions that give a property's value and its size.
@@ -69,7 +69,7 @@ export! {
     }
 
     fn olMemFree(Address: Pointer) {
-        allocations::take(Address.0).map(|_memory| Done)
+        addresses::take(Address.0).map(|_memory| Done)
     }
 
     fn olMemRegister(
@@ -79,11 +79,12 @@ export! {
         Flags: u32,
         PinnedPtr: Out<Pointer>,
     ), refuse(Size == 0, INVALID_SIZE, "Size == 0") {
-        Ok(PinnedPtr.put(Pointer(registered::register(Device, Ptr.0, Size)?)))
+        // SAFETY: the C caller keeps the range valid until it unregisters it.
+        Ok(PinnedPtr.put(Pointer(unsafe { addresses::register(Device, Ptr.0, Size) }?)))
     }
 
     fn olMemUnregister(Device: Handle<Device>, Ptr: Pointer) {
-        registered::unregister(Device, Ptr.0).map(|()| Done)
+        addresses::unregister(Device, Ptr.0).map(|()| Done)
     }
 
     fn olMemcpy(

@@ -5,14 +5,14 @@ use crate::device::Device;
 use crate::failure::{Failure, Result, failure};
 use crate::handles::Handle;
 use crate::program::Symbol;
-use parking_lot::Mutex;
+use offload_engine::Registry;
+use offload_support::sync::Mutex;
 use plugin_core::ErrorKind;
-use plugin_core::common::Registry;
 use std::collections::BTreeMap;
 
 static BINARIES: Mutex<Vec<Binary>> = Mutex::new(Vec::new());
 
-/// Each has a registry to itself, which tells the symbols that end with it.
+/// Each has a registry of its own, so that unregistering it can end just the symbols that came from it.
 struct Binary {
     start: usize,
     registry: Registry,
@@ -85,6 +85,11 @@ pub fn kernel(device: Handle<Device>, name: &str) -> Result<Handle<Symbol>> {
 pub fn forget_programs() {
     for binary in BINARIES.lock().iter_mut() {
         binary.symbols.clear();
-        binary.registry.forget_programs();
+        _ = binary.registry.forget_programs();
     }
+}
+
+/// Whether a thread is using the list. It never blocks.
+pub fn is_in_use() -> bool {
+    BINARIES.try_lock().is_none()
 }

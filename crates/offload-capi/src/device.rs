@@ -5,8 +5,8 @@ use crate::enums::{DeviceProperty, DeviceType, PlatformBackend, PlatformProperty
 use crate::failure::Result;
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
+use offload_engine as engine;
 use plugin_core::backend::{Backend, Detail};
-use plugin_core::common;
 
 /// Every `OL_DEVICE_FP_CAPABILITY_FLAG` but `SOFT_FLOAT`.
 const FULL_FLOATING_POINT: u32 = 0x7f;
@@ -18,7 +18,7 @@ pub struct Platform {
 }
 
 pub struct Device {
-    pub inner: common::Device,
+    pub inner: engine::Device,
     pub platform: Handle<Platform>,
 }
 

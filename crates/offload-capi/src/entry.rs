@@ -32,8 +32,11 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         extern "C" fn $name($($parameter: $kind),*) -> $crate::entry::Outcome {
             let work = || {
+                $crate::fork::check(stringify!($name))?;
                 if const { $crate::entry::needs_init(stringify!($name)) } {
                     $crate::lifetime::check_started(stringify!($name))?;
+                } else {
+                    $crate::fork::watch();
                 }
                 $(if $condition {
                     return Err($crate::entry::refusal($crate::enums::Code::$code, $details));

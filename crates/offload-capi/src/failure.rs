@@ -1,7 +1,8 @@
 //! Errors, as Rust passes them up and as C receives them.
 
 use crate::enums::Code;
-use parking_lot::Mutex;
+use offload_engine::PerProcess;
+use offload_support::sync::Mutex;
 use plugin_core::ErrorKind;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char};
@@ -47,10 +48,10 @@ impl Failure {
     #[cold]
     pub fn publish(&self) -> &'static Published {
         type Known = BTreeMap<(Code, &'static CStr), &'static Published>;
-        static KNOWN: Mutex<(Known, usize)> = Mutex::new((Known::new(), 0));
+        static KNOWN: PerProcess<Mutex<(Known, usize)>> = PerProcess::new();
 
         let text = CString::new(self.details.replace('\0', "\\0")).unwrap_or_default();
-        let (known, kept_bytes) = &mut *KNOWN.lock();
+        let (known, kept_bytes) = &mut *KNOWN.get_or_init(Mutex::default).lock();
         let lookup: &BTreeMap<(Code, &CStr), &'static Published> = known;
         if let Some(published) = lookup.get(&(self.code, &text)) {
             return published;

@@ -4,7 +4,7 @@
 //! `api` lists the exported functions. Each checks its arguments in the original's order, and calls
 //! the module for its kind of object.
 
-mod allocations;
+mod addresses;
 mod api;
 mod arguments;
 mod binaries;
@@ -13,10 +13,10 @@ mod device;
 mod entry;
 mod enums;
 mod failure;
+mod fork;
 mod handles;
 mod info;
 mod lifetime;
 mod memory;
 mod program;
 mod queue;
-mod registered;

@@ -5,10 +5,10 @@ use crate::failure::{Result, failure};
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
-use crate::{allocations, binaries, registered};
-use parking_lot::Mutex;
-use plugin_core::backend::{Backend, Plugin};
-use plugin_core::common::Runtime;
+use crate::{addresses, binaries};
+use offload_engine::{Runtime, built_in_plugins};
+use offload_support::sync::Mutex;
+use plugin_core::backend::Backend;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -20,23 +20,21 @@ static CURRENT: Mutex<Option<(Arc<Library>, usize)>> = Mutex::new(None);
 pub struct Library {
     runtime: Runtime,
     platforms: Vec<(Backend, OnceLock<Vec<Handle<Device>>>)>,
+    /// Held while a platform is listed, so that a forked child can tell.
+    listing: Mutex<()>,
 }
 
 impl Library {
     fn new() -> Self {
-        // The original's order of devices.
-        let plugins: Vec<Arc<dyn Plugin>> = vec![
-            #[cfg(feature = "amdgpu")]
-            Arc::new(plugin_amdgpu::AmdgpuPlugin::default()),
-            #[cfg(feature = "cuda")]
-            Arc::new(plugin_cuda::CudaPlugin::default()),
-            #[cfg(feature = "level-zero")]
-            Arc::new(plugin_level_zero::LevelZeroPlugin::default()),
-            Arc::new(plugin_host::HostPlugin::default()),
-        ];
-        let unlisted = |plugin: &Arc<dyn Plugin>| (plugin.backend(), OnceLock::new());
+        let mut plugins = built_in_plugins();
+        // The original lists AMD's devices first, and the others in our order.
+        plugins.sort_by_key(|plugin| plugin.backend() != Backend::Amdgpu);
         Self {
-            platforms: plugins.iter().map(unlisted).collect(),
+            platforms: plugins
+                .iter()
+                .map(|it| (it.backend(), OnceLock::new()))
+                .collect(),
+            listing: Mutex::new(()),
             runtime: Runtime::new(plugins),
         }
     }
@@ -44,7 +42,10 @@ impl Library {
     /// Every device. A driver is loaded when the iterator reaches it.
     pub fn devices(&self) -> impl Iterator<Item = Handle<Device>> {
         self.platforms.iter().flat_map(|(backend, listed)| {
-            let handles = listed.get_or_init(|| self.list(*backend).unwrap_or_default());
+            let handles = listed.get().unwrap_or_else(|| {
+                let _listing = self.listing.lock();
+                listed.get_or_init(|| self.list(*backend).unwrap_or_default())
+            });
             handles.iter().copied()
         })
     }
@@ -80,6 +81,16 @@ fn not_started(function: &str) -> crate::failure::Failure {
     )
 }
 
+/// Whether a device has started, or a thread is starting, listing or ending the library. It never blocks.
+pub fn is_in_use() -> bool {
+    let is_busy = |library: &Library| {
+        library.listing.try_lock().is_none() || library.runtime.has_started_device()
+    };
+    CURRENT
+        .try_lock()
+        .is_none_or(|current| current.as_ref().is_some_and(|(it, _)| is_busy(it)))
+}
+
 pub fn current() -> Result<Arc<Library>> {
     let library = CURRENT.lock().as_ref().map(|(it, _)| Arc::clone(it));
     library.ok_or_else(|| not_started("the call"))
@@ -112,8 +123,7 @@ pub fn stop() -> Result {
     Handle::<Symbol>::remove_all();
     Handle::<Program>::remove_all();
     binaries::forget_programs();
-    registered::forget_all();
-    allocations::forget_all();
+    addresses::forget_all();
     Handle::<Device>::remove_all();
     Handle::<Platform>::remove_all();
     // The program may now unload this library, so its clean-up threads must have ended.

@@ -1,12 +1,13 @@
 //! Allocating, and the pools behind it.
 
-use crate::allocations::{self, Allocation};
+use crate::addresses::{self, Tag};
 use crate::arguments::Address;
 use crate::device::Device;
 use crate::enums::{AllocType, MemoryProperty, PoolProperty};
 use crate::failure::{Result, failure};
 use crate::handles::Handle;
 use crate::info::{Value, unknown};
+use offload_engine::{Mapped, Memory};
 use plugin_core::backend::MemoryKind;
 
 impl AllocType {
@@ -22,21 +23,19 @@ impl AllocType {
 
 #[inline]
 pub fn allocate(device: Handle<Device>, requested: AllocType, bytes: usize) -> Result<Address> {
-    let memory = device.get()?.inner.allocate(requested.kind(), bytes)?;
-    Ok(Address(allocations::insert(
-        memory,
-        device,
-        Some(requested),
-    )))
+    let memory = Memory::allocate(&device.get()?.inner, requested.kind(), bytes)?;
+    Ok(Address(addresses::insert(memory, device, Some(requested))))
 }
 
 pub fn info(address: Address, property: MemoryProperty) -> Result<Value> {
-    let Ok(Some(Allocation {
+    let Ok(Some(Mapped {
         memory,
         base,
-        device,
-        requested: Some(requested),
-    })) = allocations::find(address.0, 1)
+        tag: Tag {
+            device,
+            requested: Some(requested),
+        },
+    })) = addresses::find(address.0, 1)
     else {
         return Err(failure!(
             NOT_FOUND,

@@ -1,6 +1,6 @@
 //! Programs, their symbols, and launches.
 
-use crate::allocations;
+use crate::addresses;
 use crate::arguments::{Address, LaunchSizes};
 use crate::device::Device;
 use crate::enums::{SymbolKind, SymbolProperty};
@@ -8,14 +8,14 @@ use crate::failure::{Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
 use crate::queue::{self, Queue};
-use parking_lot::Mutex;
+use offload_engine::{self as engine, Arguments, Kernel, Memory};
+use offload_support::sync::Mutex;
 use plugin_core::ErrorKind;
-use plugin_core::common::{self, Arguments, Kernel, Memory};
 use std::collections::BTreeMap;
 use std::io::Write;
 
 pub struct Program {
-    inner: common::Program,
+    inner: engine::Program,
     device: Handle<Device>,
     symbols: Mutex<BTreeMap<(SymbolKind, String), Handle<Symbol>>>,
 }
@@ -29,7 +29,7 @@ objects!(Program, Symbol);
 
 /// Whether `olCreateProgram` would take `file`.
 pub fn fits(device: &Device, file: &[u8]) -> Result<bool> {
-    match device.inner.check(file) {
+    match engine::Program::check(&device.inner, file) {
         Ok(_) => Ok(true),
         Err(error) => match error.kind() {
             ErrorKind::DoesNotFit | ErrorKind::InvalidImage => Ok(false),
@@ -43,7 +43,7 @@ impl Program {
     /// The constructors and destructors in `file` are sound.
     pub unsafe fn create(device: Handle<Device>, file: &[u8]) -> Result<Handle<Self>> {
         // SAFETY: the caller's promise.
-        let inner = unsafe { device.get()?.inner.load(file) }?;
+        let inner = unsafe { engine::Program::load(&device.get()?.inner, file) }?;
         for warning in inner.warnings() {
             _ = writeln!(std::io::stderr(), "olCreateProgram: warning: {warning}");
         }
@@ -63,7 +63,7 @@ impl Program {
             SymbolKind::KERNEL => Symbol::Kernel(self.inner.kernel(name)?),
             SymbolKind::GLOBAL_VARIABLE => {
                 let memory = self.inner.global(name)?;
-                allocations::insert(memory.clone(), self.device, None);
+                addresses::insert(memory.clone(), self.device, None);
                 Symbol::Variable(memory)
             }
             _ => return Err(unknown("ol_symbol_kind_t", kind.0)),
@@ -72,10 +72,10 @@ impl Program {
     }
 
     /// Ends its symbols. The code stays loaded until the work that is queued has finished.
-    pub fn destroy(self) {
-        for symbol in self.symbols.into_inner().into_values() {
+    pub fn destroy(mut self) {
+        for symbol in std::mem::take(self.symbols.get_mut()).into_values() {
             if let Ok(Symbol::Variable(memory)) = symbol.remove() {
-                allocations::forget_variable(memory.expose_address());
+                addresses::forget_variable(memory.expose_address());
             }
         }
     }
@@ -124,7 +124,7 @@ pub unsafe fn launch(
     arguments: &[u8],
     sizes: LaunchSizes,
 ) -> Result {
-    let add = |queue: &common::Queue| {
+    let add = |queue: &engine::Queue| {
         let symbol = kernel.get()?;
         let kernel = symbol.kernel()?;
         let grid = kernel.requested_grid(sizes.groups.0, sizes.group_size.0);

@@ -5,19 +5,19 @@ use crate::enums::{EventProperty, QueueProperty};
 use crate::failure::{Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
-use plugin_core::common;
+use offload_engine as engine;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Host work that is queued and has not ended, on any queue.
 static HOST_WORK: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Queue {
-    pub inner: common::Queue,
+    pub inner: engine::Queue,
     pub device: Handle<Device>,
 }
 
 pub struct Event {
-    pub inner: common::Event,
+    pub inner: engine::Event,
     /// It may have been destroyed.
     queue: Handle<Queue>,
 }
@@ -27,7 +27,7 @@ objects!(Queue, Event);
 impl Queue {
     #[inline]
     pub fn create(device: Handle<Device>) -> Result<Handle<Self>> {
-        let inner = device.get()?.inner.create_queue()?;
+        let inner = engine::Queue::new(&device.get()?.inner)?;
         Handle::new(Self { inner, device })
     }
 
@@ -68,18 +68,18 @@ impl Event {
     }
 }
 
-pub fn is_idle(queue: &common::Queue) -> Result<bool> {
+pub fn is_idle(queue: &engine::Queue) -> Result<bool> {
     Ok(queue.record()?.is_finished()?)
 }
 
 /// Does `work` on a pooled queue of `device`, and waits for it: what a null queue means.
-pub fn blocking(device: &common::Device, work: impl FnOnce(&common::Queue) -> Result) -> Result {
-    let queue = device.create_queue()?;
+pub fn blocking(device: &engine::Device, work: impl FnOnce(&engine::Queue) -> Result) -> Result {
+    let queue = engine::Queue::new(device)?;
     work(&queue).and(queue.synchronize().map_err(Into::into))
 }
 
 /// Adds host work, which may use any of the program's memory.
-pub fn call_host(queue: &common::Queue, work: impl FnOnce() + Send + 'static) -> Result {
+pub fn call_host(queue: &engine::Queue, work: impl FnOnce() + Send + 'static) -> Result {
     /// After a device fault the work is dropped, never run.
     struct Counted;
     impl Drop for Counted {
@@ -96,6 +96,6 @@ pub fn call_host(queue: &common::Queue, work: impl FnOnce() + Send + 'static) ->
 }
 
 /// Whether host work may come before the end of `queue`, in it or through an event.
-pub fn may_follow_host_work(queue: &common::Queue) -> Result<bool> {
+pub fn may_follow_host_work(queue: &engine::Queue) -> Result<bool> {
     Ok(HOST_WORK.load(Ordering::Acquire) > 0 && !is_idle(queue)?)
 }

@@ -5,14 +5,7 @@ use std::path::Path;
 
 /// `text` with every character that a terminal would obey or hide spelled out.
 pub fn escaped(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            ' '..='~' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
-        }
-    }
-    shown
+    offload_support::text::escaped(text, &[])
 }
 
 pub fn path(path: &Path) -> String {

@@ -1,7 +1,7 @@
 //! The symbols of an ELF image, for the conventions that compilers express through them.
 
+use crate::code::elf::Elf;
 use crate::error::Result;
-use crate::formats::elf::Elf;
 
 /// The named symbols that an image defines, from both its static and its dynamic table.
 #[derive(Clone, Debug)]

@@ -63,13 +63,8 @@ pub(crate) fn nested(outer: &str, inner: &str) -> String {
 pub(crate) fn printable(text: impl AsRef<[u8]>) -> String {
     const LONGEST: usize = 200;
     let text = text.as_ref();
-    let mut shown = String::new();
-    for character in String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).chars() {
-        match character {
-            ' '..='~' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
-        }
-    }
+    let start = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
+    let mut shown = offload_support::text::escaped(&start, &[]);
     if text.len() > LONGEST {
         shown.push_str("...");
     }

@@ -1,7 +1,7 @@
 //! One image of a file.
 
+use crate::code::ptx;
 use crate::error::{Result, bail, nested};
-use crate::formats::ptx;
 use crate::source::Span;
 use crate::target::{self, amd::Isa, intel::IpVersion, nvidia::Arch};
 use crate::{Format, Metadata, Vendor};

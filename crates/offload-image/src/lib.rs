@@ -14,13 +14,13 @@
 #![forbid(unsafe_code)]
 
 mod bytes;
+mod code;
 mod containers;
 mod contents;
 pub mod elf;
 mod environment;
 mod error;
 mod format;
-mod formats;
 mod image;
 pub mod limits;
 mod metadata;
@@ -30,11 +30,11 @@ mod target;
 mod verdict;
 mod walk;
 
+pub use code::sniff;
 pub use contents::{Contents, Progress, read, read_with_progress};
 pub use environment::{ExecutionMode, KernelEnvironment, LaunchParam};
 pub use error::Error;
 pub use format::Format;
-pub use formats::sniff;
 pub use image::{Image, Version};
 pub use metadata::{
     GlobalInfo, HiddenParam, InitialValue, KernelInfo, Metadata, NumberKind, Param, ParamKind,

@@ -1,8 +1,8 @@
 //! Writing OffloadBinaries.
 
+use crate::code::{bitcode, sniff};
 use crate::containers::offload_binary::{ENTRY_BYTES, HEADER_BYTES, MAGIC};
 use crate::error::{Result, ensure};
-use crate::formats::{bitcode, sniff};
 use crate::{Format, Image, Metadata, Vendor};
 
 /// Builds a fat binary: a run of version 1 OffloadBinaries, which LLVM 22's tools also read.

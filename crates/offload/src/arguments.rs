@@ -1,25 +1,35 @@
 use crate::{Buffer, Pod, Slice, SliceMut};
-use plugin_core::common;
+use offload_engine as engine;
 use std::fmt;
 
 /// One launch argument of any type, for lists that are built at run time.
 #[repr(transparent)]
-pub struct Argument<'a>(common::Argument<'a>);
+pub struct Argument<'a>(engine::Argument<'a>);
 
 impl<'a> Argument<'a> {
     /// A by-value argument with these bytes.
     pub fn bytes(value: &'a [u8]) -> Self {
-        Self(common::Argument::Value(value))
+        Self(engine::Argument::Value(value))
+    }
+
+    /// A by-value argument.
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    /// A device address that the runtime neither orders work on nor keeps alive.
+    pub fn pointer(address: RawPointer) -> Self {
+        Self(engine::Argument::Pointer(address.0 as usize))
     }
 
     /// Memory that the kernel only reads.
     pub fn read<T: Pod>(memory: impl Into<Slice<'a, T>>) -> Self {
-        Self(common::Argument::Read(memory.into().region))
+        Self(engine::Argument::Read(memory.into().region))
     }
 
     /// Memory that the kernel may write.
     pub fn write<T: Pod>(memory: impl Into<SliceMut<'a, T>>) -> Self {
-        Self(common::Argument::Write(memory.into().0.region))
+        Self(engine::Argument::Write(memory.into().0.region))
     }
 }
 
@@ -43,13 +53,20 @@ pub struct RawPointer(pub u64);
 /// | `&mut Buffer<T>`, [`SliceMut`], `&mut SliceMut<T>` | a pointer that it may write through |
 /// | [`RawPointer`] | any pointer |
 pub trait AsArgument {
-    /// It, without its type.
+    /// Returns this argument in the untyped form that a launch takes.
+    ///
+    /// Implement it to make a type of your own an argument, but do not call it: it turns a shared
+    /// borrow of a `&mut Buffer` or a [`SliceMut`] into write access, so the compiler does not notice
+    /// if the host holds a slice of the same memory.
+    #[deprecated(
+        note = "it gives write access through a shared borrow; make an `Argument` with `read`, `write`, `value` or `pointer`"
+    )]
     fn as_argument(&self) -> Argument<'_>;
 }
 
 impl<T: Pod> AsArgument for T {
     fn as_argument(&self) -> Argument<'_> {
-        Argument::bytes(bytemuck::bytes_of(self))
+        Argument::value(self)
     }
 }
 
@@ -61,7 +78,7 @@ impl<T: Pod, Place> AsArgument for &Buffer<T, Place> {
 
 impl<T: Pod, Place> AsArgument for &mut Buffer<T, Place> {
     fn as_argument(&self) -> Argument<'_> {
-        Argument(common::Argument::Write(self.memory.region()))
+        Argument(engine::Argument::Write(self.memory.region()))
     }
 }
 
@@ -73,7 +90,7 @@ impl<T: Pod> AsArgument for Slice<'_, T> {
 
 impl<T: Pod> AsArgument for SliceMut<'_, T> {
     fn as_argument(&self) -> Argument<'_> {
-        Argument(common::Argument::Write(self.0.region))
+        Argument(engine::Argument::Write(self.0.region))
     }
 }
 
@@ -85,13 +102,13 @@ impl<T: Pod> AsArgument for &SliceMut<'_, T> {
 
 impl<T: Pod> AsArgument for &mut SliceMut<'_, T> {
     fn as_argument(&self) -> Argument<'_> {
-        (**self).as_argument()
+        Argument(engine::Argument::Write(self.0.region))
     }
 }
 
 impl AsArgument for RawPointer {
     fn as_argument(&self) -> Argument<'_> {
-        Argument(common::Argument::Pointer(self.0 as usize))
+        Argument::pointer(*self)
     }
 }
 
@@ -106,14 +123,14 @@ pub trait Arguments: sealed::List {}
 
 pub(crate) mod sealed {
     pub trait List {
-        fn with_list<R>(&self, use_list: impl FnOnce(&[super::common::Argument<'_>]) -> R) -> R;
+        fn with_list<R>(&self, use_list: impl FnOnce(&[super::engine::Argument<'_>]) -> R) -> R;
     }
 }
 
 impl Arguments for &[Argument<'_>] {}
 
 impl sealed::List for &[Argument<'_>] {
-    fn with_list<R>(&self, use_list: impl FnOnce(&[common::Argument<'_>]) -> R) -> R {
+    fn with_list<R>(&self, use_list: impl FnOnce(&[engine::Argument<'_>]) -> R) -> R {
         // SAFETY: `Argument` is a transparent wrapper.
         use_list(unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.len()) })
     }
@@ -137,8 +154,9 @@ macro_rules! tuple {
 
         impl<$($part: AsArgument),*> sealed::List for ($($part,)*) {
             #[inline]
-            #[allow(non_snake_case)]
-            fn with_list<R>(&self, use_list: impl FnOnce(&[common::Argument<'_>]) -> R) -> R {
+            // A launch owns the tuple, so no one else can be using a borrow of its parts.
+            #[allow(non_snake_case, deprecated)]
+            fn with_list<R>(&self, use_list: impl FnOnce(&[engine::Argument<'_>]) -> R) -> R {
                 let ($($part,)*) = self;
                 use_list(&[$($part.as_argument().0),*])
             }

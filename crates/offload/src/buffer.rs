@@ -1,12 +1,10 @@
 use crate::{Device, Pod, Result, Slice, SliceMut};
-use plugin_core::common::Memory;
+use offload_engine::Memory;
+use plugin_core::backend::ALIGNMENT;
 use plugin_core::error;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-
-/// The alignment that every allocation has.
-const ALIGNMENT: usize = 256;
 
 /// The place of a [`Buffer`] that only queues can read and write.
 #[derive(Debug)]
@@ -119,7 +117,8 @@ impl<T: Pod> HostBuffer<T> {
         ))
     }
 
-    /// Waits for the work that writes it, and returns its elements.
+    /// Waits for the work that writes it, and returns its elements. It fails if that work failed.
+    /// A host callback can use it once that work has finished, as the earlier work of its queue has.
     pub fn as_slice(&self) -> Result<&[T]> {
         // SAFETY: the memory is aligned, any bytes are a `T`, and new writes need `&mut self`.
         self.host_slice(false).map(|slice| unsafe { &*slice })
@@ -131,16 +130,19 @@ impl<T: Pod> HostBuffer<T> {
         self.host_slice(true).map(|slice| unsafe { &mut *slice })
     }
 
-    /// Waits for the work that writes it, and returns its elements. A [registered](Device::register)
-    /// vector comes back as it went in; other memory is copied.
-    pub fn into_vec(self) -> Result<Vec<T>> {
-        if !self.memory.is_sole_registration() {
+    /// Waits for the work that writes it, and returns its elements.
+    ///
+    /// A [registered](Device::register) vector comes back as it went in, and other memory is copied.
+    /// CUDA and HIP unregister memory only on an idle device, so a vector is copied too if unrelated
+    /// work keeps that busy for longer than the copy takes.
+    pub fn into_vec(mut self) -> Result<Vec<T>> {
+        let Some(owner) = self.memory.try_unregister()? else {
             return self.as_slice().map(<[T]>::to_vec);
-        }
-        let owner = self
-            .memory
-            .unregister()?
-            .and_then(|owner| *owner.downcast::<Option<Vec<T>>>().ok()?);
+        };
+        let owner = owner
+            .downcast::<Option<Vec<T>>>()
+            .ok()
+            .and_then(|vector| *vector);
         owner.ok_or_else(|| error!(InvalidArgument, "the registered memory is not a vector"))
     }
 }

@@ -3,8 +3,8 @@ use crate::{
     Backend, Buffer, ChosenImage, DeviceInfo, GraphBuilder, HostBuffer, MemoryKind, Pod, PoolStats,
     Program, Queue, Result, Runtime,
 };
+use offload_engine as engine;
 use offload_image::Target;
-use plugin_core::common;
 use std::fmt;
 
 /// A GPU or the CPU. It starts on first use, and clones are the same device.
@@ -15,7 +15,7 @@ use std::fmt;
 /// }
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Device(pub(crate) common::Device);
+pub struct Device(pub(crate) engine::Device);
 
 impl Device {
     /// The device that the variable `OFFLOAD_DEVICE` names, or else the first GPU, or else the CPU.
@@ -55,26 +55,35 @@ impl Device {
 
     /// Makes a queue. It is cheap: idle ones are reused.
     pub fn queue(&self) -> Result<Queue> {
-        self.0.create_queue().map(Queue)
+        engine::Queue::new(&self.0).map(Queue)
     }
 
-    /// Waits for all of its queues, dropped ones too.
+    /// Waits for all of its queues, dropped ones too. It reports a failure of their work that no
+    /// call has reported yet.
     pub fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
     }
 
     fn allocate<T: Pod, P>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T, P>> {
-        Ok(Buffer::new(self.0.allocate(kind, bytes_of::<T>(len)?)?))
+        Ok(Buffer::new(engine::Memory::allocate(
+            &self.0,
+            kind,
+            bytes_of::<T>(len)?,
+        )?))
     }
 
     /// Allocates `len` elements of device memory. They hold leftovers until they are written;
     /// [`Queue::upload`] and [`Queue::zeros`] give them values.
+    ///
+    /// It reuses a freed buffer's memory only when that buffer's work has finished, and waits for
+    /// that if such memory would exceed the [pool's limit](Self::set_pool_limit). In a loop,
+    /// [`Queue::alloc`] needs less memory and does not wait.
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.allocate(MemoryKind::Device, len)
     }
 
-    /// Allocates page-locked host memory, with leftovers in it. Copies from and to it never block
-    /// the caller, and kernels can use it in place.
+    /// Allocates page-locked host memory, with leftovers in it. On this device's queues, copies
+    /// from and to it do not make the caller wait, and kernels can use it in place.
     pub fn alloc_pinned<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
         self.allocate(MemoryKind::Pinned, len)
     }
@@ -94,8 +103,9 @@ impl Device {
         let bytes = bytes_of::<T>(data.len());
         let mut data = Some(data);
         // SAFETY: the vector owns the range, and moving it leaves its elements in place.
-        let registered = bytes
-            .and_then(|bytes| unsafe { self.0.register(address, bytes, || Box::new(data.take())) });
+        let registered = bytes.and_then(|bytes| unsafe {
+            engine::Memory::register(&self.0, address, bytes, || Box::new(data.take()))
+        });
         registered.map(Buffer::new).map_err(|error| RegisterError {
             error,
             data: data.unwrap_or_default(),
@@ -119,7 +129,8 @@ impl Device {
     }
 
     /// Gives all cached and staging memory back to the driver, for other libraries to use.
-    /// It waits for work that still uses a freed buffer.
+    /// It waits for work that still uses a freed buffer, but leaves that buffer alone if a host
+    /// callback has held the work up for five seconds.
     pub fn empty_pools(&self) -> Result<()> {
         self.0.empty_pools()
     }
@@ -132,7 +143,7 @@ impl Device {
     /// The images that [`load`](Self::load) would take from `file`. If there are none, the error names
     /// each image, why it lost, and the compiler flag that would mend it. No device starts.
     pub fn check(&self, file: &[u8]) -> Result<Vec<ChosenImage>> {
-        self.0.check(file)
+        engine::Program::check(&self.0, file)
     }
 
     /// Loads the code in `file` that fits this device best. The file is an image, a fat binary, or a
@@ -142,12 +153,12 @@ impl Device {
     /// Loading and unloading run the code's constructors and destructors, which must be sound.
     pub unsafe fn load(&self, file: &[u8]) -> Result<Program> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.load(file) }.map(Program)
+        unsafe { engine::Program::load(&self.0, file) }.map(Program)
     }
 
     /// Starts recording a [`Graph`](crate::Graph).
     pub fn record_graph(&self) -> Result<GraphBuilder> {
-        self.0.record_graph().map(GraphBuilder)
+        engine::GraphBuilder::new(&self.0).map(GraphBuilder)
     }
 }
 

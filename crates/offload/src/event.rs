@@ -1,5 +1,5 @@
 use crate::Result;
-use plugin_core::common::{self, Completion};
+use offload_engine::{self as engine, Completion};
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -18,7 +18,7 @@ use std::time::Duration;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Event(pub(crate) common::Event);
+pub struct Event(pub(crate) engine::Event);
 
 impl Event {
     /// Whether the work before it has finished. It never blocks.

@@ -1,9 +1,9 @@
 use crate::{Arguments, Grid, Kernel, Node, Pod, Queue, Result, Slice, SliceMut};
-use plugin_core::common;
+use offload_engine as engine;
 use std::fmt;
 
 /// Records the steps of a [`Graph`], in order. Each is checked now, and none runs yet.
-pub struct GraphBuilder(pub(crate) common::GraphBuilder);
+pub struct GraphBuilder(pub(crate) engine::GraphBuilder);
 
 impl GraphBuilder {
     /// Records a [launch](Queue::launch). The result names it to [`Graph::set_argument`].
@@ -15,7 +15,7 @@ impl GraphBuilder {
     ) -> Result<Node> {
         arguments.with_list(|list| {
             self.0
-                .launch(&kernel.0, &grid, common::Arguments::List(list))
+                .launch(&kernel.0, &grid, engine::Arguments::List(list))
         })
     }
 
@@ -59,7 +59,7 @@ impl GraphBuilder {
 /// assert_eq!(queue.download(&sum)?, [10]);
 /// # Ok(()) }
 /// ```
-pub struct Graph(common::Graph);
+pub struct Graph(engine::Graph);
 
 impl Graph {
     /// Replaces the by-value argument `index`, counted from 0, of a recorded launch for later replays.

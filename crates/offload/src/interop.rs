@@ -37,7 +37,8 @@ impl Device {
     ) -> Result<Buffer<T>> {
         // SAFETY: the caller's promise.
         unsafe {
-            self.0.adopt(
+            offload_engine::Memory::adopt(
+                &self.0,
                 MemoryKind::Device,
                 address as usize,
                 bytes_of::<T>(len)?,
@@ -52,9 +53,12 @@ impl Device {
     /// # Safety
     /// `native` is a stream of this device and its driver, and outlives the queue. The queue is not
     /// dropped inside a host callback, where it could not let go of the stream at once.
+    ///
+    /// Under HIP 6, another library's stream lives as long as the device. That driver uses the stream
+    /// whenever it is asked about an event that was recorded on it.
     pub unsafe fn adopt_queue(&self, native: *mut c_void) -> Result<Queue> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.adopt_queue(native.expose_provenance()) }.map(Queue)
+        unsafe { offload_engine::Queue::adopt(&self.0, native.expose_provenance()) }.map(Queue)
     }
 }
 
@@ -62,6 +66,9 @@ impl Queue {
     /// The driver's own stream: a `CUstream`, a `hipStream_t` or a `ze_command_list_handle_t`.
     /// The CPU and AMD's HSA driver have none. It is valid while this queue is alive, and every wait on
     /// this queue covers what others add to it.
+    ///
+    /// From now on its [host callbacks](Self::call_host) are the driver's own, with the driver's
+    /// limits: CUDA and HIP run one at a time, and several of their calls wait for it.
     pub fn native(&self) -> Result<*mut c_void> {
         self.0.native().map(std::ptr::with_exposed_provenance_mut)
     }

@@ -21,7 +21,7 @@
 //! ```
 //!
 //! # Order and lifetime
-//! A [`Queue`] runs its work in order, behind the caller's back. Passing a [`Buffer`] as `&` or `&mut`
+//! A [`Queue`] runs its work in order, while the caller goes on. Passing a [`Buffer`] as `&` or `&mut`
 //! tells the runtime whether that work reads or writes it, and the runtime orders other queues
 //! accordingly. Anything may be dropped at any time, on any thread: what queued work needs lives on
 //! until that work has finished.
@@ -32,6 +32,8 @@
 
 mod arguments;
 mod buffer;
+#[cfg(feature = "cudarc")]
+mod cudarc;
 mod device;
 mod event;
 mod graph;
@@ -46,6 +48,8 @@ mod slice;
 
 pub use arguments::{Argument, Arguments, AsArgument, RawPointer};
 pub use buffer::{Buffer, HostBuffer, HostVisible, OnDevice};
+#[cfg(feature = "cudarc")]
+pub use cudarc::CudarcSlice;
 pub use device::{Device, RegisterError};
 pub use event::{Event, Pending};
 pub use graph::{Graph, GraphBuilder};
@@ -57,12 +61,12 @@ pub use rust_kernel::{RustArgument, RustArguments};
 pub use slice::{Slice, SliceMut};
 
 pub use bytemuck::{self, Pod, Zeroable};
+#[doc(inline)]
+pub use offload_engine::{ChosenImage, Extent, Grid, Loop, Node, PoolStats};
 pub use offload_image as image;
 #[cfg(feature = "amdgpu")]
 pub use plugin_amdgpu::AmdgpuDriver;
 pub use plugin_core::backend::{
     Backend, DeviceInfo, Limits, MemoryKind, Unavailable, UnavailableCause, WorkGroup,
 };
-#[doc(inline)]
-pub use plugin_core::common::{ChosenImage, Extent, Grid, Loop, Node, PoolStats};
 pub use plugin_core::{Error, ErrorKind, Result};

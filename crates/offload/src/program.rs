@@ -1,11 +1,12 @@
 use crate::{Buffer, ChosenImage, Device, Pod, Result};
+use offload_engine as engine;
 use offload_image::Param;
-use plugin_core::{common, error};
+use plugin_core::error;
 use std::fmt;
 
 /// Code that is [loaded](Device::load) on one device. Clones are the same program.
 #[derive(Clone)]
-pub struct Program(pub(crate) common::Program);
+pub struct Program(pub(crate) engine::Program);
 
 impl Program {
     /// The device that it is loaded on.
@@ -35,6 +36,7 @@ impl Program {
 
     /// The variable `name` on the device, as a buffer of as many `T` as it holds.
     ///
+    /// All buffers of one variable are ordered against each other, as uses of one buffer are.
     /// The runtime cannot see which kernels use a variable: read and write it on the queue that runs them.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
         let memory = self.0.global(name)?;
@@ -60,7 +62,7 @@ impl Program {
         Ok(value)
     }
 
-    /// Waits for the device and unloads the program, reporting failures that a drop could not.
+    /// Waits for the work that uses the program and unloads it, reporting failures that a drop could not.
     /// If a clone, kernel or variable of it is still alive, the last of those unloads it instead.
     pub fn unload(self) -> Result<()> {
         self.0.unload()
@@ -80,7 +82,7 @@ impl fmt::Debug for Program {
 
 /// An entry point of a [`Program`], which it keeps loaded. Any number of threads may launch it.
 #[derive(Clone)]
-pub struct Kernel(pub(crate) common::Kernel);
+pub struct Kernel(pub(crate) engine::Kernel);
 
 impl Kernel {
     /// Its name in the image.

@@ -1,8 +1,9 @@
+use crate::buffer::bytes_of;
 use crate::{
     Arguments, Buffer, Device, Event, Grid, HostBuffer, Kernel, Pending, Pod, Result, Slice,
     SliceMut,
 };
-use plugin_core::common::{self, Region};
+use offload_engine::{self as engine, Region};
 use plugin_core::error;
 use std::fmt;
 
@@ -10,6 +11,10 @@ use std::fmt;
 ///
 /// Queues run beside each other, except where they use the same memory and one of them writes it.
 /// A call that fails on bad input has queued nothing. Dropping a queue lets its work finish.
+///
+/// Queued work can fail and leave the device usable, as when a Rust kernel panics. The next wait on
+/// its queue returns that failure, once. Until then, reading what the queue wrote from that work on
+/// fails too, on the host and on other queues.
 ///
 /// ```
 /// # fn main() -> offload::Result<()> {
@@ -20,7 +25,7 @@ use std::fmt;
 /// assert_eq!(first.download(&buffer)?, [1, 2, 9, 9]);
 /// # Ok(()) }
 /// ```
-pub struct Queue(pub(crate) common::Queue);
+pub struct Queue(pub(crate) engine::Queue);
 
 fn ordinary<T>(data: *const [T]) -> Region<'static> {
     Region::ordinary(data.expose_provenance(), data.len() * size_of::<T>())
@@ -39,6 +44,10 @@ impl Queue {
     /// With this grid and these arguments, the kernel
     /// - stays within the buffers and slices that it is given, and writes only to the `&mut` ones;
     /// - uses any other address only while that memory is alive, and not in use elsewhere.
+    ///
+    /// An [`Argument`](crate::Argument) that writes must not be shared with another launch, or with
+    /// a slice on the host, during the call. Borrows see to that, unless the argument came from
+    /// [`as_argument`](crate::AsArgument::as_argument) or one list is used on two threads.
     #[inline]
     pub unsafe fn launch(
         &self,
@@ -49,14 +58,14 @@ impl Queue {
         // SAFETY: the caller's promise.
         arguments.with_list(|list| unsafe {
             self.0
-                .launch(&kernel.0, &grid, common::Arguments::List(list))
+                .launch(&kernel.0, &grid, engine::Arguments::List(list))
         })
     }
 
     /// Adds a copy between buffers of the same length, of any kind and on any devices.
     ///
     /// If this queue's device cannot reach one of them, as between vendors, the copy goes through the
-    /// host and the call blocks.
+    /// host. The call then waits for it, unless the copy lies behind a host callback.
     pub fn copy<'a, T: Pod>(
         &self,
         to: impl Into<SliceMut<'a, T>>,
@@ -67,7 +76,8 @@ impl Queue {
     }
 
     /// Adds a copy from `data`, which may be reused as soon as this returns.
-    /// A large one blocks until most of it has reached the device.
+    /// One of more than 1 MiB may wait for this queue's earlier work, but not for a host callback
+    /// that is slow to return.
     pub fn write<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, data: &[T]) -> Result<()> {
         // SAFETY: a copy is done with ordinary memory when it returns.
         unsafe { self.0.copy(to.into().0.region, ordinary(data)) }
@@ -88,16 +98,25 @@ impl Queue {
         unsafe { self.0.fill(to.into().0.region, bytemuck::bytes_of(&value)) }
     }
 
+    /// Allocates `len` elements of device memory, which hold leftovers until they are written.
+    ///
+    /// Unlike [`Device::alloc`], it can take the memory of a dropped buffer that earlier work of this
+    /// queue still uses, since all later work on the new buffer is ordered behind that. So a loop that
+    /// allocates, launches and drops needs only a few blocks, however far it runs ahead of the device.
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::new(self.0.allocate(bytes_of::<T>(len)?)?))
+    }
+
     /// Makes a device buffer that holds `data`.
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.device().alloc(data.len())?;
+        let mut buffer = self.alloc(data.len())?;
         self.write(&mut buffer, data)?;
         Ok(buffer)
     }
 
     /// Makes a device buffer of `len` copies of `value`.
     pub fn filled<T: Pod>(&self, len: usize, value: T) -> Result<Buffer<T>> {
-        let mut buffer = self.device().alloc(len)?;
+        let mut buffer = self.alloc(len)?;
         self.fill(&mut buffer, value)?;
         Ok(buffer)
     }
@@ -124,9 +143,8 @@ impl Queue {
 
     /// Like [`upload`](Self::upload), but never waits for the queue: `data` is copied to pinned memory first.
     pub fn upload_async<T: Pod>(&self, data: &[T]) -> Result<Pending<Buffer<T>>> {
-        let device = self.device();
-        let (mut pinned, mut buffer) =
-            (device.alloc_pinned(data.len())?, device.alloc(data.len())?);
+        let mut pinned = self.device().alloc_pinned(data.len())?;
+        let mut buffer = self.alloc(data.len())?;
         pinned.as_mut_slice()?.copy_from_slice(data);
         self.copy(&mut buffer, &pinned)?;
         self.pending(buffer)
@@ -147,7 +165,8 @@ impl Queue {
         Ok(Pending::new(self.record()?, value))
     }
 
-    /// Waits for the work so far, and reports its first failure. It spins briefly and then sleeps.
+    /// Waits for the work so far, and reports its first failure. It polls at first, for up to 10 ms on
+    /// CUDA, and then sleeps.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
         self.0.synchronize()
@@ -164,15 +183,19 @@ impl Queue {
     }
 
     /// Makes later work wait for `event`, which may be of any queue on any device.
-    /// A CUDA or HIP queue cannot wait for another vendor's event, so there the call itself does.
+    /// A [shared](Self::native) stream cannot wait for another vendor's event, so there the call itself does.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.0.wait_for(&event.0)
     }
 
     /// Adds host work, which runs on another thread and holds up later work until it returns.
     ///
-    /// It may drop anything, but calls on a device fail inside it. CUDA runs one callback at a time,
-    /// so it should not wait for another. Its panic becomes the error of the next wait on this queue.
+    /// It may drop anything, and read a [`HostBuffer`] that earlier work has filled. Other calls on a
+    /// device fail inside it. It may wait for the caller or for another queue's callback, and holds up
+    /// only what depends on it. Its panic becomes a failure of this queue.
+    ///
+    /// Later work reaches the driver only when it has returned, so a driver's refusal of that work
+    /// is reported by the next wait.
     pub fn call_host(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.0.call_host(Box::new(callback))
     }

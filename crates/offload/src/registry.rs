@@ -1,5 +1,5 @@
 use crate::{Device, Kernel, Result};
-use plugin_core::common;
+use offload_engine as engine;
 use std::fmt;
 
 /// Kernels by name, from any number of fat binaries, as a SYCL runtime keeps them.
@@ -18,12 +18,12 @@ use std::fmt;
 /// # Ok(()) }
 /// ```
 #[derive(Default)]
-pub struct Registry(common::Registry);
+pub struct Registry(engine::Registry);
 
 impl Registry {
     /// An empty registry.
     pub const fn new() -> Self {
-        Self(common::Registry::new())
+        Self(engine::Registry::new())
     }
 
     /// Notes the kernels of `binary`, which is known by its start and size from now on.

@@ -1,6 +1,6 @@
 use crate::{Backend, Device, Result, Unavailable};
+use offload_engine as engine;
 use plugin_core::backend::Plugin;
-use plugin_core::common;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 ///
 /// Most programs need only [`Device::open`], [`Device::select`] or [`Device::all`], which use the
 /// [shared](Self::shared) runtime. A back end's driver is loaded when its devices are first asked for.
-pub struct Runtime(common::Runtime);
+pub struct Runtime(engine::Runtime);
 
 impl Runtime {
     /// The runtime that the whole process shares. It has every back end that was built in.
@@ -24,15 +24,7 @@ impl Runtime {
 
     /// Starts from the back ends that were built in, to add to them or configure them.
     pub fn builder() -> RuntimeBuilder {
-        RuntimeBuilder(vec![
-            #[cfg(feature = "cuda")]
-            Arc::new(plugin_cuda::CudaPlugin::default()),
-            #[cfg(feature = "amdgpu")]
-            Arc::new(plugin_amdgpu::AmdgpuPlugin::default()),
-            #[cfg(feature = "level-zero")]
-            Arc::new(plugin_level_zero::LevelZeroPlugin::default()),
-            Arc::new(plugin_host::HostPlugin::default()),
-        ])
+        RuntimeBuilder(engine::built_in_plugins())
     }
 
     /// Every device: NVIDIA's, AMD's and Intel's GPUs, those of added plugins, and last the CPU.
@@ -119,6 +111,6 @@ impl RuntimeBuilder {
 
     /// Makes the runtime. It loads no driver yet.
     pub fn build(self) -> Runtime {
-        Runtime(common::Runtime::new(self.0))
+        Runtime(engine::Runtime::new(self.0))
     }
 }

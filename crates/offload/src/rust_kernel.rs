@@ -124,6 +124,6 @@ impl Device {
                 function(group, arguments);
             }
         };
-        self.0.load_function(info, Arc::new(call)).map(Kernel)
+        offload_engine::Kernel::of_function(&self.0, info, Arc::new(call)).map(Kernel)
     }
 }

@@ -1,5 +1,5 @@
 use crate::{Buffer, Pod, Result};
-use plugin_core::common::Region;
+use offload_engine::Region;
 use plugin_core::error;
 use std::fmt;
 use std::marker::PhantomData;

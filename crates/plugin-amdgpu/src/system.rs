@@ -1,9 +1,8 @@
 //! What both drivers need from the machine: their libraries, and the reason when they cannot start.
 
-use libloading::Library;
 use offload_image::Target;
 use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
-use plugin_core::support::{denied_device_node, open_library};
+use plugin_core::support::{DriverLibrary, denied_device_node};
 use plugin_core::{Result, error};
 use std::fmt::Display;
 use std::fs::File;
@@ -11,12 +10,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const KERNEL_DRIVER: &str = "/dev/kfd";
-/// What ROCm uses in its place under WSL.
+/// The device node that ROCm opens instead under WSL.
 const WSL_DRIVER: &str = "/dev/dxg";
 const PCI_VENDOR: u32 = 0x1002;
 /// The largest grid, in groups, whose y and z ids fit 16 bits each.
 pub const GRID_OF_SHORT_IDS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
-/// On later GPUs, a group's y and z ids share one register.
+/// The families that give each id of a group 32 bits. On later ones, y and z share one register.
 const WITH_LONG_IDS: [&str; 5] = ["gfx7", "gfx8", "gfx9", "gfx10", "gfx11"];
 
 pub fn unavailable(cause: UnavailableCause, details: impl Into<String>) -> Unavailable {
@@ -29,7 +28,7 @@ fn open_kernel_driver() -> Result<(), ErrorKind> {
 }
 
 /// Opens the first of `names` under `ROCM_PATH`, else on the loader's path, else in ROCm's usual folder.
-pub fn open_rocm_library(names: &[&str]) -> Result<Library, Unavailable> {
+pub fn open_rocm_library(names: &[&str]) -> Result<DriverLibrary, Unavailable> {
     // Loading ROCm takes milliseconds, which a machine with other GPUs should not pay.
     if open_kernel_driver() == Err(ErrorKind::NotFound) && !Path::new(WSL_DRIVER).exists() {
         let details = format!(
@@ -46,7 +45,7 @@ pub fn open_rocm_library(names: &[&str]) -> Result<Library, Unavailable> {
         .collect();
     let remedy = "install ROCm, or set ROCM_PATH to its folder";
     // SAFETY: these are the names of AMD's libraries.
-    unsafe { open_library(Backend::Amdgpu, &paths, remedy) }
+    unsafe { DriverLibrary::open(Backend::Amdgpu, &paths, remedy) }
 }
 
 pub fn too_old(library: &str, function: &str) -> Unavailable {
@@ -55,7 +54,7 @@ pub fn too_old(library: &str, function: &str) -> Unavailable {
 }
 
 /// Why a driver found no GPU. ROCm gives one status for many causes, so the device nodes are
-/// tried; `otherwise` stands if nothing is wrong with them.
+/// tried first. If they can be opened, the cause is `otherwise`.
 pub fn explain(otherwise: UnavailableCause, failure: impl Display) -> Unavailable {
     let denied: Option<PathBuf> = match open_kernel_driver() {
         Err(ErrorKind::PermissionDenied) => Some(KERNEL_DRIVER.into()),
@@ -107,13 +106,7 @@ pub fn limit_grid(info: &mut DeviceInfo, stated: [u32; 3]) {
     info.limits.grid_items = [u32::MAX.into(); 3];
 }
 
-/// The text in a driver's fixed-size field, which a NUL ends unless it is full.
-pub fn text(field: &[u8]) -> String {
-    let end = memchr::memchr(0, field).unwrap_or(field.len());
-    String::from_utf8_lossy(&field[..end]).trim().to_owned()
-}
-
-/// The name that C functions take.
+/// `name` as the C string that a driver takes.
 pub fn c_name(name: String) -> Result<std::ffi::CString> {
     std::ffi::CString::new(name).map_err(|_| error!(InvalidArgument, "a name holds a NUL"))
 }

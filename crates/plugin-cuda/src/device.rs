@@ -3,8 +3,8 @@
 use crate::discover::{Gpu, System};
 use crate::driver::Driver;
 use crate::fill::FillKernel;
-use cudarc::driver::sys::CUcontext;
-use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
+use crate::sys::*;
+use offload_support::{HostWork, call};
 use plugin_core::Result;
 use plugin_core::backend::{Abilities, Device};
 use std::marker::PhantomData;
@@ -22,6 +22,8 @@ pub struct CudaDevice {
     /// For each GPU, whether a direct link to it has been tried.
     pub peer_links: Box<[Once]>,
     pub fill_kernel: OnceLock<Option<FillKernel>>,
+    /// The stream callbacks that have been added, and have neither returned nor been dropped.
+    pub callbacks: HostWork,
 }
 
 /// The driver, while the device's context is current on this thread.
@@ -37,13 +39,14 @@ impl CudaDevice {
         let concurrent = driver.attribute(id, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
         let mut context: CUcontext = null_mut();
         // SAFETY: `id` is one of the driver's devices.
-        unsafe { driver.cuDevicePrimaryCtxRetain(&mut context, id) }?;
+        unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, id)) }?;
         Ok(Self {
             index,
             context: context as usize,
             shares_managed_memory: concurrent != 0,
             peer_links: system.gpus.iter().map(|_| Once::new()).collect(),
             fill_kernel: OnceLock::new(),
+            callbacks: HostWork::default(),
             system,
         })
     }
@@ -56,7 +59,8 @@ impl CudaDevice {
         self.context as CUcontext
     }
 
-    /// Makes the context current. Other libraries change it at will, so every call asks.
+    /// Makes the context current. Other libraries may change the thread's context at any time, so
+    /// this asks the driver on every call. Another context is put back when the result is dropped.
     #[inline]
     pub fn enter(&self) -> Result<Entered<'_>> {
         let driver = &self.system.driver;
@@ -64,14 +68,14 @@ impl CudaDevice {
         let mut was_pushed = false;
         // SAFETY: the context is retained for as long as `self` lives.
         unsafe {
-            driver.cuCtxGetCurrent(&mut current)?;
+            call!(driver, cuCtxGetCurrent(&mut current))?;
             if current != self.context() {
                 std::hint::cold_path();
                 was_pushed = !current.is_null();
                 if was_pushed {
-                    driver.cuCtxPushCurrent_v2(self.context())?;
+                    call!(driver, cuCtxPushCurrent_v2(self.context()))?;
                 } else {
-                    driver.cuCtxSetCurrent(self.context())?;
+                    call!(driver, cuCtxSetCurrent(self.context()))?;
                 }
             }
         }
@@ -86,9 +90,14 @@ impl CudaDevice {
 impl Device for CudaDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
-        // The driver puts this much data straight into the stream's commands, pinned or not.
+        abilities.domain = Arc::as_ptr(&self.system).addr();
+        abilities.peer_index = Some(self.index);
+        // On Jetson and under WSL, the host crashes if it touches managed memory while any kernel runs.
+        abilities.managed_is_pinned = !self.shares_managed_memory;
+        abilities.releases_wait_for_device = true;
+        // The driver copies this much ordinary host memory into the stream's commands at once.
         abilities.direct_upload_bytes = (32 << 10) - 1;
-        // Waking from the driver's sleep is slow enough to show in any shorter wait.
+        // Waking from the driver's sleep is slow, and would add noticeably to a shorter wait.
         abilities.spin = Duration::from_millis(10);
         abilities
     }
@@ -102,7 +111,7 @@ impl Drop for CudaDevice {
         }
         let driver = &self.system.driver;
         // SAFETY: this undoes the retain in `start`.
-        _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(self.gpu().id) };
+        _ = unsafe { call!(driver, cuDevicePrimaryCtxRelease_v2(self.gpu().id)) };
     }
 }
 
@@ -121,7 +130,7 @@ impl Drop for Entered<'_> {
         if self.was_pushed {
             std::hint::cold_path();
             // SAFETY: `enter` pushed a context on this thread.
-            _ = unsafe { self.driver.cuCtxPopCurrent_v2(&mut null_mut()) };
+            _ = unsafe { call!(self.driver, cuCtxPopCurrent_v2(&mut null_mut())) };
         }
     }
 }

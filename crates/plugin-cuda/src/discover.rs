@@ -1,12 +1,12 @@
 //! Loading the driver and listing its GPUs.
 
 use crate::driver::Driver;
-use crate::status::{self, Failure};
-use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::sys::{CUdevice, CUuuid};
+use crate::status::Failure;
+use crate::sys::*;
 use offload_image::Target;
+use offload_support::call;
 use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
-use plugin_core::support::{denied_device_node, open_library};
+use plugin_core::support::{DriverLibrary, denied_device_node};
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::AtomicBool;
 
@@ -19,8 +19,8 @@ const NVIDIA_PCI_ID: u32 = 0x10de;
 pub struct System {
     pub driver: Driver,
     pub gpus: Vec<Gpu>,
-    /// Set once some memory is not what a copy's direction says: registered memory that the GPU
-    /// sees at another address, or pinned memory in the place of managed. The driver then infers directions.
+    /// Set once a GPU sees registered memory at another address than the host does. That address is
+    /// not what a copy's direction calls host memory, so the driver must infer all directions.
     pub infers_directions: AtomicBool,
 }
 
@@ -33,8 +33,9 @@ impl System {
     pub fn discover() -> Result<Self, Unavailable> {
         let remedy = "install NVIDIA's driver, or give the container access to it";
         // SAFETY: these names are those of NVIDIA's driver.
-        let driver = unsafe { Driver::new(open_library(Backend::Cuda, &LIBRARIES, remedy)?) };
-        let version = check_version(&driver)?;
+        let library = unsafe { DriverLibrary::open(Backend::Cuda, &LIBRARIES, remedy) }?;
+        // SAFETY: the library is a CUDA driver.
+        let (driver, version) = unsafe { load(&library) }?;
         let gpus = list(&driver, version).map_err(explain)?;
         if gpus.is_empty() {
             return Err(no_device("the driver lists no GPU"));
@@ -47,37 +48,55 @@ impl System {
     }
 }
 
-/// The newest CUDA version that the driver supports, if that is new enough.
-fn check_version(driver: &Driver) -> Result<(u32, u32), Unavailable> {
+/// The driver's functions and the newest CUDA version that it supports, if it is new enough.
+///
+/// # Safety
+/// `library` is a CUDA driver.
+unsafe fn load(library: &DriverLibrary) -> Result<(Driver, (u32, u32)), Unavailable> {
+    let unusable = |flaw: String| {
+        let details = format!("{flaw}; install one for CUDA {OLDEST_MAJOR}.0 or later");
+        unavailable(UnavailableCause::DriverFailed, details)
+    };
+    let symbol = |name: &str| library.symbol(name);
+    // SAFETY: a CUDA driver's symbols have the declared types.
+    let diagnostics = unsafe { Diagnostics::find(symbol) }
+        .map_err(|name| unusable(format!("the driver lacks {name}")))?;
+
     let mut version: c_int = 0;
     // SAFETY: it may be called before `cuInit`.
-    unsafe { driver.cuDriverGetVersion(&mut version) }.map_err(explain)?;
+    unsafe { call!(diagnostics, cuDriverGetVersion(&mut version)) }.map_err(explain)?;
     let version = version.max(0).cast_unsigned();
     let (major, minor) = (version / 1000, version % 1000 / 10);
-    let flaw = match driver.missing_function() {
-        _ if major < OLDEST_MAJOR => "is too old".to_owned(),
-        Some(name) => format!("lacks {name}"),
-        None => return Ok((major, minor)),
-    };
-    let details = format!(
-        "the driver for CUDA {major}.{minor} {flaw}; install one for CUDA {OLDEST_MAJOR}.0 or later"
-    );
-    Err(unavailable(UnavailableCause::DriverFailed, details))
+    let subject = format!("the driver for CUDA {major}.{minor}");
+    if major < OLDEST_MAJOR {
+        return Err(unusable(format!("{subject} is too old")));
+    }
+
+    // SAFETY: a CUDA driver's symbols have the declared types.
+    let functions = unsafe { Functions::find(symbol) }
+        .map_err(|name| unusable(format!("{subject} lacks {name}")))?;
+    Ok((
+        Driver {
+            diagnostics,
+            functions,
+        },
+        (major, minor),
+    ))
 }
 
 fn list(driver: &Driver, version: (u32, u32)) -> Result<Vec<Gpu>, Failure<'_>> {
     let mut count: c_int = 0;
     // SAFETY: the flags must be 0, and the count is asked for afterwards.
     unsafe {
-        driver.cuInit(0)?;
-        driver.cuDeviceGetCount(&mut count)?;
+        call!(driver, cuInit(0))?;
+        call!(driver, cuDeviceGetCount(&mut count))?;
     }
     (0..count)
         .map(|ordinal| describe(driver, ordinal, version))
         .collect()
 }
 
-/// Asks only for what the driver has at hand. Clock rates take a trip to the GPU.
+/// Describes one GPU. Clock rates are left out, because the driver is slow to read them from the GPU.
 fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu, Failure<'_>> {
     let mut id: CUdevice = 0;
     let mut name = [0u8; 256];
@@ -85,12 +104,12 @@ fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu,
     let mut memory_bytes: usize = 0;
     // SAFETY: the driver has started, and `name` is longer than the stated capacity.
     unsafe {
-        driver.cuDeviceGet(&mut id, ordinal)?;
-        driver.cuDeviceGetName(name.as_mut_ptr().cast(), 255, id)?;
-        driver.cuDeviceTotalMem_v2(&mut memory_bytes, id)?;
+        call!(driver, cuDeviceGet(&mut id, ordinal))?;
+        call!(driver, cuDeviceGetName(name.as_mut_ptr().cast(), 255, id))?;
+        call!(driver, cuDeviceTotalMem_v2(&mut memory_bytes, id))?;
         // Only the newer function tells the partitions of one GPU apart.
-        let newer = driver.cuDeviceGetUuid_v2(&mut uuid, id);
-        newer.or_else(|_| driver.cuDeviceGetUuid(&mut uuid, id))?;
+        let newer = call!(driver, cuDeviceGetUuid_v2?(&mut uuid, id));
+        newer.or_else(|_| call!(driver, cuDeviceGetUuid(&mut uuid, id)))?;
     }
     let ask = |which| driver.attribute(id, which);
     let sm = ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
@@ -124,7 +143,7 @@ fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu,
     Ok(Gpu { id, info })
 }
 
-/// As `nvidia-smi -L` prints it.
+/// Formats a GPU's UUID as `nvidia-smi -L` prints it.
 fn uid(uuid: CUuuid) -> String {
     let bytes: [u8; 16] = uuid.bytes.map(|byte| byte.to_ne_bytes()[0]);
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
@@ -135,18 +154,18 @@ fn uid(uuid: CUuuid) -> String {
 fn explain(failure: Failure<'_>) -> Unavailable {
     use UnavailableCause::{DriverFailed, NoDriver, NoPermission};
     let (cause, remedy) = match failure.status {
-        status::NO_DEVICE => return no_device(&failure.to_string()),
-        status::STUB_LIBRARY => {
+        CUDA_ERROR_NO_DEVICE => return no_device(&failure.to_string()),
+        CUDA_ERROR_STUB_LIBRARY => {
             let details = "the libcuda that was found is the toolkit's link stub; install \
                  NVIDIA's driver, and take the `stubs` folder out of LD_LIBRARY_PATH";
             return unavailable(NoDriver, details.into());
         }
-        status::NOT_PERMITTED => (NoPermission, "ask for access to the GPU"),
-        status::DRIVER_MISMATCH => (
+        CUDA_ERROR_NOT_PERMITTED => (NoPermission, "ask for access to the GPU"),
+        CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => (
             DriverFailed,
             "libcuda and the kernel module differ; restart the machine after a driver update",
         ),
-        status::NOT_INITIALIZED => (
+        CUDA_ERROR_NOT_INITIALIZED => (
             DriverFailed,
             "CUDA does not work in a child that was forked after its parent used it",
         ),
@@ -158,7 +177,7 @@ fn explain(failure: Failure<'_>) -> Unavailable {
     unavailable(cause, format!("{failure}; {remedy}"))
 }
 
-/// The driver gives one status for hidden, forbidden and absent GPUs.
+/// Explains why no GPU is listed. The driver has one status for hidden, forbidden and absent GPUs.
 fn no_device(finding: &str) -> Unavailable {
     denied(finding).unwrap_or_else(|| {
         let remedy = match std::env::var_os("CUDA_VISIBLE_DEVICES") {

@@ -1,8 +1,8 @@
 use crate::device::CudaDevice;
 use crate::queues::stream;
 use crate::status::is_ready;
-use cudarc::driver::sys::CUevent;
-use cudarc::driver::sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
+use crate::sys::*;
+use offload_support::call;
 use plugin_core::Result;
 use plugin_core::backend::{EventHandle, Events, QueueHandle};
 use std::ptr::null_mut;
@@ -16,52 +16,57 @@ fn raw(event: EventHandle) -> CUevent {
 unsafe impl Events for CudaDevice {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
         // Without blocking sync, the driver's wait spins on a core.
-        let mut flags = CU_EVENT_BLOCKING_SYNC as u32;
+        let mut flags = CU_EVENT_BLOCKING_SYNC;
         if !timed {
-            flags |= CU_EVENT_DISABLE_TIMING as u32;
+            flags |= CU_EVENT_DISABLE_TIMING;
         }
         let mut event: CUevent = null_mut();
         let driver = self.enter()?;
         // SAFETY: a context is current.
-        unsafe { driver.cuEventCreate(&mut event, flags) }?;
+        unsafe { call!(driver, cuEventCreate(&mut event, flags)) }?;
         Ok(EventHandle(event as usize))
     }
 
     unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the event is live and unused.
-        Ok(unsafe { driver.cuEventDestroy_v2(raw(event)) }?)
+        Ok(unsafe { call!(driver, cuEventDestroy_v2(raw(event))) }?)
     }
 
     unsafe fn record_event(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: both are live and of this context.
-        Ok(unsafe { driver.cuEventRecord(raw(event), stream(queue)) }?)
+        Ok(unsafe { call!(driver, cuEventRecord(raw(event), stream(queue))) }?)
     }
 
     unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: both are live, and the event may be of any context.
-        Ok(unsafe { driver.cuStreamWaitEvent(stream(queue), raw(event), 0) }?)
+        Ok(unsafe { call!(driver, cuStreamWaitEvent(stream(queue), raw(event), 0)) }?)
     }
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
         let driver = self.enter()?;
         // SAFETY: the event is live.
-        is_ready(unsafe { driver.cuEventQuery(raw(event)) })
+        is_ready(unsafe { call!(driver, cuEventQuery(raw(event))) })
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the event is live.
-        Ok(unsafe { driver.cuEventSynchronize(raw(event)) }?)
+        Ok(unsafe { call!(driver, cuEventSynchronize(raw(event))) }?)
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
         let driver = self.enter()?;
         let mut milliseconds: f32 = 0.0;
         // SAFETY: both are live.
-        unsafe { driver.cuEventElapsedTime(&mut milliseconds, raw(start), raw(end)) }?;
+        unsafe {
+            call!(
+                driver,
+                cuEventElapsedTime(&mut milliseconds, raw(start), raw(end))
+            )
+        }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

@@ -2,39 +2,39 @@
 //! patterns whose length divides 16.
 
 use crate::device::CudaDevice;
-use crate::queues::KernelCall;
-use cudarc::driver::sys::{CUDA_MEMSET_NODE_PARAMS, CUdeviceptr, CUfunction};
-use plugin_core::backend::{Kernels, ProgramHandle};
+use crate::sys::*;
+use plugin_core::backend::{KernelHandle, Kernels, Launch, ProgramHandle};
 use plugin_core::{Result, error};
 
 const PTX: &str = concat!(include_str!("fill.ptx"), "\0");
 const STORE_BYTES: usize = 16;
 const GROUP_ITEMS: u32 = 512;
-/// Beyond this, each item stores more than once.
+/// A fill that would need more groups has each work-item store several times.
 const MOST_GROUPS: usize = 1 << 16;
 
 pub struct FillKernel {
     program: ProgramHandle,
-    function: usize,
+    kernel: KernelHandle,
 }
 
 impl FillKernel {
     /// The device's kernel, compiled on first use. It is `None` on a driver without its compiler.
     fn of(device: &CudaDevice) -> Option<&Self> {
         let load = || {
-            // SAFETY: a NUL ends the text, and the program is unloaded only if no one else has it.
+            // SAFETY: a NUL ends the text, and a program that is unloaded here has no other user.
             unsafe {
                 let program = device.compile(PTX.as_ptr().cast()).ok()?;
                 let function = device.function(program, c"fill");
-                let function = function.inspect_err(|_| _ = device.unload(program)).ok()? as usize;
-                Some(Self { program, function })
+                let function = function.inspect_err(|_| _ = device.unload(program)).ok()?;
+                let kernel = KernelHandle(function as usize);
+                Some(Self { program, kernel })
             }
         };
         device.fill_kernel.get_or_init(load).as_ref()
     }
 
     /// # Safety
-    /// It is `device`'s, and no unfinished work uses it.
+    /// This kernel was compiled for `device`, and no unfinished work uses it.
     pub unsafe fn unload(self, device: &CudaDevice) {
         // SAFETY: the program is live and unused.
         _ = unsafe { device.unload(self.program) };
@@ -49,7 +49,7 @@ pub enum Fill {
 
 /// One launch of the fill kernel.
 pub struct FillRun {
-    function: CUfunction,
+    kernel: KernelHandle,
     groups: u32,
     arguments: [u8; 32],
 }
@@ -84,6 +84,7 @@ impl Fill {
         }
         let kernel = kernel_for(device, length)
             .ok_or_else(|| error!(Unsupported, "CUDA cannot fill with {length} bytes"))?;
+        // The kernel takes the range's start and end, and the pattern as it lies in any aligned store.
         let mut arguments = [0u8; 32];
         arguments[..8].copy_from_slice(&(address as u64).to_le_bytes());
         arguments[8..16].copy_from_slice(&((address + bytes) as u64).to_le_bytes());
@@ -92,7 +93,7 @@ impl Fill {
         }
         let groups = bytes.div_ceil(STORE_BYTES * GROUP_ITEMS as usize);
         Ok(Self::Kernel(FillRun {
-            function: kernel.function as CUfunction,
+            kernel: kernel.kernel,
             groups: groups.min(MOST_GROUPS) as u32,
             arguments,
         }))
@@ -100,13 +101,12 @@ impl Fill {
 }
 
 impl FillRun {
-    pub fn call(&self) -> KernelCall<'_> {
-        KernelCall {
-            function: self.function,
-            groups: [self.groups, 1, 1],
-            group_size: [GROUP_ITEMS, 1, 1],
-            shared_bytes: 0,
-            arguments: &self.arguments,
-        }
+    pub fn launch(&self) -> Launch<'_> {
+        Launch::new(
+            self.kernel,
+            [self.groups, 1, 1],
+            [GROUP_ITEMS, 1, 1],
+            &self.arguments,
+        )
     }
 }

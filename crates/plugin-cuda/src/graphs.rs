@@ -3,9 +3,9 @@
 use crate::device::CudaDevice;
 use crate::driver::Driver;
 use crate::fill::Fill;
-use crate::queues::{KernelCall, stream, with_extra};
-use cudarc::driver::sys::CUmemorytype::{CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST};
-use cudarc::driver::sys::*;
+use crate::queues::{stream, with_extra};
+use crate::sys::*;
+use offload_support::{call, handle};
 use plugin_core::backend::{Command, CopyKind, GraphHandle, Graphs, Launch, QueueHandle};
 use plugin_core::{ErrorKind, Result, error};
 use std::ffi::c_void;
@@ -13,7 +13,7 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
 struct Graph {
-    /// Updates name its nodes, so it lives as long as `runnable`.
+    /// An update names a node of this graph, so it is kept for as long as `runnable`.
     source: CUgraph,
     runnable: CUgraphExec,
     /// One for each command.
@@ -21,13 +21,6 @@ struct Graph {
 }
 
 impl Graph {
-    /// # Safety
-    /// `handle` is live.
-    unsafe fn of<'a>(handle: GraphHandle) -> &'a Self {
-        // SAFETY: a live handle is the address of a boxed graph.
-        unsafe { &*(handle.0 as *const Self) }
-    }
-
     /// # Safety
     /// The device's context is current, and the command is valid.
     unsafe fn append(
@@ -44,21 +37,27 @@ impl Graph {
         let mut node: CUgraphNode = null_mut();
         // SAFETY: the graph and its last node are live, and the driver copies all parameters.
         unsafe {
-            let mut add_kernel = |call: &KernelCall<'_>| {
-                with_kernel_params(call, |params| {
-                    driver.cuGraphAddKernelNode(&mut node, graph, after, count, params)
+            let mut add_kernel = |launch: &Launch<'_>| {
+                with_kernel_params(launch, |params| {
+                    call!(
+                        driver,
+                        cuGraphAddKernelNode?(&mut node, graph, after, count, params)
+                    )
                 })
             };
             match *command {
-                Command::Launch(ref launch) => add_kernel(&launch.into()),
+                Command::Launch(ref launch) => add_kernel(launch),
                 Command::Fill {
                     address,
                     bytes,
                     pattern,
                 } => match Fill::plan(device, address, bytes, pattern)? {
-                    Fill::Kernel(run) => add_kernel(&run.call()),
+                    Fill::Kernel(run) => add_kernel(&run.launch()),
                     Fill::Memset(fill) => {
-                        driver.cuGraphAddMemsetNode(&mut node, graph, after, count, &fill, context)
+                        call!(
+                            driver,
+                            cuGraphAddMemsetNode?(&mut node, graph, after, count, &fill, context)
+                        )
                     }
                 },
                 Command::Copy {
@@ -68,7 +67,10 @@ impl Graph {
                     kind,
                 } if !device.system.infers_directions.load(Ordering::Relaxed) => {
                     let copy = copy_params(to, from, bytes, kind)?;
-                    driver.cuGraphAddMemcpyNode(&mut node, graph, after, count, &copy, context)
+                    call!(
+                        driver,
+                        cuGraphAddMemcpyNode?(&mut node, graph, after, count, &copy, context)
+                    )
                 }
                 _ => return Err(error!(Unsupported, "no graph node does this")),
             }
@@ -79,19 +81,19 @@ impl Graph {
 }
 
 fn with_kernel_params<T>(
-    call: &KernelCall<'_>,
+    launch: &Launch<'_>,
     submit: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS_v1) -> T,
 ) -> T {
-    with_extra(call.arguments, |extra| {
+    with_extra(launch.arguments, |extra| {
         submit(&CUDA_KERNEL_NODE_PARAMS_v1 {
-            func: call.function,
-            gridDimX: call.groups[0],
-            gridDimY: call.groups[1],
-            gridDimZ: call.groups[2],
-            blockDimX: call.group_size[0],
-            blockDimY: call.group_size[1],
-            blockDimZ: call.group_size[2],
-            sharedMemBytes: call.shared_bytes,
+            func: launch.kernel.0 as CUfunction,
+            gridDimX: launch.groups[0],
+            gridDimY: launch.groups[1],
+            gridDimZ: launch.groups[2],
+            blockDimX: launch.group_size[0],
+            blockDimY: launch.group_size[1],
+            blockDimZ: launch.group_size[2],
+            sharedMemBytes: launch.shared_bytes,
             kernelParams: null_mut(),
             extra,
         })
@@ -142,27 +144,30 @@ unsafe impl Graphs for CudaDevice {
             return Ok(None);
         }
         let driver = self.enter()?;
-        let mut graph = Box::new(Graph {
+        let mut graph = Graph {
             source: null_mut(),
             runnable: null_mut(),
             nodes: Vec::with_capacity(commands.len()),
-        });
+        };
         let mut build = || -> Result<()> {
             // SAFETY: the context is current, and the caller vouches for the commands.
             unsafe {
-                driver.cuGraphCreate(&mut graph.source, 0)?;
+                call!(driver, cuGraphCreate?(&mut graph.source, 0))?;
                 for command in commands {
                     graph.append(self, &driver, command)?;
                 }
-                Ok(driver.cuGraphInstantiateWithFlags(&mut graph.runnable, graph.source, 0)?)
+                Ok(call!(
+                    driver,
+                    cuGraphInstantiateWithFlags?(&mut graph.runnable, graph.source, 0)
+                )?)
             }
         };
         let Err(error) = build() else {
-            return Ok(Some(GraphHandle(Box::into_raw(graph) as usize)));
+            return Ok(Some(GraphHandle(handle::new(graph))));
         };
         if !graph.source.is_null() {
             // SAFETY: it is live, and no one else has it.
-            _ = unsafe { driver.cuGraphDestroy(graph.source) };
+            _ = unsafe { call!(driver, cuGraphDestroy?(graph.source)) };
         }
         match error.kind() {
             ErrorKind::Unsupported => Ok(None),
@@ -178,25 +183,33 @@ unsafe impl Graphs for CudaDevice {
     ) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the graph is live and in no other call, and that node is a launch of this kernel.
-        Ok(with_kernel_params(&launch.into(), |params| unsafe {
-            let graph = Graph::of(graph);
-            driver.cuGraphExecKernelNodeSetParams(graph.runnable, graph.nodes[index], params)
+        Ok(with_kernel_params(launch, |params| unsafe {
+            let graph = handle::borrow::<Graph>(graph.0);
+            call!(
+                driver,
+                cuGraphExecKernelNodeSetParams?(graph.runnable, graph.nodes[index], params)
+            )
         })?)
     }
 
     unsafe fn run_graph(&self, queue: QueueHandle, graph: GraphHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the graph and the stream are live.
-        Ok(unsafe { driver.cuGraphLaunch(Graph::of(graph).runnable, stream(queue)) }?)
+        Ok(unsafe {
+            call!(
+                driver,
+                cuGraphLaunch?(handle::borrow::<Graph>(graph.0).runnable, stream(queue))
+            )
+        }?)
     }
 
     unsafe fn destroy_graph(&self, graph: GraphHandle) -> Result<()> {
         // SAFETY: the handle is a boxed graph whose runs have finished, and it is not used again.
         unsafe {
-            let graph = Box::from_raw(graph.0 as *mut Graph);
+            let graph = handle::take::<Graph>(graph.0);
             let driver = self.enter()?;
-            let runnable = driver.cuGraphExecDestroy(graph.runnable);
-            Ok(runnable.and(driver.cuGraphDestroy(graph.source))?)
+            let runnable = call!(driver, cuGraphExecDestroy?(graph.runnable));
+            Ok(runnable.and(call!(driver, cuGraphDestroy?(graph.source)))?)
         }
     }
 }

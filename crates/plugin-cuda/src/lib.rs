@@ -4,9 +4,7 @@
 //! Each device uses its primary context, as the CUDA runtime, cuBLAS and cudarc do, so addresses
 //! and streams can be shared with them. A context that another library made current stays current.
 //!
-//! The build needs no CUDA toolkit. An application that uses cudarc itself may choose any of its
-//! version features. If an `nvcc` that cudarc does not know is on the `PATH`, choose one, or set
-//! `CUDARC_CUDA_VERSION=13000`: this crate behaves the same under all of them.
+//! The build needs no CUDA toolkit, and ignores one that is installed.
 
 mod device;
 mod discover;
@@ -18,8 +16,9 @@ mod memory;
 mod programs;
 mod queues;
 mod status;
+mod sys;
 
-use cudarc::driver::sys::CUdevice_attribute::*;
+use crate::sys::*;
 use device::CudaDevice;
 use discover::System;
 use plugin_core::backend::{Backend, Detail, Device, DeviceInfo, Plugin, Unavailable};

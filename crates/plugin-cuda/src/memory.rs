@@ -1,42 +1,28 @@
 use crate::device::CudaDevice;
-use crate::status;
-use cudarc::driver::sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
-use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-use cudarc::driver::sys::*;
+use crate::sys::*;
+use offload_support::call;
 use plugin_core::backend::{Memory, MemoryKind};
-use plugin_core::{Error, ErrorKind, Result, error};
+use plugin_core::{ErrorKind, Result, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering;
 
-const ALIGNMENT: usize = 256;
-
 impl CudaDevice {
-    /// On Jetson and under WSL, the host crashes if it touches any managed memory while any kernel
-    /// runs. Pinned memory keeps the same promises there.
-    fn backing(&self, kind: MemoryKind) -> MemoryKind {
-        if kind == MemoryKind::Managed && !self.shares_managed_memory {
-            self.system.infers_directions.store(true, Ordering::Relaxed);
-            return MemoryKind::Pinned;
-        }
-        kind
-    }
-
     /// Lets copies to and from `peer` bypass the host, where the hardware allows it.
     fn link_to(&self, peer: CUdevice) -> Result<()> {
         let driver = self.enter()?;
         let mut context: CUcontext = null_mut();
         // SAFETY: the peer's context is retained during the call that names it.
         unsafe {
-            driver.cuDevicePrimaryCtxRetain(&mut context, peer)?;
-            let enabled = driver.cuCtxEnablePeerAccess(context, 0);
-            driver.cuDevicePrimaryCtxRelease_v2(peer)?;
+            call!(driver, cuDevicePrimaryCtxRetain(&mut context, peer))?;
+            let enabled = call!(driver, cuCtxEnablePeerAccess?(context, 0));
+            call!(driver, cuDevicePrimaryCtxRelease_v2(peer))?;
             Ok(enabled?)
         }
     }
 }
 
-// SAFETY: the driver's allocations are disjoint and live until freed, and their alignment is checked.
+// SAFETY: the driver's allocations are disjoint, aligned to 256 bytes, and live until freed.
 // With unified addressing, pinned and managed memory has one address everywhere.
 unsafe impl Memory for CudaDevice {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize> {
@@ -45,44 +31,38 @@ unsafe impl Memory for CudaDevice {
         let pinned = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: a context is current, and the flags are those of each function.
         let allocated = unsafe {
-            match self.backing(kind) {
-                MemoryKind::Device => driver.cuMemAlloc_v2(&mut device, bytes),
-                MemoryKind::Pinned => driver.cuMemHostAlloc(&mut host, bytes, pinned),
-                MemoryKind::Managed => {
-                    driver.cuMemAllocManaged(&mut device, bytes, CU_MEM_ATTACH_GLOBAL as u32)
+            match kind {
+                MemoryKind::Device => call!(driver, cuMemAlloc_v2(&mut device, bytes)),
+                MemoryKind::Pinned => call!(driver, cuMemHostAlloc(&mut host, bytes, pinned)),
+                MemoryKind::Managed if self.shares_managed_memory => {
+                    call!(
+                        driver,
+                        cuMemAllocManaged(&mut device, bytes, CU_MEM_ATTACH_GLOBAL)
+                    )
                 }
-                _ => return Err(error!(Unsupported, "CUDA has no {kind:?} memory")),
+                _ => return Err(error!(Unsupported, "this GPU has no {kind:?} memory")),
             }
         };
         allocated.map_err(|failure| match failure.status {
-            // The size is all that can be invalid, by being beyond the address space.
-            status::INVALID_VALUE => Error::new(ErrorKind::OutOfMemory, failure.to_string()),
+            // Only the size can be invalid here, when it is larger than the address space.
+            CUDA_ERROR_INVALID_VALUE => failure.into_error(ErrorKind::OutOfMemory, ""),
             _ => failure.into(),
         })?;
-        let address = device as usize | host as usize;
-        if !address.is_multiple_of(ALIGNMENT) {
-            // SAFETY: it was allocated just now.
-            unsafe { self.free(kind, address, bytes) }?;
-            return Err(error!(
-                Driver,
-                "the driver allocated at {address:#x}, which is not a multiple of {ALIGNMENT}"
-            ));
-        }
-        Ok(address)
+        Ok(device as usize | host as usize)
     }
 
     unsafe fn free(&self, kind: MemoryKind, address: usize, _bytes: usize) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the caller passes a live allocation of this kind.
         Ok(unsafe {
-            match self.backing(kind) {
-                MemoryKind::Pinned => driver.cuMemFreeHost(address as *mut c_void),
-                _ => driver.cuMemFree_v2(address as CUdeviceptr),
+            match kind {
+                MemoryKind::Pinned => call!(driver, cuMemFreeHost(address as *mut c_void)),
+                _ => call!(driver, cuMemFree_v2(address as CUdeviceptr)),
             }
         }?)
     }
 
-    // The driver keeps registrations by the byte, so ranges that share a page need no care.
+    // The driver tracks registered ranges by the byte, so two of them may share a page.
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {
         let driver = self.enter()?;
         let host = address as *mut c_void;
@@ -90,9 +70,9 @@ unsafe impl Memory for CudaDevice {
         let mut mapped: CUdeviceptr = 0;
         // SAFETY: the caller keeps the range valid while it is registered.
         unsafe {
-            driver.cuMemHostRegister_v2(host, bytes, flags)?;
-            let found = driver.cuMemHostGetDevicePointer_v2(&mut mapped, host, 0);
-            found.inspect_err(|_| _ = driver.cuMemHostUnregister(host))?;
+            call!(driver, cuMemHostRegister_v2(host, bytes, flags))?;
+            let found = call!(driver, cuMemHostGetDevicePointer_v2(&mut mapped, host, 0));
+            found.inspect_err(|_| _ = call!(driver, cuMemHostUnregister(host)))?;
         }
         if mapped as usize != address {
             self.system.infers_directions.store(true, Ordering::Relaxed);
@@ -103,21 +83,22 @@ unsafe impl Memory for CudaDevice {
     unsafe fn unregister(&self, address: usize, _bytes: usize) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the caller passes the start of a registered range.
-        Ok(unsafe { driver.cuMemHostUnregister(address as *mut c_void) }?)
+        Ok(unsafe { call!(driver, cuMemHostUnregister(address as *mut c_void)) }?)
     }
 
     fn is_pageable(&self, address: usize) -> bool {
         // The driver succeeds and writes 0 for memory that it does not know.
         let mut memory_type = u32::MAX;
-        let (which, value) = (
+        let (mut which, mut value) = (
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
             (&raw mut memory_type).cast::<c_void>(),
         );
         // SAFETY: there is one attribute, and room for its value.
         let asked = unsafe {
-            self.system
-                .driver
-                .cuPointerGetAttributes(1, &which, &value, address as CUdeviceptr)
+            call!(
+                self.system.driver,
+                cuPointerGetAttributes?(1, &mut which, &mut value, address as CUdeviceptr)
+            )
         };
         asked.is_ok() && memory_type == 0
     }

@@ -1,15 +1,13 @@
 //! A program is a module, and a kernel one of its functions.
 
 use crate::device::CudaDevice;
-use crate::status;
-use cudarc::driver::sys::CUfunction_attribute::*;
-use cudarc::driver::sys::CUjit_option::*;
-use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUmodule};
+use crate::sys::*;
 use offload_image::{Format, KernelInfo, ParamKind};
+use offload_support::{call, text};
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
 };
-use plugin_core::{Error, Result, error};
+use plugin_core::{Result, error};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
 
@@ -19,8 +17,8 @@ impl CudaDevice {
     /// Compiles and loads PTX.
     ///
     /// # Safety
-    /// A NUL ends `text`.
-    pub unsafe fn compile(&self, text: *const c_void) -> Result<ProgramHandle> {
+    /// A NUL ends `ptx`.
+    pub unsafe fn compile(&self, ptx: *const c_void) -> Result<ProgramHandle> {
         let driver = self.enter()?;
         let mut log: Vec<u8> = vec![0; LOG_BYTES + 1];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -28,9 +26,13 @@ impl CudaDevice {
         let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
         let mut module: CUmodule = null_mut();
         // SAFETY: there are two options with their values, and the log is as long as stated.
-        let loaded = unsafe { driver.cuModuleLoadDataEx(&mut module, text, 2, options, values) };
-        loaded
-            .map_err(|failure| Error::new(failure.kind(), format!("{failure}{}", quote(&log))))?;
+        let loaded = unsafe {
+            call!(
+                driver,
+                cuModuleLoadDataEx(&mut module, ptx, 2, options, values)
+            )
+        };
+        loaded.map_err(|failure| failure.into_error(failure.kind(), &indented(&log)))?;
         Ok(ProgramHandle(module as usize))
     }
 
@@ -40,25 +42,20 @@ impl CudaDevice {
         let driver = self.enter()?;
         let mut function: CUfunction = null_mut();
         // SAFETY: the module is live.
-        unsafe { driver.cuModuleGetFunction(&mut function, program.0 as CUmodule, name.as_ptr()) }?;
+        unsafe {
+            call!(
+                driver,
+                cuModuleGetFunction(&mut function, program.0 as CUmodule, name.as_ptr())
+            )
+        }?;
         Ok(function)
     }
 }
 
-/// The log's lines, indented, and without the control characters that it may repeat from the image.
-fn quote(log: &[u8]) -> String {
-    let log = CStr::from_bytes_until_nul(log).unwrap_or_default();
-    let mut quoted = String::new();
-    for line in log.to_string_lossy().trim_end().lines() {
-        quoted.push_str("\n  ");
-        for character in line.chars() {
-            match character.is_control() {
-                true => quoted.extend(character.escape_default()),
-                false => quoted.push(character),
-            }
-        }
-    }
-    quoted
+/// The compiler's log, with each of its lines on a new, indented line.
+fn indented(log: &[u8]) -> String {
+    let log = text::from_driver(log);
+    log.lines().flat_map(|line| ["\n  ", line]).collect()
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -76,14 +73,14 @@ unsafe impl Kernels for CudaDevice {
         let mut module: CUmodule = null_mut();
         let driver = self.enter()?;
         // SAFETY: the cubin has been validated, so the driver reads within it.
-        unsafe { driver.cuModuleLoadData(&mut module, bytes) }?;
+        unsafe { call!(driver, cuModuleLoadData(&mut module, bytes)) }?;
         Ok(ProgramHandle(module as usize))
     }
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the module is live and unused.
-        Ok(unsafe { driver.cuModuleUnload(program.0 as CUmodule) }?)
+        Ok(unsafe { call!(driver, cuModuleUnload(program.0 as CUmodule)) }?)
     }
 
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
@@ -101,18 +98,24 @@ unsafe impl Kernels for CudaDevice {
         let ask = |which| -> Result<u32> {
             let mut value: c_int = 0;
             // SAFETY: the function is live.
-            unsafe { driver.cuFuncGetAttribute(&mut value, which, function) }?;
+            unsafe { call!(driver, cuFuncGetAttribute(&mut value, which, function)) }?;
             Ok(value.max(0).cast_unsigned())
         };
         let group_items = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         let static_bytes = ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
-        // This only lifts a limit: each launch still takes just the shared memory that it asks for.
+        // A kernel must opt into large dynamic shared memory. This only raises its limit, and each
+        // launch still takes just what it asks for.
         let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let device_bytes = self.gpu().info.limits.shared_bytes;
         let dynamic_bytes = device_bytes.saturating_sub(static_bytes);
         if dynamic_bytes > ask(limit)? {
             // SAFETY: the function is live.
-            unsafe { driver.cuFuncSetAttribute(function, limit, dynamic_bytes.cast_signed()) }?;
+            unsafe {
+                call!(
+                    driver,
+                    cuFuncSetAttribute(function, limit, dynamic_bytes.cast_signed())
+                )
+            }?;
         }
         let handle = KernelHandle(function as usize);
         Ok(KernelRecord::new(handle, group_items, static_bytes))
@@ -129,7 +132,10 @@ unsafe impl Kernels for CudaDevice {
         let mut groups: c_int = 0;
         // SAFETY: the function is live.
         unsafe {
-            driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut groups, function, items, shared)
+            call!(
+                driver,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut groups, function, items, shared)
+            )
         }?;
         Ok(u32::try_from(groups).ok())
     }
@@ -144,7 +150,10 @@ unsafe impl Kernels for CudaDevice {
         let mut items: c_int = 0;
         // SAFETY: the function is live. A limit of 0 means the kernel's own.
         unsafe {
-            driver.cuOccupancyMaxPotentialBlockSize(&mut 0, &mut items, function, None, shared, 0)
+            call!(
+                driver,
+                cuOccupancyMaxPotentialBlockSize(&mut 0, &mut items, function, None, shared, 0)
+            )
         }?;
         Ok(u32::try_from(items).ok().filter(|&items| items > 0))
     }
@@ -157,13 +166,16 @@ unsafe impl GlobalHandler for CudaDevice {
         let (mut address, mut bytes): (CUdeviceptr, usize) = (0, 0);
         // SAFETY: the module is live.
         match unsafe {
-            driver.cuModuleGetGlobal_v2(&mut address, &mut bytes, module, name.as_ptr())
+            call!(
+                driver,
+                cuModuleGetGlobal_v2(&mut address, &mut bytes, module, name.as_ptr())
+            )
         } {
             Ok(()) => Ok(Some(GlobalLocation {
                 address: address as usize,
                 bytes: Some(bytes),
             })),
-            Err(failure) if failure.status == status::NOT_FOUND => Ok(None),
+            Err(failure) if failure.status == CUDA_ERROR_NOT_FOUND => Ok(None),
             Err(failure) => Err(failure.into()),
         }
     }
@@ -171,12 +183,12 @@ unsafe impl GlobalHandler for CudaDevice {
 
 #[cfg(test)]
 mod tests {
-    use super::quote;
+    use super::indented;
 
     #[test]
     fn a_log_is_indented_and_cannot_steer_a_terminal() {
-        let quoted = quote(b"line 3; error: '\x1b[2J'\r\nfatal\n\0stale");
+        let quoted = indented(b"line 3; error: '\x1b[2J'\r\nfatal\n\0stale");
         assert_eq!(quoted, "\n  line 3; error: '\\u{1b}[2J'\n  fatal");
-        assert_eq!(quote(b"\0"), "");
+        assert_eq!(indented(b"\0"), "");
     }
 }

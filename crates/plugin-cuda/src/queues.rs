@@ -2,9 +2,9 @@
 
 use crate::device::CudaDevice;
 use crate::fill::Fill;
-use crate::status::{self, Status, is_ready};
-use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
-use cudarc::driver::sys::{CUcontext, CUdeviceptr, CUfunction, CUstream};
+use crate::status::is_ready;
+use crate::sys::*;
+use offload_support::{Unfinished, call, handle};
 use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
 use plugin_core::support::catch_panic;
 use plugin_core::{Result, error};
@@ -12,15 +12,9 @@ use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering;
 
-/// Set in the handle of another library's stream. A stream is an aligned address, or null.
+/// The bit that marks the handle of another library's stream. It is free, because a stream is an
+/// aligned address or null.
 const ADOPTED: usize = 1;
-
-// cudarc lacks these under some or all of its version features.
-const CU_STREAM_LEGACY: usize = 1;
-const CU_STREAM_PER_THREAD: usize = 2;
-const CU_LAUNCH_PARAM_END: usize = 0;
-const CU_LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
-const CU_LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
 
 #[inline]
 pub fn stream(queue: QueueHandle) -> CUstream {
@@ -32,11 +26,11 @@ pub fn stream(queue: QueueHandle) -> CUstream {
 pub fn with_extra<T>(arguments: &[u8], submit: impl FnOnce(*mut *mut c_void) -> T) -> T {
     let mut bytes: usize = arguments.len();
     let mut extra: [*mut c_void; 5] = [
-        CU_LAUNCH_PARAM_BUFFER_POINTER as *mut c_void,
+        ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
         arguments.as_ptr().cast_mut().cast(),
-        CU_LAUNCH_PARAM_BUFFER_SIZE as *mut c_void,
+        ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
         (&raw mut bytes).cast(),
-        CU_LAUNCH_PARAM_END as *mut c_void,
+        ptr::without_provenance_mut(CU_LAUNCH_PARAM_END_AS_INT as usize),
     ];
     submit(match arguments {
         [] => null_mut(),
@@ -44,68 +38,29 @@ pub fn with_extra<T>(arguments: &[u8], submit: impl FnOnce(*mut *mut c_void) -> 
     })
 }
 
-/// What the driver needs to run a kernel, in a stream or in a graph.
-pub struct KernelCall<'a> {
-    pub function: CUfunction,
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub shared_bytes: u32,
-    pub arguments: &'a [u8],
-}
-
-impl<'a> From<&Launch<'a>> for KernelCall<'a> {
-    #[inline]
-    fn from(launch: &Launch<'a>) -> Self {
-        Self {
-            function: launch.kernel.0 as CUfunction,
-            groups: launch.groups,
-            group_size: launch.group_size,
-            shared_bytes: launch.shared_bytes,
-            arguments: launch.arguments,
-        }
-    }
-}
-
-impl CudaDevice {
-    /// # Safety
-    /// As for [`Queues::launch`].
-    #[inline(always)]
-    pub unsafe fn submit(&self, queue: QueueHandle, call: &KernelCall<'_>) -> Result<()> {
-        let driver = self.enter()?;
-        let (function, shared, stream) = (call.function, call.shared_bytes, stream(queue));
-        let ([gx, gy, gz], [x, y, z]) = (call.groups, call.group_size);
-        // SAFETY: the caller vouches for the launch, and the driver copies the arguments.
-        Ok(with_extra(call.arguments, |extra| unsafe {
-            driver.cuLaunchKernel(
-                function,
-                gx,
-                gy,
-                gz,
-                x,
-                y,
-                z,
-                shared,
-                stream,
-                null_mut(),
-                extra,
-            )
-        })?)
-    }
+/// What the driver holds for a callback until its stream reaches it.
+struct QueuedCallback {
+    callback: Callback,
+    unfinished: Unfinished,
 }
 
 /// Runs a [`Callback`], or drops it if the work before it faulted.
 ///
 /// # Safety
-/// `data` is a boxed callback that nothing else owns.
-unsafe extern "C" fn run_callback(_stream: CUstream, status: Status, data: *mut c_void) {
+/// `data` is the handle of a [`QueuedCallback`], and is not used again.
+unsafe extern "C" fn run_callback(_stream: CUstream, status: CUresult, data: *mut c_void) {
     // SAFETY: the driver calls back exactly once with what `call_host` gave it.
-    let callback: Box<Callback> = unsafe { Box::from_raw(data.cast()) };
+    let QueuedCallback {
+        callback,
+        unfinished,
+    } = unsafe { handle::take(data.addr()) };
     // Dropping it runs the user's destructors, which could panic.
     _ = catch_panic("a host callback", move || {
-        if status == status::SUCCESS {
+        if status == CUDA_SUCCESS {
             callback();
         }
     });
+    drop(unfinished);
 }
 
 // SAFETY: a stream runs its work in order without a flush, and the driver copies arguments.
@@ -114,7 +69,7 @@ unsafe impl Queues for CudaDevice {
         let driver = self.enter()?;
         let mut stream: CUstream = null_mut();
         // SAFETY: a context is current.
-        unsafe { driver.cuStreamCreate(&mut stream, CU_STREAM_NON_BLOCKING as u32) }?;
+        unsafe { call!(driver, cuStreamCreate(&mut stream, CU_STREAM_NON_BLOCKING)) }?;
         Ok(QueueHandle(stream as usize))
     }
 
@@ -132,7 +87,7 @@ unsafe impl Queues for CudaDevice {
         let driver = self.enter()?;
         let mut owner: CUcontext = null_mut();
         // SAFETY: the caller passes a live stream.
-        unsafe { driver.cuStreamGetCtx(native as CUstream, &mut owner) }?;
+        unsafe { call!(driver, cuStreamGetCtx(native as CUstream, &mut owner)) }?;
         if owner != self.context() {
             return Err(error!(
                 InvalidArgument,
@@ -150,7 +105,7 @@ unsafe impl Queues for CudaDevice {
         if queue.0 & ADOPTED == 0 {
             let driver = self.enter()?;
             // SAFETY: the stream is live and ours.
-            unsafe { driver.cuStreamDestroy_v2(stream(queue)) }?;
+            unsafe { call!(driver, cuStreamDestroy_v2(stream(queue))) }?;
         }
         Ok(())
     }
@@ -158,12 +113,33 @@ unsafe impl Queues for CudaDevice {
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         let driver = self.enter()?;
         // SAFETY: the stream is live.
-        is_ready(unsafe { driver.cuStreamQuery(stream(queue)) })
+        is_ready(unsafe { call!(driver, cuStreamQuery(stream(queue))) })
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
-        // SAFETY: the contract is the same.
-        unsafe { self.submit(queue, &launch.into()) }
+        let driver = self.enter()?;
+        let (function, stream) = (launch.kernel.0 as CUfunction, stream(queue));
+        let ([gx, gy, gz], [x, y, z]) = (launch.groups, launch.group_size);
+        let shared = launch.shared_bytes;
+        // SAFETY: the caller vouches for the launch, and the driver copies the arguments.
+        Ok(with_extra(launch.arguments, |extra| unsafe {
+            call!(
+                driver,
+                cuLaunchKernel(
+                    function,
+                    gx,
+                    gy,
+                    gz,
+                    x,
+                    y,
+                    z,
+                    shared,
+                    stream,
+                    null_mut(),
+                    extra
+                )
+            )
+        })?)
     }
 
     unsafe fn copy(
@@ -174,9 +150,9 @@ unsafe impl Queues for CudaDevice {
         bytes: usize,
         kind: CopyKind,
     ) -> Result<()> {
-        let is_as_named = !self.system.infers_directions.load(Ordering::Relaxed);
-        if is_as_named && kind == CopyKind::HostToHost {
-            // The driver would block this thread until the stream has reached such a copy.
+        let trusts_kind = !self.system.infers_directions.load(Ordering::Relaxed);
+        if trusts_kind && kind == CopyKind::HostToHost {
+            // The driver's own host-to-host copy would block this thread until the stream reached it.
             // SAFETY: both ranges are disjoint host memory, valid until the operation has finished.
             return unsafe {
                 let copy = move || ptr::copy_nonoverlapping(from as *const u8, to as _, bytes);
@@ -188,17 +164,23 @@ unsafe impl Queues for CudaDevice {
         // SAFETY: the caller keeps both ranges valid. Addresses are unique across GPUs, so the
         // general call finds a peer by itself.
         Ok(unsafe {
-            match is_as_named.then_some(kind) {
+            match trusts_kind.then_some(kind) {
                 Some(CopyKind::HostToDevice) => {
-                    driver.cuMemcpyHtoDAsync_v2(to, from as *const c_void, bytes, stream)
+                    call!(
+                        driver,
+                        cuMemcpyHtoDAsync_v2(to, from as *const c_void, bytes, stream)
+                    )
                 }
                 Some(CopyKind::DeviceToHost) => {
-                    driver.cuMemcpyDtoHAsync_v2(to as *mut c_void, from, bytes, stream)
+                    call!(
+                        driver,
+                        cuMemcpyDtoHAsync_v2(to as *mut c_void, from, bytes, stream)
+                    )
                 }
                 Some(CopyKind::DeviceToDevice) => {
-                    driver.cuMemcpyDtoDAsync_v2(to, from, bytes, stream)
+                    call!(driver, cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
                 }
-                _ => driver.cuMemcpyAsync(to, from, bytes, stream),
+                _ => call!(driver, cuMemcpyAsync(to, from, bytes, stream)),
             }
         }?)
     }
@@ -216,7 +198,7 @@ unsafe impl Queues for CudaDevice {
     ) -> Result<()> {
         let memset = match Fill::plan(self, address, bytes, pattern)? {
             // SAFETY: the kernel writes the caller's range and nothing else.
-            Fill::Kernel(run) => return unsafe { self.submit(queue, &run.call()) },
+            Fill::Kernel(run) => return unsafe { self.launch(queue, &run.launch()) },
             Fill::Memset(memset) => memset,
         };
         let (driver, stream) = (self.enter()?, stream(queue));
@@ -224,9 +206,9 @@ unsafe impl Queues for CudaDevice {
         // SAFETY: the range is valid, and aligned to its elements.
         Ok(unsafe {
             match memset.elementSize {
-                1 => driver.cuMemsetD8Async(to, value as u8, count, stream),
-                2 => driver.cuMemsetD16Async(to, value as u16, count, stream),
-                _ => driver.cuMemsetD32Async(to, value, count, stream),
+                1 => call!(driver, cuMemsetD8Async(to, value as u8, count, stream)),
+                2 => call!(driver, cuMemsetD16Async(to, value as u16, count, stream)),
+                _ => call!(driver, cuMemsetD32Async(to, value, count, stream)),
             }
         }?)
     }
@@ -234,11 +216,25 @@ unsafe impl Queues for CudaDevice {
     // Unlike `cuLaunchHostFunc`, this calls back after a fault too, so the closure is always dropped.
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
         let driver = self.enter()?;
-        let data: *mut Callback = Box::into_raw(Box::new(callback));
+        let unfinished = self.callbacks.begin();
+        let unfinished = unfinished.ok_or_else(|| error!(DeviceLost, "the GPU has stopped"))?;
+        let data = handle::new(QueuedCallback {
+            callback,
+            unfinished,
+        });
         // SAFETY: the stream is live. The driver owns `data` only if the call succeeds.
         unsafe {
-            let added = driver.cuStreamAddCallback(stream(queue), run_callback, data.cast(), 0);
-            Ok(added.inspect_err(|_| drop(Box::from_raw(data)))?)
+            let added = call!(
+                driver,
+                cuStreamAddCallback(stream(queue), run_callback, data as *mut c_void, 0)
+            );
+            Ok(added.inspect_err(|_| drop(handle::take::<QueuedCallback>(data)))?)
         }
+    }
+
+    // A fault stops the GPU's kernels and copies. It does not stop a callback, such as the one that
+    // copies within the host, and the driver may yet start a callback that was ready before it.
+    fn has_stopped(&self) -> bool {
+        self.callbacks.stop()
     }
 }

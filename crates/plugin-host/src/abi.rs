@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use std::ffi::c_void;
 
 pub const VERSION: u32 = 1;
-/// The descriptor of kernel `k` is the symbol with this prefix.
+/// A kernel's descriptor is the symbol whose name is this prefix and then the kernel's name.
 pub const DESCRIPTOR_PREFIX: &str = "__offload_kernel_";
 /// The descriptor's flag for a kernel that is called for each work-item, on a fiber.
 pub const USES_FIBERS: u32 = 1;
@@ -12,6 +12,7 @@ pub const USES_FIBERS: u32 = 1;
 pub type GroupEntry = unsafe extern "C" fn(&Group);
 pub type ItemEntry = unsafe extern "C" fn(&Group, &Fiber);
 
+/// What a kernel is told about the work-group that it runs.
 #[repr(C)]
 pub struct Group {
     pub version: u32,
@@ -20,11 +21,12 @@ pub struct Group {
     pub count: [u32; 3],
     pub size: [u32; 3],
     pub reserved: u32,
-    pub arguments: *const Block,
-    pub shared: *mut Block,
+    pub arguments: *const CacheLine,
+    pub shared: *mut CacheLine,
     pub barrier: unsafe extern "C" fn(*const c_void),
 }
 
+/// What a kernel with barriers is told about the work-item that it runs.
 #[repr(C)]
 pub struct Fiber {
     pub local_id: [u32; 3],
@@ -38,11 +40,11 @@ const _: () = assert!(size_of::<Group>() == 72 && size_of::<Fiber>() == 24);
 /// The unit of argument blocks and shared memory, which are aligned and padded to it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Block([u8; 64]);
+pub struct CacheLine([u8; 64]);
 
-/// The blocks that `bytes` take.
-pub fn blocks_for(bytes: usize) -> usize {
-    bytes.div_ceil(size_of::<Block>())
+/// The number of cache lines that `bytes` take.
+pub fn lines_for(bytes: usize) -> usize {
+    bytes.div_ceil(size_of::<CacheLine>())
 }
 
 /// Which of a kernel's builds this processor can run, for [`Group::vectors`].

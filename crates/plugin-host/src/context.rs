@@ -1,7 +1,7 @@
 //! Moving a thread from one stack to another.
 //!
-//! The registers are kept in a [`Context`] rather than on the stack, so that a group's lie side by
-//! side. The floating-point control state is the thread's, and is not switched.
+//! The registers are kept in a [`Context`] rather than on the stack, so that those of a group's
+//! work-items lie side by side in memory. The floating-point control state is the thread's, and is not switched.
 
 use std::ffi::c_void;
 

@@ -1,28 +1,37 @@
 //! The back-end traits, in terms of this crate's queues, events and programs.
 //! A handle is the address of what it names.
 
-use crate::batch::{Grid, Operation};
+use crate::batch::Operation;
 use crate::event::Event;
 use crate::executor::Executor;
 use crate::processor::GROUP_ITEMS;
 use crate::program::Program;
 use crate::queue::{Queue, SPIN};
+use crate::threads::Threads;
 use offload_image::KernelInfo;
 use plugin_core::Result;
 use plugin_core::backend::{
-    Abilities, Callback, CopyKind, Device, EventHandle, Events, FaultSink, GlobalHandler,
+    Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, GlobalHandler,
     GlobalLocation, Graphs, HostFunction, KernelHandle, KernelRecord, Kernels, Launch, LoadImage,
-    ProgramHandle, QueueHandle, Queues,
+    ProgramHandle, QueueHandle, Queues, Refused,
 };
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Enough items to hide the call of a group, and few enough that a small grid reaches several cores.
+/// With this many items, calling a group costs little beside its work, and a small grid still has
+/// groups for several cores.
 const BEST_GROUP_ITEMS: u32 = 256;
 
 #[derive(Default)]
 pub struct HostDevice {
+    threads: Arc<Threads>,
     executor: Arc<Executor>,
+}
+
+impl Drop for HostDevice {
+    fn drop(&mut self) {
+        self.threads.close();
+    }
 }
 
 fn into_handle<T>(value: T) -> usize {
@@ -46,14 +55,30 @@ unsafe fn destroy<T>(handle: usize) -> Result<()> {
 
 /// # Safety
 /// The shared contract of [`Queues`].
-unsafe fn add(queue: QueueHandle, operation: Operation, data: &[u8]) -> Result<()> {
+#[inline(always)]
+unsafe fn add(queue: QueueHandle, operation: Operation<&Command<'_>>) -> Result<()> {
     // SAFETY: that contract keeps the queue and the operands alive.
-    unsafe { live::<Queue>(queue.0).add(operation, data) }
+    unsafe { live::<Arc<Queue>>(queue.0).add([operation]) }.map_err(|refused| refused.error)
+}
+
+/// # Safety
+/// The contract of the method of [`Queues`] that adds this kind of command.
+#[inline(always)]
+unsafe fn add_command(queue: QueueHandle, command: &Command<'_>) -> Result<()> {
+    // SAFETY: that contract includes the shared one.
+    unsafe {
+        let position = live::<Arc<Queue>>(queue.0).position();
+        add(queue, Operation::Command(command, position))
+    }
 }
 
 impl Device for HostDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
+        // Every device that this plugin starts is the same CPU. They share all memory, and a queue
+        // of one can wait for an event of another.
+        abilities.domain = 0;
+        abilities.peer_index = Some(0);
         abilities.is_host = true;
         abilities.independent_callbacks = true;
         abilities.spin = SPIN;
@@ -61,10 +86,11 @@ impl Device for HostDevice {
     }
 }
 
-// SAFETY: one thread runs a queue's operations in order, from copies of their arguments.
+// SAFETY: one thread at a time runs a queue's operations in order, from copies of their arguments.
 unsafe impl Queues for HostDevice {
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
         Ok(QueueHandle(into_handle(Queue::new(
+            Arc::clone(&self.threads),
             Arc::clone(&self.executor),
             faults,
         ))))
@@ -72,28 +98,17 @@ unsafe impl Queues for HostDevice {
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
         // SAFETY: the queue is live, and this is its last use.
-        unsafe { destroy::<Queue>(queue.0) }
+        unsafe { destroy::<Arc<Queue>>(queue.0) }
     }
 
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         // SAFETY: the queue is live.
-        Ok(unsafe { live::<Queue>(queue.0) }.is_idle())
+        Ok(unsafe { live::<Arc<Queue>>(queue.0) }.is_idle())
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
-        let grid = Grid {
-            groups: launch.groups,
-            group_size: launch.group_size,
-            shared_bytes: launch.shared_bytes,
-        };
-        // SAFETY: the shared contract.
-        unsafe {
-            add(
-                queue,
-                Operation::Launch(launch.kernel, grid),
-                launch.arguments,
-            )
-        }
+        // SAFETY: the caller's promise.
+        unsafe { add_command(queue, &Command::Launch(*launch)) }
     }
 
     unsafe fn copy(
@@ -102,10 +117,20 @@ unsafe impl Queues for HostDevice {
         to: usize,
         from: usize,
         bytes: usize,
-        _kind: CopyKind,
+        kind: CopyKind,
     ) -> Result<()> {
         // SAFETY: the shared contract.
-        unsafe { add(queue, Operation::Copy { to, from, bytes }, &[]) }
+        unsafe {
+            add_command(
+                queue,
+                &Command::Copy {
+                    to,
+                    from,
+                    bytes,
+                    kind,
+                },
+            )
+        }
     }
 
     fn can_fill(&self, _address: usize, _bytes: usize, _pattern_bytes: usize) -> bool {
@@ -120,17 +145,39 @@ unsafe impl Queues for HostDevice {
         pattern: &[u8],
     ) -> Result<()> {
         // SAFETY: the shared contract.
-        unsafe { add(queue, Operation::Fill { address, bytes }, pattern) }
+        unsafe {
+            add_command(
+                queue,
+                &Command::Fill {
+                    address,
+                    bytes,
+                    pattern,
+                },
+            )
+        }
+    }
+
+    unsafe fn submit(&self, queue: QueueHandle, run: &[Command<'_>]) -> Result<(), Refused> {
+        // SAFETY: the caller keeps the queue and the operands alive, and vouches for the kernels.
+        unsafe {
+            let queue = live::<Arc<Queue>>(queue.0);
+            let position = queue.position();
+            queue.add(
+                run.iter()
+                    .map(|command| Operation::Command(command, position)),
+            )
+        }
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
         // SAFETY: the shared contract.
-        unsafe { add(queue, Operation::Call(callback), &[]) }
+        unsafe { add(queue, Operation::Call(callback)) }
     }
 }
 
 // SAFETY: an event finishes, with release order, only when its queue has run all before it.
-// Operations share the event, since it may be destroyed while they still signal or leave it.
+// An operation owns a share of its event, because the engine may destroy the event as soon as it
+// has finished, while the queue's thread is still waking those that wait for it.
 unsafe impl Events for HostDevice {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
         Ok(EventHandle(into_handle(Arc::new(Event::new(timed)))))
@@ -145,12 +192,12 @@ unsafe impl Events for HostDevice {
         // SAFETY: the shared contract.
         unsafe {
             let event = live::<Arc<Event>>(event.0);
-            if live::<Queue>(queue.0).is_idle() {
+            if live::<Arc<Queue>>(queue.0).is_idle() {
                 event.finish(|| ());
                 return Ok(());
             }
             event.reset();
-            add(queue, Operation::Record(Arc::clone(event)), &[])
+            add(queue, Operation::Record(Arc::clone(event)))
         }
     }
 
@@ -159,7 +206,7 @@ unsafe impl Events for HostDevice {
         unsafe {
             match live::<Arc<Event>>(event.0) {
                 event if event.is_finished() => Ok(()),
-                event => add(queue, Operation::Wait(Arc::clone(event)), &[]),
+                event => add(queue, Operation::Wait(Arc::clone(event))),
             }
         }
     }
@@ -221,5 +268,8 @@ unsafe impl GlobalHandler for HostDevice {
     }
 }
 
-// SAFETY: it makes no graph, so the common layer replays the commands.
+// SAFETY: it makes no graph, so the engine replays the commands.
 unsafe impl Graphs for HostDevice {}
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,9 @@
-use parking_lot::{Condvar, Mutex};
+//! Events, for which threads sleep and queues pause.
+
+use offload_support::sync::{Condvar, Mutex};
+use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 /// A point in a queue.
@@ -7,8 +11,15 @@ use std::time::{Duration, Instant};
 pub struct Event {
     timed: bool,
     finished: AtomicBool,
-    finished_at: Mutex<Option<Instant>>,
+    state: Mutex<State>,
     changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    finished_at: Option<Instant>,
+    /// Each of these resumes a queue that waits for the event.
+    paused: Vec<Waker>,
 }
 
 impl Event {
@@ -19,36 +30,53 @@ impl Event {
         }
     }
 
+    /// Makes the event unfinished, before it is recorded again.
     pub fn reset(&self) {
         self.finished.store(false, Ordering::Relaxed);
     }
 
-    /// Finishes the event and calls `also`, as one step for anyone who asks about the event.
+    /// Finishes the event and calls `also`. Whoever sees the effect of one also sees the other's.
     pub fn finish(&self, also: impl FnOnce()) {
-        let mut finished_at = self.finished_at.lock();
-        *finished_at = self.timed.then(Instant::now);
+        let mut state = self.state.lock();
+        state.finished_at = self.timed.then(Instant::now);
         self.finished.store(true, Ordering::Release);
         also();
+        let paused = mem::take(&mut state.paused);
+        drop(state);
         self.changed.notify_all();
+        paused.into_iter().for_each(Waker::wake);
     }
 
     pub fn is_finished(&self) -> bool {
         let finished = self.finished.load(Ordering::Acquire);
         if finished {
-            drop(self.finished_at.lock());
+            // `finish` holds the lock until its `also` has returned.
+            drop(self.state.lock());
         }
         finished
     }
 
+    /// Sleeps until the event has finished.
     pub fn wait(&self) {
-        self.changed.wait_while(&mut self.finished_at.lock(), |_| {
-            !self.finished.load(Ordering::Acquire)
-        });
+        let is_unfinished = |_: &mut State| !self.finished.load(Ordering::Acquire);
+        drop(self.changed.wait_while(self.state.lock(), is_unfinished));
     }
 
+    /// Wakes `waker` once the event has finished, which may be at once.
+    pub fn wake_when_finished(&self, waker: Waker) {
+        let mut state = self.state.lock();
+        if self.finished.load(Ordering::Acquire) {
+            drop(state);
+            waker.wake();
+        } else {
+            state.paused.push(waker);
+        }
+    }
+
+    /// The time from `start` to this event, or zero if this one came first.
     pub fn since(&self, start: &Self) -> Duration {
-        // One lock at a time, since both may be the same event.
-        let [start, end] = [start, self].map(|event| *event.finished_at.lock());
+        // The locks are taken one at a time, since both events may be the same.
+        let [start, end] = [start, self].map(|event| event.state.lock().finished_at);
         start.zip(end).map_or(Duration::ZERO, |(start, end)| {
             end.saturating_duration_since(start)
         })

@@ -1,24 +1,27 @@
 //! Spreading one launch, copy or fill over the cores.
 
-use crate::abi::{self, Block, Group, advance, blocks_for};
-use crate::batch::Grid;
+use crate::abi::{self, CacheLine, Group, advance, lines_for};
 use crate::fibers::{self, Fibers};
 use crate::program::{Code, Kernel};
 use crate::stack::{MOST_STACKS, StackPool};
 use bytemuck::Zeroable;
-use plugin_core::Result;
-use plugin_core::backend::{FaultSink, KernelHandle, WorkGroup};
+use plugin_core::backend::{Command, Launch, WorkGroup};
 use plugin_core::support::{Workers, available_cores, catch_panic};
+use plugin_core::{Error, Result, error};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The least that is worth waking a thread to copy or fill.
+/// A copy or fill of fewer bytes ends before another thread has woken to help.
 const PIECE_BYTES: usize = 512 << 10;
 /// A fill repeats a tile of about this size, which stays in the first-level cache.
 const TILE_BYTES: usize = 8 << 10;
 
+/// Takes the failure of a command, on any of the threads that run it.
+type Report<'a> = &'a (dyn Fn(Error) + Sync);
+
+/// What the queues of one device share to run their commands.
 pub struct Executor {
     workers: Workers,
     stacks: StackPool,
@@ -28,7 +31,7 @@ pub struct Executor {
 /// What a thread keeps from launch to launch.
 #[derive(Default)]
 struct Scratch {
-    shared: Vec<Block>,
+    shared: Vec<CacheLine>,
     fibers: Fibers,
 }
 
@@ -60,6 +63,7 @@ impl Shares {
         Some(start..end(start))
     }
 
+    /// Hands out no more ranges.
     fn abandon(&self) {
         self.next.store(self.total, Ordering::Relaxed);
     }
@@ -76,6 +80,31 @@ impl Default for Executor {
 }
 
 impl Executor {
+    /// Runs `command` to its end.
+    ///
+    /// # Safety
+    /// The command meets the contract of the method of `Queues` that adds it. Its data is aligned
+    /// and padded to whole cache lines.
+    #[inline]
+    pub unsafe fn run(&self, command: &Command<'_>, report: Report<'_>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *command {
+                Command::Launch(ref launch) => self.launch(launch, report),
+                Command::Copy {
+                    to, from, bytes, ..
+                } => self.copy(to, from, bytes),
+                Command::Fill {
+                    address,
+                    bytes,
+                    pattern,
+                } => self.fill(address, bytes, pattern),
+                _ => report(error!(Unsupported, "the CPU cannot run {command:?}")),
+            }
+        }
+    }
+
+    /// Calls `work` on up to `most_threads` threads, which divide `0..total` among them.
     fn share(&self, total: u64, most_threads: usize, work: impl Fn(&Shares) + Sync) {
         let threads = total.min(most_threads.min(available_cores()) as u64);
         let shares = Shares {
@@ -86,58 +115,53 @@ impl Executor {
         self.workers.run(threads as usize - 1, &|| work(&shares));
     }
 
-    /// Runs every group of `grid`. After a failure, the groups that no thread has taken are left out.
+    /// Runs every group of `launch`. After a failure, the groups that no thread has taken are left out.
     ///
     /// # Safety
-    /// `kernel` is live and sound with `arguments`, which are aligned and padded to whole blocks.
-    pub unsafe fn launch(
-        &self,
-        kernel: KernelHandle,
-        grid: Grid,
-        arguments: &[u8],
-        faults: &FaultSink,
-    ) {
+    /// The kernel is live and sound with its arguments, which are aligned and padded to cache lines.
+    unsafe fn launch(&self, launch: &Launch<'_>, report: Report<'_>) {
         // SAFETY: the kernel is live.
-        let kernel = unsafe { Kernel::from_handle(kernel) };
-        let total: u64 = grid.groups.map(u64::from).iter().product();
+        let kernel = unsafe { Kernel::from_handle(launch.kernel) };
+        let total: u64 = launch.groups.map(u64::from).iter().product();
         let most_threads = match kernel.code {
-            Code::Items(_) => MOST_STACKS / group_items(grid),
+            Code::Items(_) => MOST_STACKS / group_items(launch),
             _ => usize::MAX,
         };
         self.share(total, most_threads, |shares| {
             // SAFETY: as for this function.
-            let run = |scratch: &mut Scratch| unsafe {
-                self.run(kernel, grid, arguments, shares, scratch)
-            };
+            let run =
+                |scratch: &mut Scratch| unsafe { self.run_groups(kernel, launch, shares, scratch) };
             if let Err(error) = SCRATCH.with_borrow_mut(run) {
                 shares.abandon();
-                faults.report(error);
+                report(error);
             }
         });
     }
 
-    /// One thread's part of a launch.
+    /// Runs one thread's part of a launch.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
-    unsafe fn run(
+    unsafe fn run_groups(
         &self,
         kernel: &Kernel,
-        grid: Grid,
-        arguments: &[u8],
+        launch: &Launch<'_>,
         shares: &Shares,
         Scratch { shared, fibers }: &mut Scratch,
     ) -> Result<()> {
-        let shared_bytes = grid.shared_bytes as usize;
-        shared.resize(shared.len().max(blocks_for(shared_bytes)), Block::zeroed());
+        let shared_bytes = launch.shared_bytes as usize;
+        shared.resize(
+            shared.len().max(lines_for(shared_bytes)),
+            CacheLine::zeroed(),
+        );
         let mut group = Group {
             version: abi::VERSION,
             vectors: self.vectors,
             id: [0; 3],
-            count: grid.groups,
-            size: grid.group_size,
+            count: launch.groups,
+            size: launch.group_size,
             reserved: 0,
-            arguments: arguments.as_ptr().cast(),
+            arguments: launch.arguments.as_ptr().cast(),
             shared: shared.as_mut_ptr(),
             barrier: fibers::barrier,
         };
@@ -148,7 +172,7 @@ impl Executor {
                 Ok(())
             }
             Code::Items(entry) => fibers
-                .with_team(&self.stacks, *entry, grid.group_size, |team| {
+                .with_team(&self.stacks, *entry, launch.group_size, |team| {
                     // SAFETY: the caller vouches for the kernel, and the team has the group's size.
                     each_group(shares, &mut group, |group| unsafe { team.run(group) });
                 })
@@ -158,7 +182,7 @@ impl Executor {
                 each_group(shares, &mut group, |group| {
                     function(
                         &mut WorkGroup::new(group.id, group.count, group.size, shared),
-                        arguments,
+                        launch.arguments,
                     );
                 });
             }),
@@ -176,7 +200,7 @@ impl Executor {
 
     /// # Safety
     /// Both ranges are valid, not empty, disjoint, and in no other use.
-    pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize) {
+    unsafe fn copy(&self, to: usize, from: usize, bytes: usize) {
         self.split(bytes, PIECE_BYTES, |part| {
             let (from, to) = (
                 (from + part.start) as *const u8,
@@ -189,7 +213,7 @@ impl Executor {
 
     /// # Safety
     /// The range is valid, in no other use, and one or more whole patterns long.
-    pub unsafe fn fill(&self, address: usize, bytes: usize, pattern: &[u8]) {
+    unsafe fn fill(&self, address: usize, bytes: usize, pattern: &[u8]) {
         self.split(bytes, PIECE_BYTES.next_multiple_of(pattern.len()), |part| {
             // SAFETY: the part lies within the range, and is whole patterns long.
             unsafe { repeat((address + part.start) as *mut u8, part.len(), pattern) }
@@ -197,10 +221,11 @@ impl Executor {
     }
 }
 
-fn group_items(grid: Grid) -> usize {
-    grid.group_size.iter().product::<u32>() as usize
+fn group_items(launch: &Launch<'_>) -> usize {
+    launch.group_size.iter().product::<u32>() as usize
 }
 
+/// Calls `run` for each group that this thread takes from `shares`, with `group.id` set to it.
 #[inline]
 fn each_group(shares: &Shares, group: &mut Group, mut run: impl FnMut(&Group)) {
     let [width, height, _] = group.count.map(u64::from);
@@ -215,6 +240,8 @@ fn each_group(shares: &Shares, group: &mut Group, mut run: impl FnMut(&Group)) {
     }
 }
 
+/// Fills `bytes` at `to` with `pattern`.
+///
 /// # Safety
 /// `bytes` at `to` are valid to write, and one or more whole patterns long.
 unsafe fn repeat(to: *mut u8, bytes: usize, pattern: &[u8]) {

@@ -11,10 +11,11 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 
-/// A place in a round. The slots are an array, of which the last is the thread's.
+/// What is kept for one work-item between its turns. The slots lie in an array in the order of their
+/// turns, and one more at the end belongs to the thread.
 #[repr(C)]
 struct Slot {
-    /// First, so that it has the slot's address.
+    /// This field comes first, so that a pointer to the slot is also one to its context.
     context: Context,
     local_id: [u32; 3],
     team: *const Team,
@@ -75,7 +76,8 @@ impl Fibers {
             }
             work(&team);
         });
-        // Between groups every fiber waits in `serve`, where it owns nothing and can be left.
+        // Between groups every fiber waits in `serve`, where it owns nothing. Its stack can
+        // therefore be reused although `serve` never returns.
         pool.take_back(&mut self.stacks);
         lent
     }
@@ -98,7 +100,7 @@ impl Team {
     }
 }
 
-/// A fiber's life: one item of each group.
+/// The main function of a fiber, which runs one item of each group.
 ///
 /// # Safety
 /// `slot` is the calling fiber's, and its turn has come in the first round of [`Team::run`].

@@ -1,7 +1,8 @@
 //! The back end for the CPU.
 //!
-//! Each queue has a thread, which runs its operations in order and shares the large ones with one
-//! pool of workers. Kernels are shared objects made with `<offload.h>`, or Rust functions.
+//! A queue borrows a thread while it has work to run. That thread runs the queue's operations in
+//! order, and shares the large ones with the device's workers. Kernels are shared objects made with
+//! `<offload.h>`, or Rust functions.
 
 mod abi;
 mod batch;
@@ -15,6 +16,7 @@ mod processor;
 mod program;
 mod queue;
 mod stack;
+mod threads;
 
 use plugin_core::Result;
 use plugin_core::backend::{Backend, Detail, Device, DeviceInfo, Plugin, Unavailable};

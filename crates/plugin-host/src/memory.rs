@@ -1,7 +1,7 @@
 //! Allocation. Every kind of memory is ordinary memory here, and starts as zeros.
 
 use crate::device::HostDevice;
-use plugin_core::backend::{Memory, MemoryKind};
+use plugin_core::backend::{ALIGNMENT, Memory, MemoryKind};
 use plugin_core::{Result, error};
 use std::alloc::{self, Layout};
 use std::ptr;
@@ -11,13 +11,13 @@ const MAPPED_BYTES: usize = 64 << 10;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 fn heap_layout(bytes: usize) -> Option<Layout> {
-    Layout::from_size_align(bytes, 256)
+    Layout::from_size_align(bytes, ALIGNMENT)
         .ok()
         .filter(|_| bytes < MAPPED_BYTES)
 }
 
 fn map(bytes: usize) -> Option<usize> {
-    // A kernel that overcommits would grant this, and end the process once the memory is used.
+    // Linux may grant more than the machine has, and then end the process when it uses the memory.
     if bytes as u64 > plugin_core::support::host_memory_bytes() {
         return None;
     }
@@ -35,7 +35,7 @@ fn map(bytes: usize) -> Option<usize> {
     Some(address as usize)
 }
 
-// SAFETY: the heap layout and pages are both aligned to 256 bytes, and the host can use all of it.
+// SAFETY: the heap layout and pages are both aligned to `ALIGNMENT`, and the host can use all of it.
 unsafe impl Memory for HostDevice {
     fn allocate(&self, _kind: MemoryKind, bytes: usize) -> Result<usize> {
         let address = match heap_layout(bytes) {

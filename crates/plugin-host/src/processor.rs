@@ -6,7 +6,7 @@ use plugin_core::support::available_cores;
 use std::fs;
 
 pub const GROUP_ITEMS: u32 = 1024;
-/// As much as the largest GPUs have.
+/// A group may use as much shared memory as on the largest GPUs.
 pub const SHARED_BYTES: u32 = 256 << 10;
 
 pub fn describe() -> DeviceInfo {
@@ -23,7 +23,7 @@ pub fn describe() -> DeviceInfo {
     info.driver_version = env!("CARGO_PKG_VERSION").into();
     info.memory_bytes = plugin_core::support::host_memory_bytes();
     info.compute_units = available_cores() as u32;
-    // With these a grid's groups can be counted in 64 bits, and its items along an axis in 32.
+    // With these limits a grid's groups can be counted in 64 bits, and its items along an axis in 32.
     info.limits.groups = [u32::MAX, 65535, 65535];
     info.limits.grid_items = [u32::MAX.into(); 3];
     info.limits.group_size = [GROUP_ITEMS; 3];
@@ -38,8 +38,8 @@ pub fn clock_mhz() -> Option<u64> {
     Some(khz.trim().parse::<u64>().ok()? / 1000)
 }
 
-/// The vendor and the model's name. `/proc/cpuinfo` has the same, but some kernels poll every core
-/// when it is opened.
+/// The vendor and the model's name. `/proc/cpuinfo` has the same, but some releases of Linux ask
+/// every core for its clock when that file is opened, which is slow.
 #[cfg(target_arch = "x86_64")]
 fn identify() -> [Option<String>; 2] {
     use std::arch::x86_64::__cpuid;
@@ -49,7 +49,7 @@ fn identify() -> [Option<String>; 2] {
         (!text.is_empty()).then(|| text.to_owned())
     };
     let vendor = __cpuid(0);
-    // Every 64-bit processor has these leaves.
+    // Every 64-bit processor answers these three queries.
     let name = [0x8000_0002, 0x8000_0003, 0x8000_0004].map(__cpuid);
     let name = name.map(|part| [part.eax, part.ebx, part.ecx, part.edx]);
     [

@@ -7,7 +7,7 @@ use object::elf::{FileHeader64, PF_W, PT_GNU_RELRO, PT_LOAD, PT_NULL};
 use object::read::elf::FileHeader;
 use object::{NativeEndian, pod};
 use offload_image::{InitialValue, Metadata};
-use parking_lot::Mutex;
+use offload_support::sync::Mutex;
 use plugin_core::backend::{GlobalLocation, HostFunction, KernelHandle, LoadImage};
 use plugin_core::{Result, error};
 use std::collections::HashMap;
@@ -47,7 +47,8 @@ enum Source {
 
 pub struct Program {
     source: Source,
-    /// The image's own variables and their sizes. The loader would also find those of the C library.
+    /// The image's own variables and their sizes. Only these are looked up, because the loader
+    /// would also find the C library's.
     globals: HashMap<String, usize>,
     kernels: Mutex<Vec<Arc<Kernel>>>,
 }
@@ -178,7 +179,8 @@ fn unprotect_constants(file: &File, image: &[u8], metadata: &Metadata) -> io::Re
 /// A path to `file` that no earlier load has used.
 ///
 /// The loader hands back a loaded library whose path is spelled the same, and descriptor numbers are
-/// reused. So a serial number is spelled out in binary, in components that lead nowhere else.
+/// reused. So the path includes a serial number in binary, with `/` for 0 and `./` for 1. Neither
+/// changes the file to which the path leads.
 fn unique_path(file: &File) -> String {
     static LOADS: AtomicU64 = AtomicU64::new(0);
     // The counter's address tells apart copies of this crate in one process.

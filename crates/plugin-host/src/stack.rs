@@ -1,6 +1,6 @@
 //! Work-items' stacks.
 
-use parking_lot::Mutex;
+use offload_support::sync::Mutex;
 use plugin_core::{Result, error};
 use std::{io, ptr};
 
@@ -37,7 +37,8 @@ impl Stack {
         }
     }
 
-    /// Where a group's item number `index` starts. Page-aligned tops would all share a few cache sets.
+    /// The address at which the stack of a group's item number `index` begins. It differs from item
+    /// to item, because addresses at the same offset in their pages compete for one set of the cache.
     pub fn top(&self, index: usize) -> usize {
         self.address + self.bytes - index * 320 % 4096
     }
@@ -55,7 +56,7 @@ impl Drop for Stack {
 pub struct StackPool(Mutex<Vec<Stack>>);
 
 impl StackPool {
-    /// Puts `count` stacks into the empty `stacks`, or after a failure fewer.
+    /// Puts `count` stacks into `stacks`, which is empty. After a failure it holds fewer.
     pub fn lend(&self, stacks: &mut Vec<Stack>, count: usize) -> Result<()> {
         let mut spare = self.0.lock();
         let kept = spare.len().saturating_sub(count);

@@ -4,11 +4,11 @@
 use crate::device::Device;
 use crate::events::Signal;
 use crate::list::List;
-use crate::status::call;
-use level_zero_sys::Api;
+use crate::status::Loader;
+use offload_support::{HostWork, call};
 use parking_lot::{Condvar, Mutex};
 use plugin_core::Result;
-use plugin_core::backend::{Callback, FaultSink};
+use plugin_core::backend::{Callback, FaultSink, Position};
 use plugin_core::support::SerialThread;
 use std::sync::Arc;
 
@@ -19,8 +19,9 @@ pub struct Callbacks {
 }
 
 struct Shared {
-    api: Arc<Api>,
+    api: Arc<Loader>,
     faults: FaultSink,
+    running: HostWork,
     state: Mutex<State>,
     job_ended: Condvar,
 }
@@ -35,6 +36,7 @@ struct State {
     jobs: usize,
 }
 
+/// The two events around one callback. The list signals `reached`, and then waits for `resume`.
 #[derive(Clone, Copy)]
 struct Gate {
     reached: Signal,
@@ -42,10 +44,11 @@ struct Gate {
 }
 
 impl Callbacks {
-    pub fn new(api: Arc<Api>, faults: FaultSink) -> Self {
+    pub fn new(device: &Device, faults: FaultSink) -> Self {
         let shared = Shared {
-            api,
+            api: device.api.clone(),
             faults,
+            running: device.running_callbacks.clone(),
             state: Mutex::default(),
             job_ended: Condvar::new(),
         };
@@ -57,6 +60,7 @@ impl Callbacks {
 
     pub fn add(&self, device: &Device, list: &mut List, callback: Callback) -> Result<()> {
         let api = &*device.api;
+        let position = self.shared.faults.position();
         let gate = self.closed_gate(device)?;
         // SAFETY: the gate is reset, and lives as long as the queue.
         unsafe { list.signal(api, gate.reached)? };
@@ -65,7 +69,7 @@ impl Callbacks {
         let callback: Arc<Mutex<Option<Callback>>> = Arc::new(Mutex::new(Some(callback)));
         let (shared, job) = (self.shared.clone(), callback.clone());
         self.shared.state.lock().jobs += 1;
-        (self.thread.push(move || shared.run(gate, &job)))
+        (self.thread.push(move || shared.run(gate, position, &job)))
             .inspect_err(|_| self.shared.state.lock().jobs -= 1)?;
 
         // SAFETY: the gate is used again only after the list has reached a later one.
@@ -75,8 +79,9 @@ impl Callbacks {
         if callback.lock().take().is_some() {
             return Err(error);
         }
-        // It is too late to take the callback back, so hold later work up from here.
-        self.shared.faults.report(error);
+        // The callback has already started, and the list does not wait for it. This thread waits
+        // instead, so that later work is added only after the callback.
+        self.shared.faults.report_at(position, error);
         self.shared.wait_for_jobs();
         Ok(())
     }
@@ -114,24 +119,28 @@ impl Callbacks {
 }
 
 impl Shared {
-    fn run(&self, gate: Gate, callback: &Mutex<Option<Callback>>) {
+    fn run(&self, gate: Gate, position: Position, callback: &Mutex<Option<Callback>>) {
         // SAFETY: the queue's events outlive its jobs.
         let reached = unsafe { gate.reached.finish(&self.api) };
         let callback = callback.lock().take();
         let is_reached = reached.is_ok();
         match reached {
-            Ok(()) => callback.into_iter().for_each(|callback| callback()),
+            Ok(()) => {
+                if let (Some(callback), Some(_unfinished)) = (callback, self.running.begin()) {
+                    callback();
+                }
+            }
             Err(error) => {
                 drop(callback);
                 self.faults
-                    .report(error.context("waiting to run a host callback"));
+                    .report_at(position, error.context("waiting to run a host callback"));
             }
         }
         // SAFETY: as above.
         let open = || unsafe { call!(self.api, zeEventHostSignal(gate.resume.handle)) };
         if let Err(error) = open() {
             self.faults
-                .report(error.context("resuming after a host callback"));
+                .report_at(position, error.context("resuming after a host callback"));
             // A gate that stays shut would hang the queue.
             _ = open();
         }

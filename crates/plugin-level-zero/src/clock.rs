@@ -34,7 +34,8 @@ impl Clock {
         Self { hz, bits }
     }
 
-    /// Of the spans that the readings allow, takes the nearest to what the host saw.
+    /// The time from `start` to `end`. The timer may have wrapped any number of times between them,
+    /// so this takes the number that brings the result nearest to the time that the host measured.
     pub fn between(self, start: Reading, end: Reading) -> Duration {
         let (hz, period) = (i128::from(self.hz.max(1)), 1i128 << self.bits);
         let nanos = |from: Instant, to: Instant| to.duration_since(from).as_nanos() as i128;

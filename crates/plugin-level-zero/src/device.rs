@@ -4,8 +4,9 @@ use crate::driver::Driver;
 use crate::events::EventStore;
 use crate::gpu::Gpu;
 use crate::registration::Registrations;
-use crate::status::{call, list};
+use crate::status::{Loader, list};
 use level_zero_sys::*;
+use offload_support::{HostWork, call};
 use parking_lot::Mutex;
 use plugin_core::backend::{self, Abilities, Graphs};
 use plugin_core::{Result, error};
@@ -51,7 +52,7 @@ impl Drop for Context {
 }
 
 pub struct Device {
-    pub api: Arc<Api>,
+    pub api: Arc<Loader>,
     pub context: Arc<Context>,
     pub events: Mutex<EventStore>,
     /// All of the plugin's GPUs, by the index that names a peer.
@@ -60,6 +61,7 @@ pub struct Device {
     /// The group of engines that runs both kernels and copies.
     pub engine_group: u32,
     pub max_fill_pattern_bytes: usize,
+    pub running_callbacks: HostWork,
 }
 
 impl Device {
@@ -91,6 +93,7 @@ impl Device {
             index,
             engine_group,
             max_fill_pattern_bytes: group.maxMemoryFillPatternSize,
+            running_callbacks: HostWork::default(),
         })
     }
 
@@ -110,12 +113,19 @@ impl backend::Device for Device {
     fn abilities(&self) -> Abilities {
         // Callbacks are not independent: lists share engines, and one that waits holds its engine.
         let mut abilities = Abilities::default();
-        abilities.domain = self.context.driver.index;
+        abilities.domain = Arc::as_ptr(&self.context).addr();
+        abilities.peer_index = Some(self.index);
+        // On such a GPU the driver moves all shared memory over when a kernel is queued. That loses
+        // what a host callback or another thread writes before the kernel ends.
+        abilities.managed_is_pinned = !self.gpu().shares_managed_memory;
+        // Intel's driver frees an allocation only after the work that may use it. Our kernels are
+        // allowed to use every allocation, so a free waits for all of them.
+        abilities.releases_wait_for_device = true;
         // The driver maps only its own allocations for a peer, and a variable need not lie in one.
         abilities.peers_need_own_allocations = true;
         abilities
     }
 }
 
-// SAFETY: it makes no graphs; the common layer replays their commands.
+// SAFETY: it makes no graphs; the engine replays their commands.
 unsafe impl Graphs for Device {}

@@ -3,19 +3,20 @@
 use crate::absence;
 use crate::device::Context;
 use crate::gpu::Gpu;
-use crate::status::{call, check, list, text};
+use crate::status::{Loader, check, list};
 use level_zero_sys::*;
+use offload_support::{call, text};
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{Backend, Unavailable, UnavailableCause};
-use plugin_core::support::open_library;
+use plugin_core::support::DriverLibrary;
 use std::ffi::CStr;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
 #[derive(Debug)]
 pub struct Driver {
-    pub api: Arc<Api>,
+    pub api: Arc<Loader>,
     pub handle: ze_driver_handle_t,
     /// Its place in the loader's list.
     pub index: usize,
@@ -34,9 +35,13 @@ pub fn find_gpus() -> Result<Vec<Gpu>, Unavailable> {
     };
     let absent = |finding: &str| absence::explain(Path::new("/"), finding);
     let remedy = "install the Level Zero loader (package libze1) and Intel's GPU driver";
-    // SAFETY: the library of this name is the Level Zero loader.
-    let api = unsafe { Api::load(open_library(Backend::LevelZero, &[LOADER], remedy)?) };
-    let api = Arc::new(api.map_err(|name| failed(format!("{LOADER} lacks {name}; update it")))?);
+    // SAFETY: the library of this name is the Level Zero loader, and is never unmapped.
+    let api = unsafe {
+        let library = DriverLibrary::open(Backend::LevelZero, &[LOADER], remedy)?;
+        Api::find(|name| library.symbol(name))
+    };
+    let api = api.map_err(|name| failed(format!("{LOADER} lacks {name}; update it")))?;
+    let api = Arc::new(Loader(api));
 
     let handles = match drivers_of_new_loader(&api) {
         Some(handles) => handles,
@@ -64,7 +69,7 @@ pub fn find_gpus() -> Result<Vec<Gpu>, Unavailable> {
 }
 
 /// `None` if the loader or its drivers are older than `zeInitDrivers`.
-fn drivers_of_new_loader(api: &Api) -> Option<Vec<ze_driver_handle_t>> {
+fn drivers_of_new_loader(api: &Loader) -> Option<Vec<ze_driver_handle_t>> {
     let init = api.zeInitDrivers?;
     let handles = list(|count, out| {
         let mut wanted = ze_init_driver_type_desc_t {
@@ -78,7 +83,7 @@ fn drivers_of_new_loader(api: &Api) -> Option<Vec<ze_driver_handle_t>> {
 }
 
 impl Driver {
-    fn new(api: Arc<Api>, handle: ze_driver_handle_t, index: usize) -> Result<Self> {
+    fn new(api: Arc<Loader>, handle: ze_driver_handle_t, index: usize) -> Result<Self> {
         let mut api_version = 0;
         let mut properties = ze_driver_properties_t::default();
         // SAFETY: the loader listed `handle`, and each result has room.
@@ -94,7 +99,10 @@ impl Driver {
             index,
             api_version,
             version: format!("{major}.{minor}.{}", properties.driverVersion & 0xffff),
-            extensions: extensions.iter().map(|item| text(&item.name)).collect(),
+            extensions: extensions
+                .iter()
+                .map(|item| text::from_driver(&item.name))
+                .collect(),
             context: Mutex::default(),
         })
     }
@@ -114,10 +122,10 @@ impl Driver {
             .any(|known| known.as_bytes() == name.to_bytes())
     }
 
-    /// `zeCommandListHostSynchronize`, if lists are in order on request as well.
+    /// `zeCommandListHostSynchronize`, if the driver also has in-order lists.
     ///
-    /// Older drivers ignore the flag for that order in silence, so only the version tells.
-    /// Intel's had both features before it first reported 1.6.
+    /// An older driver accepts the in-order flag and ignores it, so support is judged by the version.
+    /// Intel's driver had both features before it first reported 1.6.
     pub fn list_synchronize(&self) -> Option<ListSynchronize> {
         (self.api.zeCommandListHostSynchronize).filter(|_| self.api_version >= make_version(1, 6))
     }

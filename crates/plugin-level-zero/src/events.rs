@@ -6,8 +6,9 @@
 use crate::clock::Reading;
 use crate::device::{Context, Device};
 use crate::queues::Queue;
-use crate::status::{call, is_ready};
+use crate::status::{Loader, is_ready};
 use level_zero_sys::*;
+use offload_support::{call, handle};
 use parking_lot::Mutex;
 use plugin_core::backend::{EventHandle, Events, QueueHandle};
 use plugin_core::{Result, error};
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 
 const EVENTS_PER_POOL: u32 = 128;
 const STAMP_PAGE_BYTES: usize = 4096;
-/// A cache line each, so that the device's write and the host's read of a neighbour do not meet.
+/// Each timestamp has a cache line, so the device never writes a line that the host is reading.
 const STAMP_BYTES: usize = 64;
 
 /// A device's pools, and the places in them that are free.
@@ -68,7 +69,7 @@ impl EventStore {
 
     /// # Safety
     /// `signal` is live, of this store, and used by no unfinished work.
-    pub unsafe fn destroy(&mut self, api: &Api, signal: Signal) -> Result<()> {
+    pub unsafe fn destroy(&mut self, api: &Loader, signal: Signal) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { call!(api, zeEventDestroy(signal.handle))? };
         self.free_slots.push(signal.slot);
@@ -126,7 +127,7 @@ impl Signal {
     ///
     /// # Safety
     /// It is live.
-    pub unsafe fn wait(self, api: &Api, nanoseconds: u64) -> Result<bool> {
+    pub unsafe fn wait(self, api: &Loader, nanoseconds: u64) -> Result<bool> {
         // SAFETY: as the caller promises.
         let status = unsafe { (api.zeEventHostSynchronize)(self.handle, nanoseconds) };
         is_ready("zeEventHostSynchronize", status)
@@ -134,14 +135,14 @@ impl Signal {
 
     /// # Safety
     /// It is live.
-    pub unsafe fn finish(self, api: &Api) -> Result<()> {
+    pub unsafe fn finish(self, api: &Loader) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { call!(api, zeEventHostSynchronize(self.handle, u64::MAX)) }
     }
 
     /// # Safety
     /// It is live, and neither the host nor a list is waiting for it or about to signal it.
-    pub unsafe fn reset(self, api: &Api) -> Result<()> {
+    pub unsafe fn reset(self, api: &Loader) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { call!(api, zeEventHostReset(self.handle)) }
     }
@@ -159,13 +160,6 @@ struct Timer {
 }
 
 impl Event {
-    /// # Safety
-    /// `handle` is live, and stays so while the result is in use.
-    unsafe fn of<'a>(handle: EventHandle) -> &'a Self {
-        // SAFETY: `create_event` made the handle from a box.
-        unsafe { &*(handle.0 as *const Self) }
-    }
-
     /// # Safety
     /// The event has finished.
     unsafe fn reading(&self) -> Result<Reading> {
@@ -190,14 +184,12 @@ unsafe impl Events for Device {
             stamp,
             queued: Mutex::new(Instant::now()),
         });
-        Ok(EventHandle(
-            Box::into_raw(Box::new(Event { signal, timer })) as usize,
-        ))
+        Ok(EventHandle(handle::new(Event { signal, timer })))
     }
 
     unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
-        // SAFETY: the handle is a live box that nothing uses.
-        let event = unsafe { Box::from_raw(event.0 as *mut Event) };
+        // SAFETY: the handle is live, and nothing uses it.
+        let event = unsafe { handle::take::<Event>(event.0) };
         let mut store = self.events.lock();
         store
             .free_stamps
@@ -210,8 +202,10 @@ unsafe impl Events for Device {
         let api = &*self.api;
         // SAFETY: both are live, and the event's last recording and its waits have finished.
         unsafe {
-            let (Event { signal, timer }, mut list) =
-                (Event::of(event), Queue::of(queue).list.lock());
+            let (Event { signal, timer }, mut list) = (
+                handle::borrow::<Event>(event.0),
+                handle::borrow::<Queue>(queue.0).list.lock(),
+            );
             signal.reset(api)?;
             let Some(Timer { stamp, queued }) = timer else {
                 return list.signal(api, *signal);
@@ -230,26 +224,31 @@ unsafe impl Events for Device {
     unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         // SAFETY: both are live, and of one context.
         unsafe {
-            Queue::of(queue)
+            handle::borrow::<Queue>(queue.0)
                 .list
                 .lock()
-                .wait_for(&self.api, Event::of(event).signal)
+                .wait_for(&self.api, handle::borrow::<Event>(event.0).signal)
         }
     }
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
         // SAFETY: the event is live.
-        unsafe { Event::of(event).signal.wait(&self.api, 0) }
+        unsafe { handle::borrow::<Event>(event.0).signal.wait(&self.api, 0) }
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the event is live.
-        unsafe { Event::of(event).signal.finish(&self.api) }
+        unsafe { handle::borrow::<Event>(event.0).signal.finish(&self.api) }
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
         // SAFETY: both are live and have finished.
-        let (start, end) = unsafe { (Event::of(start).reading()?, Event::of(end).reading()?) };
+        let (start, end) = unsafe {
+            (
+                handle::borrow::<Event>(start.0).reading()?,
+                handle::borrow::<Event>(end.0).reading()?,
+            )
+        };
         Ok(self.gpu().clock.between(start, end))
     }
 }

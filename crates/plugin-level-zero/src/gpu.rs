@@ -2,9 +2,10 @@
 
 use crate::clock::Clock;
 use crate::driver::Driver;
-use crate::status::{call, list, text};
+use crate::status::list;
 use level_zero_sys::*;
 use offload_image::Target;
+use offload_support::{call, text};
 use plugin_core::Result;
 use plugin_core::backend::{Detail, DeviceInfo};
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// `None` for another kind of device, such as an NPU.
+    /// Describes a device, or returns `None` if it is no GPU but, say, an NPU.
     pub fn describe(driver: Arc<Driver>, handle: ze_device_handle_t) -> Result<Option<Self>> {
         let api = &driver.api;
         let mut ip = ze_device_ip_version_ext_t::default();
@@ -33,7 +34,7 @@ impl Gpu {
         if driver.has_extension(ZE_DEVICE_IP_VERSION_EXT_NAME) {
             device.pNext = (&raw mut ip).cast();
         }
-        // The older tag gives the timer's period in whole nanoseconds, which is too coarse.
+        // With the older structure type, the driver gives the timer's period in whole nanoseconds, which is too coarse.
         if driver.api_version >= make_version(1, 2) {
             device.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
         }
@@ -56,7 +57,7 @@ impl Gpu {
         // Intel's compiler takes newer SPIR-V than its driver states, so the target sets no limit.
         let has_fp64 = module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0;
         let target = Target::intel((ip.ipVersion != 0).then_some(ip.ipVersion)).with_fp64(has_fp64);
-        let mut info = DeviceInfo::new(text(&device.name), target);
+        let mut info = DeviceInfo::new(text::from_driver(&device.name), target);
         info.vendor = match device.vendorId {
             INTEL => "Intel".to_owned(),
             other => format!("{other:#06x}"),

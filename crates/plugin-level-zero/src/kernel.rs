@@ -1,11 +1,12 @@
 //! A kernel, and splitting a launch's argument block for it.
 
 use crate::list::NO_EVENT;
-use crate::status::call;
+use crate::status::Loader;
 use level_zero_sys::*;
 use offload_image::{KernelInfo, Param, ParamKind};
+use offload_support::call;
 use parking_lot::Mutex;
-use plugin_core::backend::{KernelHandle, Launch};
+use plugin_core::backend::Launch;
 use plugin_core::{Result, error};
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
@@ -22,7 +23,7 @@ impl Kernel {
     /// # Safety
     /// `module` is live.
     pub unsafe fn new(
-        api: &Api,
+        api: &Loader,
         module: ze_module_handle_t,
         info: &KernelInfo,
     ) -> Result<(Self, ze_kernel_properties_t)> {
@@ -36,7 +37,8 @@ impl Kernel {
             pKernelName: name.as_ptr(),
             ..Default::default()
         };
-        // A struct or a buffer may hold any address, and the driver maps only what it is told of.
+        // A kernel may follow any address that a struct or a buffer holds. Without these flags the
+        // driver would map only the allocations that the arguments name.
         let indirect = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
@@ -57,13 +59,6 @@ impl Kernel {
         Ok((kernel, properties))
     }
 
-    /// # Safety
-    /// `handle` is live, and stays so while the result is in use.
-    pub unsafe fn of<'a>(handle: KernelHandle) -> &'a Self {
-        // SAFETY: the handle is the address of a kernel that its program owns.
-        unsafe { &*(handle.0 as *const Self) }
-    }
-
     /// The values of the launch's pointer parameters.
     pub fn addresses(&self, launch: &Launch<'_>) -> impl Iterator<Item = usize> {
         let pointers = self
@@ -77,7 +72,7 @@ impl Kernel {
     /// `list` is live and in no other call, and the kernel is sound with these arguments.
     pub unsafe fn append(
         &self,
-        api: &Api,
+        api: &Loader,
         list: ze_command_list_handle_t,
         launch: &Launch<'_>,
     ) -> Result<()> {
@@ -95,7 +90,7 @@ impl Kernel {
             let address = word(bytes);
             let (size, value): (usize, *const c_void) = match param.kind {
                 ParamKind::SharedPointer => (launch.shared_bytes as usize, null()),
-                // Old drivers look every address up, and know a null one only in this form.
+                // Old drivers look every address up, and accept a null one only as a missing value.
                 ParamKind::Pointer if address == 0 => (bytes.len(), null()),
                 // The driver reads an address as an aligned word.
                 _ if bytes.len() == size_of::<usize>() => {
@@ -134,8 +129,8 @@ impl Kernel {
     }
 
     /// # Safety
-    /// No unfinished work uses the kernel, and it is not used again.
-    pub unsafe fn destroy(&self, api: &Api) -> Result<()> {
+    /// No unfinished work uses the kernel.
+    pub unsafe fn destroy(self, api: &Loader) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { call!(api, zeKernelDestroy(self.handle)) }
     }
@@ -145,7 +140,7 @@ fn argument<'a>(launch: &Launch<'a>, param: &Param) -> &'a [u8] {
     &launch.arguments[param.offset as usize..][..param.size as usize]
 }
 
-/// 0 unless `bytes` are as many as an address has.
+/// `bytes` as an address, or 0 if they have another size.
 fn word(bytes: &[u8]) -> usize {
     bytes.try_into().map_or(0, usize::from_ne_bytes)
 }

@@ -3,8 +3,9 @@
 use crate::device::Device;
 use crate::driver::ListSynchronize;
 use crate::events::Signal;
-use crate::status::{call, check, is_ready};
+use crate::status::{Loader, check, is_ready};
 use level_zero_sys::*;
+use offload_support::call;
 use plugin_core::{Result, error};
 use std::ptr::null_mut;
 
@@ -26,7 +27,7 @@ enum Order {
 struct Barriers {
     /// A command has been added since the last barrier.
     is_open: bool,
-    /// Put at the end of the list to learn when that is reached.
+    /// An event that `is_idle` adds at the end of the list, to learn when the work before it is done.
     marker: Signal,
     marker_is_pending: bool,
     has_unmarked_work: bool,
@@ -116,7 +117,7 @@ impl List {
     #[inline]
     pub fn add(
         &mut self,
-        api: &Api,
+        api: &Loader,
         append: impl FnOnce(ze_command_list_handle_t) -> Result<()>,
     ) -> Result<()> {
         if let Order::Barriers(barriers) = &mut self.order {
@@ -133,7 +134,7 @@ impl List {
     ///
     /// # Safety
     /// `signal` is reset, and stays live until then.
-    pub unsafe fn signal(&mut self, api: &Api, signal: Signal) -> Result<()> {
+    pub unsafe fn signal(&mut self, api: &Loader, signal: Signal) -> Result<()> {
         // SAFETY: the list is live, and the caller vouches for the event.
         unsafe { barrier(api, self.handle, signal.handle)? };
         if let Order::Barriers(barriers) = &mut self.order {
@@ -146,7 +147,7 @@ impl List {
     ///
     /// # Safety
     /// `signal` is of this context, and is neither reset nor destroyed until the wait has finished.
-    pub unsafe fn wait_for(&mut self, api: &Api, signal: Signal) -> Result<()> {
+    pub unsafe fn wait_for(&mut self, api: &Loader, signal: Signal) -> Result<()> {
         let mut event = signal.handle;
         // SAFETY: the caller vouches for the event.
         self.add(api, |list| unsafe {
@@ -154,7 +155,7 @@ impl List {
         })
     }
 
-    pub fn is_idle(&mut self, api: &Api) -> Result<bool> {
+    pub fn is_idle(&mut self, api: &Loader) -> Result<bool> {
         let barriers = match &mut self.order {
             Order::Barriers(barriers) => barriers,
             Order::Driver(synchronize) => {
@@ -209,7 +210,7 @@ impl List {
 /// # Safety
 /// `list` is live and in no other call. `signal` is null, or reset and live until it is reached.
 unsafe fn barrier(
-    api: &Api,
+    api: &Loader,
     list: ze_command_list_handle_t,
     signal: ze_event_handle_t,
 ) -> Result<()> {

@@ -1,14 +1,13 @@
 //! Device, host and shared allocations.
 
 use crate::device::{Context, Device};
-use crate::status::{call, check};
+use crate::status::check;
 use level_zero_sys::*;
-use plugin_core::backend::{Memory, MemoryKind};
+use offload_support::call;
+use plugin_core::backend::{ALIGNMENT, Memory, MemoryKind};
 use plugin_core::{Result, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
-
-const ALIGNMENT: usize = 256;
 
 impl Context {
     pub fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
@@ -46,7 +45,8 @@ impl Device {
                 api,
                 zeMemAllocDevice(context, &desc, bytes, ALIGNMENT, gpu, &mut pointer)
             )?;
-            // Otherwise the driver finds pages at first use, and a lack of them fails a later launch.
+            // Without this call the driver takes the pages at first use, so that a lack of memory
+            // would fail a later launch instead of this allocation.
             match (api.zeContextMakeMemoryResident)(context, gpu, pointer, bytes) {
                 // Not every driver manages residency.
                 ZE_RESULT_ERROR_UNINITIALIZED | ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => {}
@@ -86,10 +86,8 @@ unsafe impl Memory for Device {
         match kind {
             MemoryKind::Device => self.allocate_resident(bytes),
             MemoryKind::Managed if self.gpu().shares_managed_memory => self.allocate_shared(bytes),
-            // Otherwise the driver moves all shared memory to the GPU as a kernel is queued, and
-            // loses what a host callback or another thread writes before that kernel ends.
-            MemoryKind::Pinned | MemoryKind::Managed => self.context.allocate_pinned(bytes),
-            _ => Err(error!(Unsupported, "Level Zero has no {kind:?} memory")),
+            MemoryKind::Pinned => self.context.allocate_pinned(bytes),
+            _ => Err(error!(Unsupported, "this GPU has no {kind:?} memory")),
         }
     }
 

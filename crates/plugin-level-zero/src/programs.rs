@@ -2,9 +2,10 @@
 
 use crate::device::Device;
 use crate::kernel::Kernel;
-use crate::status::{call, check, text};
+use crate::status::{Loader, check};
 use level_zero_sys::*;
 use offload_image::{Format, KernelInfo};
+use offload_support::{call, handle, text};
 use parking_lot::Mutex;
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
@@ -12,25 +13,15 @@ use plugin_core::backend::{
 use plugin_core::{Error, Result, error};
 use std::ffi::CString;
 use std::ptr::null_mut;
-use std::sync::Arc;
 
-/// Without it the compiler keeps no symbols for variables.
+/// The build option without which the compiler keeps no symbols for variables.
 const EXPORT_GLOBALS: &str = "-ze-take-global-address";
 
 struct Program {
     module: ze_module_handle_t,
     /// A module with undefined symbols builds, and only this log says why its kernels do not.
     log: String,
-    kernels: Mutex<Vec<Arc<Kernel>>>,
-}
-
-impl Program {
-    /// # Safety
-    /// `handle` is live, and stays so while the result is in use.
-    unsafe fn of<'a>(handle: ProgramHandle) -> &'a Self {
-        // SAFETY: `load` made the handle from a box.
-        unsafe { &*(handle.0 as *const Self) }
-    }
+    kernels: Mutex<Vec<KernelHandle>>,
 }
 
 // SAFETY: a program owns its kernels, which do not move.
@@ -75,15 +66,17 @@ unsafe impl Kernels for Device {
             log,
             kernels: Mutex::default(),
         };
-        Ok(ProgramHandle(Box::into_raw(Box::new(program)) as usize))
+        Ok(ProgramHandle(handle::new(program)))
     }
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
-        // SAFETY: the handle is a live box that no work uses. Kernels go before their module.
+        // SAFETY: the handle is live, and no work uses it. Kernels are destroyed before their module.
         unsafe {
-            let program = Box::from_raw(program.0 as *mut Program);
+            let program = handle::take::<Program>(program.0);
             let kernels = program.kernels.lock();
-            let destroyed = kernels.iter().map(|kernel| kernel.destroy(&self.api));
+            let destroyed = kernels
+                .iter()
+                .map(|kernel| handle::take::<Kernel>(kernel.0).destroy(&self.api));
             let destroyed = destroyed.fold(Ok(()), Result::and);
             destroyed.and(call!(self.api, zeModuleDestroy(program.module)))
         }
@@ -91,12 +84,11 @@ unsafe impl Kernels for Device {
 
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
         // SAFETY: the program is live.
-        let program = unsafe { Program::of(program) };
+        let program = unsafe { handle::borrow::<Program>(program.0) };
         // SAFETY: so is its module.
         let (kernel, properties) = unsafe { Kernel::new(&self.api, program.module, info) }
             .map_err(|error| with_log(error, &program.log))?;
-        let kernel = Arc::new(kernel);
-        let handle = KernelHandle(Arc::as_ptr(&kernel) as usize);
+        let kernel = KernelHandle(handle::new(kernel));
         program.kernels.lock().push(kernel);
         // A kernel that the compiler gave narrow sub-groups or many registers takes smaller groups.
         let device_items = self.gpu().info.limits.group_items;
@@ -107,7 +99,7 @@ unsafe impl Kernels for Device {
             0 => device_items,
             items => items.min(device_items),
         };
-        Ok(KernelRecord::new(handle, items, properties.localMemSize))
+        Ok(KernelRecord::new(kernel, items, properties.localMemSize))
     }
 }
 
@@ -120,7 +112,7 @@ unsafe impl GlobalHandler for Device {
         let (mut bytes, mut pointer) = (0, null_mut());
         // SAFETY: the program is live.
         let status = unsafe {
-            let module = Program::of(program).module;
+            let module = handle::borrow::<Program>(program.0).module;
             (self.api.zeModuleGetGlobalPointer)(module, name.as_ptr(), &mut bytes, &mut pointer)
         };
         // Old drivers give the second status for an unknown name.
@@ -139,7 +131,7 @@ unsafe impl GlobalHandler for Device {
 ///
 /// # Safety
 /// `log` is null or live.
-unsafe fn take_log(api: &Api, log: ze_module_build_log_handle_t) -> String {
+unsafe fn take_log(api: &Loader, log: ze_module_build_log_handle_t) -> String {
     if log == Default::default() {
         return String::new();
     }
@@ -152,13 +144,17 @@ unsafe fn take_log(api: &Api, log: ze_module_build_log_handle_t) -> String {
             _ = (api.zeModuleBuildLogGetString)(log, &mut size, bytes.as_mut_ptr().cast());
         }
         _ = (api.zeModuleBuildLogDestroy)(log);
-        text(&bytes)
+        text::from_driver(&bytes)
     }
 }
 
 fn with_log(error: Error, log: &str) -> Error {
-    match log {
-        "" => error,
-        _ => Error::new(error.kind(), format!("{error}; the compiler's log:\n{log}")),
+    if log.is_empty() {
+        return error;
+    }
+    let logged = Error::new(error.kind(), format!("{error}; the compiler's log:\n{log}"));
+    match error.driver_status() {
+        Some(status) => logged.with_driver_status(status),
+        None => logged,
     }
 }

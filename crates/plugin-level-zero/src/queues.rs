@@ -4,19 +4,19 @@ use crate::callbacks::Callbacks;
 use crate::device::Device;
 use crate::kernel::Kernel;
 use crate::list::{List, NO_EVENT};
-use crate::status::call;
 use level_zero_sys::ze_command_list_handle_t;
+use offload_support::{call, handle};
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-/// The longest pattern that OpenCL, which shares the driver's fill kernels, requires of them.
+/// The longest fill pattern. The driver's fill kernels also serve OpenCL, which requires no more.
 const MAX_PATTERN_BYTES: usize = 128;
 
 pub struct Queue {
-    /// Locked because the driver's test for idleness changes the list as well.
+    /// It is locked because `is_idle` may run during an addition, and also changes the list.
     pub list: Mutex<List>,
     callbacks: Callbacks,
 }
@@ -25,16 +25,9 @@ impl Queue {
     fn create(device: &Device, list: List, faults: FaultSink) -> QueueHandle {
         let queue = Self {
             list: Mutex::new(list),
-            callbacks: Callbacks::new(device.api.clone(), faults),
+            callbacks: Callbacks::new(device, faults),
         };
-        QueueHandle(Box::into_raw(Box::new(queue)) as usize)
-    }
-
-    /// # Safety
-    /// `handle` is live, and stays so while the result is in use.
-    pub unsafe fn of<'a>(handle: QueueHandle) -> &'a Self {
-        // SAFETY: `create` made the handle from a box.
-        unsafe { &*(handle.0 as *const Self) }
+        QueueHandle(handle::new(queue))
     }
 }
 
@@ -53,13 +46,16 @@ unsafe impl Queues for Device {
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
         // SAFETY: the queue is live.
-        unsafe { Queue::of(queue) }.list.lock().native()
+        unsafe { handle::borrow::<Queue>(queue.0) }
+            .list
+            .lock()
+            .native()
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
-        // SAFETY: the handle is a live box, whose work has finished.
+        // SAFETY: the handle is live, and its work has finished.
         unsafe {
-            let Queue { list, callbacks } = *Box::from_raw(queue.0 as *mut Queue);
+            let Queue { list, callbacks } = handle::take(queue.0);
             let destroyed = list.into_inner().destroy(self);
             destroyed.and(callbacks.destroy(self))
         }
@@ -67,7 +63,7 @@ unsafe impl Queues for Device {
 
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         // SAFETY: the queue is live.
-        let list = unsafe { Queue::of(queue) }.list.try_lock();
+        let list = unsafe { handle::borrow::<Queue>(queue.0) }.list.try_lock();
         // Adding can block on an old driver, so a list that is in use counts as busy.
         list.map_or(Ok(false), |mut list| list.is_idle(&self.api))
     }
@@ -75,10 +71,10 @@ unsafe impl Queues for Device {
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the handles are live, and the caller vouches for the arguments.
         unsafe {
-            let kernel = Kernel::of(launch.kernel);
+            let kernel = handle::borrow::<Kernel>(launch.kernel.0);
             let registrations = &self.context.registrations;
             registrations.check_kernel_reaches(kernel.addresses(launch))?;
-            let mut list = Queue::of(queue).list.lock();
+            let mut list = handle::borrow::<Queue>(queue.0).list.lock();
             list.add(&self.api, |list| kernel.append(&self.api, list, launch))
         }
     }
@@ -94,12 +90,23 @@ unsafe impl Queues for Device {
         let (api, to, from) = (&*self.api, to as *mut c_void, from as *const c_void);
         // SAFETY: the queue is live, and the ranges stay valid until the copy has finished.
         unsafe {
-            Queue::of(queue).list.lock().add(api, |list| {
-                call!(
-                    api,
-                    zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut())
-                )
-            })
+            handle::borrow::<Queue>(queue.0)
+                .list
+                .lock()
+                .add(api, |list| {
+                    call!(
+                        api,
+                        zeCommandListAppendMemoryCopy(
+                            list,
+                            to,
+                            from,
+                            bytes,
+                            NO_EVENT,
+                            0,
+                            null_mut()
+                        )
+                    )
+                })
         }
     }
 
@@ -122,27 +129,35 @@ unsafe impl Queues for Device {
         let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the queue is live, and the range stays valid until the fill has finished.
         unsafe {
-            Queue::of(queue).list.lock().add(api, |list| {
-                call!(
-                    api,
-                    zeCommandListAppendMemoryFill(
-                        list,
-                        to,
-                        pattern,
-                        length,
-                        bytes,
-                        NO_EVENT,
-                        0,
-                        null_mut()
+            handle::borrow::<Queue>(queue.0)
+                .list
+                .lock()
+                .add(api, |list| {
+                    call!(
+                        api,
+                        zeCommandListAppendMemoryFill(
+                            list,
+                            to,
+                            pattern,
+                            length,
+                            bytes,
+                            NO_EVENT,
+                            0,
+                            null_mut()
+                        )
                     )
-                )
-            })
+                })
         }
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
         // SAFETY: the queue is live.
-        let queue = unsafe { Queue::of(queue) };
+        let queue = unsafe { handle::borrow::<Queue>(queue.0) };
         queue.callbacks.add(self, &mut queue.list.lock(), callback)
+    }
+
+    // A lost device has been reset, which ends its kernels and copies. Only callbacks can go on.
+    fn has_stopped(&self) -> bool {
+        self.running_callbacks.stop()
     }
 }

@@ -6,8 +6,9 @@
 
 use crate::device::Context;
 use crate::driver::Driver;
-use crate::status::{call, check};
+use crate::status::check;
 use level_zero_sys::*;
+use offload_support::call;
 use parking_lot::{Mutex, RwLock};
 use plugin_core::{Result, error};
 use std::collections::BTreeMap;
@@ -23,7 +24,7 @@ pub struct Registrations {
     mapped: Mutex<BTreeMap<usize, Mapping>>,
     /// The end of each range.
     imported: RwLock<BTreeMap<usize, usize>>,
-    /// Spares most launches that lock.
+    /// Whether `imported` has any range, so that most launches need not lock it.
     has_imports: AtomicBool,
 }
 

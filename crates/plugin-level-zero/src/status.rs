@@ -1,15 +1,28 @@
-//! Calling the driver, and turning what it returns into errors and text.
+//! Calling the driver, and turning what it returns into errors.
 
 use level_zero_sys::*;
 use plugin_core::{Error, ErrorKind, Result};
+use std::ops::Deref;
 
-/// Calls a function of the table. It belongs in an `unsafe` block.
-macro_rules! call {
-    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        $crate::status::check(stringify!($function), ($api.$function)($($argument),*))
-    };
+/// The functions of Level Zero's loader, in the form that `call!` takes.
+#[derive(Debug)]
+pub struct Loader(pub Api);
+
+impl Deref for Loader {
+    type Target = Api;
+
+    #[inline]
+    fn deref(&self) -> &Api {
+        &self.0
+    }
 }
-pub(crate) use call;
+
+impl Loader {
+    #[inline]
+    pub fn check(&self, function: &str, status: ze_result_t) -> Result<()> {
+        check(function, status)
+    }
+}
 
 #[inline]
 pub fn check(function: &str, status: ze_result_t) -> Result<()> {
@@ -44,7 +57,7 @@ pub fn failure(function: &str, status: ze_result_t) -> Error {
         ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => ErrorKind::Unsupported,
         _ => ErrorKind::Driver,
     };
-    Error::new(kind, format!("{function} failed with {status}"))
+    Error::new(kind, format!("{function} failed with {status}")).with_driver_status(status.0)
 }
 
 /// Asks `query` for a count, and then for that many items.
@@ -57,28 +70,4 @@ pub fn list<T: Clone + Default>(query: impl Fn(&mut u32, *mut T) -> Result<()>) 
         items.truncate(count as usize);
     }
     Ok(items)
-}
-
-/// The text before the first NUL, safe to print: a compiler's log quotes names from the image.
-pub fn text(bytes: &[u8]) -> String {
-    let bytes = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
-    let mut text = String::new();
-    for character in String::from_utf8_lossy(bytes).trim().chars() {
-        if character.is_control() && character != '\n' {
-            text.extend(character.escape_default());
-        } else {
-            text.push(character);
-        }
-    }
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_log_keeps_its_lines_but_no_terminal_codes() {
-        assert_eq!(text(b"a\x1b[2J\nb\n\0junk"), "a\\u{1b}[2J\nb");
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::argument::Given;
 use anyhow::Result;
-use offload::{Argument, AsArgument, Buffer, Device, Grid, Kernel, Loop, Queue, RawPointer};
+use offload::{Argument, Buffer, Device, Grid, Kernel, Loop, Queue, RawPointer};
 use std::time::Duration;
 
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl<'a> Launcher<'a> {
                     Argument::write(memory)
                 }
                 (Given::Value { bytes, .. }, _) => Argument::bytes(bytes),
-                _ => RawPointer(0).as_argument(),
+                _ => Argument::pointer(RawPointer(0)),
             });
         }
         let start = queue.record_timed()?;

@@ -2,19 +2,19 @@
 
 use super::{bundle, run, scan};
 use crate::Format;
+use crate::code::elf::ET_REL;
+use crate::code::elf::{Elf, Section};
+use crate::code::{self, host};
 use crate::error::{Result, printable};
-use crate::formats::elf::{Elf, Section};
-use crate::formats::{self, host};
 use crate::image::Code;
 use crate::source::Region;
 use crate::walk::Walker;
 use serde::Deserialize;
 
-const ET_REL: u16 = 1;
-const SHT_PROGBITS: u32 = 1;
+const SHT_PROGBITS: u32 = object::elf::SHT_PROGBITS.0;
 const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
-const SHF_ALLOC: u64 = 2;
-const SHF_EXECINSTR: u64 = 4;
+const SHF_ALLOC: u64 = object::elf::SHF_ALLOC.0;
+const SHF_EXECINSTR: u64 = object::elf::SHF_EXECINSTR.0;
 const HIP_WRAPPER_BYTES: usize = 24;
 
 /// Reads a shared object, which is an image for the CPU if it has kernels and carries no others.
@@ -29,7 +29,7 @@ pub(super) fn read_shared_object<'a>(
         && !host::metadata(file.bytes)?.kernels.is_empty()
     {
         walker.add(
-            formats::identify(Format::Host, file.bytes)?,
+            code::identify(Format::Host, file.bytes)?,
             file.span(),
             file.start,
         )?;
@@ -135,7 +135,7 @@ fn note_kpack(walker: &mut Walker, elf: &Elf) -> bool {
         return false;
     }
     let reference =
-        reference.and_then(|section| formats::message_pack::<KpackReference>(section.bytes).ok());
+        reference.and_then(|section| code::message_pack::<KpackReference>(section.bytes).ok());
     let paths = reference
         .map(|reference| format!(": {}", printable(reference.kpack_search_paths.join(", "))));
     walker.note(format_args!(

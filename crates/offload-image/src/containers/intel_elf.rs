@@ -2,8 +2,8 @@
 
 use super::{build_options, read_payload};
 use crate::bytes::{Bytes, until_nul};
+use crate::code::elf::{self, Elf};
 use crate::error::{Result, ensure, printable};
-use crate::formats::elf::{self, Elf};
 use crate::source::Region;
 use crate::walk::Walker;
 use std::collections::HashMap;

@@ -11,8 +11,8 @@ mod scan;
 mod wheel;
 
 use crate::bytes::Bytes;
+use crate::code::{self, bitcode, elf, sniff};
 use crate::error::{Error, Result, printable};
-use crate::formats::{self, bitcode, elf, sniff};
 use crate::source::{Region, ZSTD_MAGIC};
 use crate::walk::Walker;
 use crate::{Format, Metadata, Vendor};
@@ -116,7 +116,7 @@ fn is_plain_host_bitcode(bytes: &[u8]) -> bool {
 pub(crate) fn read_payload<'a>(walker: &mut Walker<'a, '_>, region: Region<'a, '_>) -> Result<()> {
     walker.descend(region, |walker| match kind_of(region.bytes) {
         Some(Kind::Image(format)) => {
-            let identity = formats::identify(format, region.bytes);
+            let identity = code::identify(format, region.bytes);
             let identity =
                 identity.map_err(|error| error.within(format_args!("{format} image")))?;
             walker.add(identity, region.span(), region.start).map(drop)

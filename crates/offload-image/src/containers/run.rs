@@ -3,8 +3,8 @@
 use super::{Kind, archive, bundle, fatbin, kind_of, offload_binary, read_payload, scan, unknown};
 use crate::Format;
 use crate::bytes::until_nul;
+use crate::code::{elf::Elf, spirv};
 use crate::error::{Error, Result, bail};
-use crate::formats::{elf::Elf, spirv};
 use crate::source::{Method, Region, zstd_frame};
 use crate::walk::Walker;
 

@@ -2,8 +2,8 @@
 
 use super::{bundle, fatbin, offload_binary, run};
 use crate::Format;
+use crate::code::{elf, sniff, spirv};
 use crate::error::Result;
-use crate::formats::{elf, sniff, spirv};
 use crate::source::Region;
 use crate::walk::Walker;
 use memchr::memmem::Finder;

@@ -7,7 +7,7 @@ mod rules;
 pub use reason::Reason;
 pub(crate) use rules::serves;
 
-use crate::formats::cubin;
+use crate::code::cubin;
 use crate::{Contents, Format, Image, Target};
 use rules::Rank;
 use std::cmp::{Ordering, Reverse};

@@ -1,8 +1,8 @@
 use super::HipDevice;
-use super::api::call;
-use cubecl_hip_sys::*;
-use plugin_core::Result;
+use super::sys::*;
+use offload_support::call;
 use plugin_core::backend::{Memory, MemoryKind};
+use plugin_core::{Result, error};
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
@@ -21,7 +21,8 @@ unsafe impl Memory for HipDevice {
                     api,
                     hipMallocManaged(&mut address, bytes, hipMemAttachGlobal)
                 ),
-                _ => call!(api, hipHostMalloc(&mut address, bytes, PINNED)),
+                MemoryKind::Pinned => call!(api, hipHostMalloc(&mut address, bytes, PINNED)),
+                _ => Err(error!(Unsupported, "HIP has no {kind:?} memory")),
             }
         })?;
         Ok(address as usize)
@@ -66,7 +67,7 @@ unsafe impl Memory for HipDevice {
                 api.answer(
                     "hipDeviceEnablePeerAccess",
                     status,
-                    hipError_t_hipErrorPeerAccessAlreadyEnabled,
+                    hipErrorPeerAccessAlreadyEnabled,
                 )?;
             }
             Ok(())

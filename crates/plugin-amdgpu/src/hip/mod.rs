@@ -1,26 +1,39 @@
-//! The HIP driver: each method is one of HIP's functions.
+//! The HIP driver: most methods are one call of HIP's.
 
 mod api;
+mod events;
+mod exit;
 mod memory;
 mod programs;
 mod queues;
+mod streams;
+mod sys;
 
 use crate::{DYNAMIC_STACK_BYTES, Listed, system};
-use api::{Api, call};
-use cubecl_hip_sys::*;
+use api::Api;
+use offload_support::{HostWork, call};
 use plugin_core::Result;
 use plugin_core::backend::{
     Abilities, Detail, Device, DeviceInfo, Graphs, Unavailable, UnavailableCause,
 };
 use std::ffi::c_int;
 use std::sync::Arc;
+use streams::OwnStreams;
+use sys::*;
 
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
 const FIRST_WITH_GENERIC_TARGETS: (c_int, c_int) = (6, 4);
 
 pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
-    list(Arc::new(Api::load()?))
-        .map_err(|error| system::explain(UnavailableCause::DriverFailed, error))
+    let library = system::open_rocm_library(&["libamdhip64.so.7", "libamdhip64.so.6"])?;
+    // SAFETY: these are the names of HIP's library.
+    let api = Arc::new(unsafe { Api::load(&library) }?);
+    let gpus = list(api).map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;
+    if !gpus.is_empty() {
+        // SAFETY: the library is HIP's, and has listed its devices.
+        unsafe { exit::wait_for_event_thread_at_exit(&library) };
+    }
+    Ok(gpus)
 }
 
 fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
@@ -28,7 +41,7 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
     // SAFETY: each call writes one integer.
     unsafe {
         let status = (api.hipGetDeviceCount)(&mut count);
-        if !api.answer("hipGetDeviceCount", status, hipError_t_hipErrorNoDevice)? {
+        if !api.answer("hipGetDeviceCount", status, hipErrorNoDevice)? {
             return Ok(Vec::new());
         }
         call!(api, hipRuntimeGetVersion(&mut version))?;
@@ -41,7 +54,9 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
             call!(api, hipGetDevicePropertiesR0600(&mut properties, ordinal))?;
             properties
         };
-        let text = |field: &[std::ffi::c_char]| system::text(bytemuck::cast_slice(field));
+        let text = |field: &[std::ffi::c_char]| {
+            offload_support::text::from_driver(bytemuck::cast_slice(field))
+        };
         let mut info = system::describe(
             text(&properties.name),
             &text(&properties.gcnArchName),
@@ -53,7 +68,7 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         info.memory_bytes = properties.totalGlobalMem as u64;
         info.compute_units = properties.multiProcessorCount as u32;
         info.warp_size = properties.warpSize as u32;
-        // `hipModuleLaunchKernel` takes no longer ids on any GPU, whatever the properties say.
+        // `hipModuleLaunchKernel` limits the y and z ids to 16 bits, whatever the properties say.
         let groups: [u32; 3] = std::array::from_fn(|axis| {
             system::GRID_OF_SHORT_IDS[axis].min(properties.maxGridSize[axis] as u32)
         });
@@ -66,6 +81,8 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         let device = HipDevice {
             api: Arc::clone(&api),
             ordinal,
+            own_streams: Arc::default(),
+            running_callbacks: HostWork::default(),
         };
         Ok(Box::new(ListedDevice { device, info }))
     };
@@ -85,12 +102,12 @@ impl Listed for ListedDevice {
 
     fn detail(&self, detail: Detail) -> Option<u64> {
         let attribute = match detail {
-            Detail::ClockMhz => hipDeviceAttribute_t_hipDeviceAttributeClockRate,
-            Detail::MemoryClockMhz => hipDeviceAttribute_t_hipDeviceAttributeMemoryClockRate,
-            Detail::TimestampHz => hipDeviceAttribute_t_hipDeviceAttributeWallClockRate,
+            Detail::ClockMhz => hipDeviceAttributeClockRate,
+            Detail::MemoryClockMhz => hipDeviceAttributeMemoryClockRate,
+            Detail::TimestampHz => hipDeviceAttributeWallClockRate,
             _ => return None,
         };
-        let (HipDevice { api, ordinal }, mut kilohertz) = (&self.device, 0);
+        let (HipDevice { api, ordinal, .. }, mut kilohertz) = (&self.device, 0);
         // SAFETY: the call writes one integer.
         unsafe {
             call!(
@@ -109,17 +126,16 @@ impl Listed for ListedDevice {
 
     fn start(&self) -> Result<Box<dyn Device>> {
         // HIP's own default of 1 KiB is too little for the kernels that run under HSA.
-        let (limit, wanted, mut bytes) = (
-            hipLimit_t_hipLimitStackSize,
-            DYNAMIC_STACK_BYTES as usize,
-            0,
-        );
+        let (limit, wanted, mut bytes) = (hipLimitStackSize, DYNAMIC_STACK_BYTES as usize, 0);
         // SAFETY: these calls take and write only integers.
         self.device.enter(|api| unsafe {
             call!(api, hipDeviceGetLimit(&mut bytes, limit))?;
             call!(api, hipDeviceSetLimit(limit, bytes.max(wanted)))
         })?;
-        Ok(Box::new(self.device.clone()))
+        Ok(Box::new(HipDevice {
+            running_callbacks: HostWork::default(),
+            ..self.device.clone()
+        }))
     }
 }
 
@@ -127,6 +143,8 @@ impl Listed for ListedDevice {
 struct HipDevice {
     api: Arc<Api>,
     ordinal: c_int,
+    own_streams: Arc<OwnStreams>,
+    running_callbacks: HostWork,
 }
 
 impl HipDevice {
@@ -142,7 +160,7 @@ impl HipDevice {
             }
             call!(api, hipSetDevice(self.ordinal))?;
             let result = work(api);
-            // The work is queued or made by now, so a failure here must not disown it.
+            // The work has been done, so its result must be returned even if this call fails.
             _ = call!(api, hipSetDevice(previous));
             result
         }
@@ -152,6 +170,9 @@ impl HipDevice {
 impl Device for HipDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
+        abilities.domain = Arc::as_ptr(&self.api).addr();
+        abilities.peer_index = Some(self.ordinal as usize);
+        abilities.releases_wait_for_device = true;
         abilities.peers_need_own_allocations = true;
         abilities.runs_constructors = true;
         abilities

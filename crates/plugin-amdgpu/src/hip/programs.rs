@@ -1,15 +1,16 @@
 use super::HipDevice;
-use super::api::call;
+use super::sys::*;
 use crate::system::c_name;
-use cubecl_hip_sys::*;
 use offload_image::{KernelInfo, ParamKind};
+use offload_support::call;
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
 };
 use plugin_core::{Result, error};
 use std::ptr;
 
-/// HIP gives a `__local` pointer an aligned place of its own size, and the dynamic LDS follows that.
+/// The shared memory (LDS) that HIP can add for a `__local` pointer parameter. It reserves an aligned
+/// place as large as the pointer, and puts the dynamic shared memory after that.
 const SHARED_POINTER_LDS_BYTES: u32 = 32;
 
 // SAFETY: HIP's functions live as long as their module.
@@ -73,7 +74,7 @@ unsafe impl GlobalHandler for HipDevice {
             let status = unsafe {
                 (api.hipModuleGetGlobal)(&mut address, &mut bytes, program.0 as _, name.as_ptr())
             };
-            api.answer("hipModuleGetGlobal", status, hipError_t_hipErrorNotFound)
+            api.answer("hipModuleGetGlobal", status, hipErrorNotFound)
         })?;
         Ok(is_found.then_some(GlobalLocation {
             address: address as usize,

@@ -1,48 +1,40 @@
 use super::HipDevice;
-use super::api::call;
-use cubecl_hip_sys::*;
+use super::streams::Stream;
+use super::sys::*;
+use offload_support::{HostWork, call, handle};
 use plugin_core::Result;
-use plugin_core::backend::{
-    Callback, CopyKind, EventHandle, Events, FaultSink, Launch, QueueHandle, Queues,
-};
+use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
+use plugin_core::support::catch_panic;
 use std::ffi::c_void;
 use std::ptr;
-use std::time::{Duration, Instant};
-
-/// The keys of `hipModuleLaunchKernel`'s `extra` list, which are macros and so not in the bindings.
-const BUFFER_POINTER: usize = 1;
-const BUFFER_SIZE: usize = 2;
-const END: usize = 3;
-
-/// Between two looks at an event, a wait sleeps for this share of its length so far.
-const SLEEP_DIVISOR: u32 = 32;
-const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
-const LONGEST_SLEEP: Duration = Duration::from_millis(1);
-
-struct Stream {
-    raw: hipStream_t,
-    is_ours: bool,
-}
-
-impl Stream {
-    fn into_handle(self) -> QueueHandle {
-        QueueHandle(Box::into_raw(Box::new(self)) as usize)
-    }
-}
+use std::sync::Arc;
 
 /// # Safety
 /// `queue` is live.
 unsafe fn stream(queue: QueueHandle) -> hipStream_t {
-    // SAFETY: a handle is a leaked box.
-    unsafe { (*(queue.0 as *const Stream)).raw }
+    // SAFETY: the caller's promise.
+    unsafe { Stream::of(queue) }.raw()
 }
 
+/// What HIP holds for a callback until its stream reaches it.
+struct QueuedCallback {
+    callback: Callback,
+    running: HostWork,
+}
+
+/// Runs a callback, or drops it if the device has been found to have stopped.
+///
 /// # Safety
-/// `callback` is a leaked `Box<Callback>`, which this call takes.
-unsafe extern "C" fn run_callback(callback: *mut c_void) {
-    // SAFETY: the caller gives it up.
-    let callback: Box<Callback> = unsafe { Box::from_raw(callback.cast()) };
-    callback();
+/// `data` is the handle of a [`QueuedCallback`], and is not used again.
+unsafe extern "C" fn run_callback(data: *mut c_void) {
+    // SAFETY: the caller's promise.
+    let QueuedCallback { callback, running } = unsafe { handle::take(data.addr()) };
+    // Dropping it runs the user's destructors, which could panic.
+    _ = catch_panic("a host callback", move || {
+        if let Some(_unfinished) = running.begin() {
+            callback();
+        }
+    });
 }
 
 // SAFETY: HIP's streams are in order, start without a flush, and copy a launch's arguments.
@@ -56,15 +48,13 @@ unsafe impl Queues for HipDevice {
                 hipStreamCreateWithFlags(&mut raw, hipStreamNonBlocking)
             )
         })?;
-        Ok(Stream { raw, is_ours: true }.into_handle())
+        let stream = Stream::own(raw, &self.api, &self.own_streams);
+        Ok(QueueHandle(handle::new(stream)))
     }
 
     unsafe fn adopt_queue(&self, native: usize, _: FaultSink) -> Result<QueueHandle> {
-        Ok(Stream {
-            raw: native as _,
-            is_ours: false,
-        }
-        .into_handle())
+        let stream = Stream::adopt(native, &self.own_streams);
+        Ok(QueueHandle(handle::new(stream)))
     }
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
@@ -73,31 +63,27 @@ unsafe impl Queues for HipDevice {
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
-        // SAFETY: the caller gives up the handle, and the stream is idle.
-        unsafe {
-            match *Box::from_raw(queue.0 as *mut Stream) {
-                Stream { raw, is_ours: true } => call!(self.api, hipStreamDestroy(raw)),
-                _ => Ok(()),
-            }
-        }
+        // SAFETY: the caller gives up the handle.
+        drop(unsafe { handle::take::<Arc<Stream>>(queue.0) });
+        Ok(())
     }
 
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         self.enter(|api| {
             // SAFETY: the queue is live.
             let status = unsafe { (api.hipStreamQuery)(stream(queue)) };
-            api.answer("hipStreamQuery", status, hipError_t_hipErrorNotReady)
+            api.answer("hipStreamQuery", status, hipErrorNotReady)
         })
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
         let (arguments, bytes) = (launch.arguments.as_ptr(), launch.arguments.len());
         let mut extra: [*mut c_void; 5] = [
-            BUFFER_POINTER,
+            HIP_LAUNCH_PARAM_BUFFER_POINTER,
             arguments as usize,
-            BUFFER_SIZE,
+            HIP_LAUNCH_PARAM_BUFFER_SIZE,
             &raw const bytes as usize,
-            END,
+            HIP_LAUNCH_PARAM_END,
         ]
         .map(|word| word as _);
         let ([x, y, z], [width, height, depth]) = (launch.groups, launch.group_size);
@@ -130,7 +116,7 @@ unsafe impl Queues for HipDevice {
         bytes: usize,
         _: CopyKind,
     ) -> Result<()> {
-        let by_address = hipMemcpyKind_hipMemcpyDefault;
+        let by_address = hipMemcpyDefault;
         // SAFETY: the queue is live, and the caller vouches for the ranges.
         self.enter(|api| unsafe {
             call!(
@@ -169,72 +155,21 @@ unsafe impl Queues for HipDevice {
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
-        // SAFETY: the queue is live, and the box goes to HIP or, if that refuses it, is freed here.
+        let running = self.running_callbacks.clone();
+        // SAFETY: the queue is live. HIP owns `data` only if the call succeeds.
         self.enter(|api| unsafe {
-            let callback: *mut Callback = Box::into_raw(Box::new(callback));
+            let data = handle::new(QueuedCallback { callback, running });
             call!(
                 api,
-                hipLaunchHostFunc(stream(queue), Some(run_callback), callback.cast())
+                hipLaunchHostFunc(stream(queue), run_callback, data as *mut c_void)
             )
-            .inspect_err(|_| drop(Box::from_raw(callback)))
+            .inspect_err(|_| drop(handle::take::<QueuedCallback>(data)))
         })
     }
-}
 
-// SAFETY: HIP's events release at system scope unless a flag says otherwise.
-unsafe impl Events for HipDevice {
-    fn create_event(&self, timed: bool) -> Result<EventHandle> {
-        let flags = if timed { 0 } else { hipEventDisableTiming };
-        let mut event: hipEvent_t = ptr::null_mut();
-        // SAFETY: the call writes one handle.
-        self.enter(|api| unsafe { call!(api, hipEventCreateWithFlags(&mut event, flags)) })?;
-        Ok(EventHandle(event as usize))
-    }
-
-    unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
-        // SAFETY: the event is live and unused.
-        unsafe { call!(self.api, hipEventDestroy(event.0 as _)) }
-    }
-
-    unsafe fn record_event(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
-        // SAFETY: both are live.
-        self.enter(|api| unsafe { call!(api, hipEventRecord(event.0 as _, stream(queue))) })
-    }
-
-    unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
-        // SAFETY: both are live.
-        self.enter(|api| unsafe { call!(api, hipStreamWaitEvent(stream(queue), event.0 as _, 0)) })
-    }
-
-    unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
-        // SAFETY: the event is live.
-        let status = unsafe { (self.api.hipEventQuery)(event.0 as _) };
-        self.api
-            .answer("hipEventQuery", status, hipError_t_hipErrorNotReady)
-    }
-
-    /// `hipEventSynchronize` keeps the event locked, which would block whoever asks about it or
-    /// makes a queue wait for it.
-    unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
-        let start = Instant::now();
-        // SAFETY: the event is live.
-        while !unsafe { self.is_finished(event) }? {
-            std::thread::sleep(
-                (start.elapsed() / SLEEP_DIVISOR).clamp(SHORTEST_SLEEP, LONGEST_SLEEP),
-            );
-        }
-        Ok(())
-    }
-
-    unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
-        let mut milliseconds: f32 = 0.0;
-        // SAFETY: both are finished, timed events.
-        unsafe {
-            call!(
-                self.api,
-                hipEventElapsedTime(&mut milliseconds, start.0 as _, end.0 as _)
-            )
-        }?;
-        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    // HIP may never call back after a fault, so only callbacks that are running count.
+    // One that HIP starts after this call is dropped without running.
+    fn has_stopped(&self) -> bool {
+        self.running_callbacks.stop()
     }
 }

@@ -1,10 +1,11 @@
 //! Listing ROCr's GPUs and their memory pools.
 
-use super::api::{self, Api, call, collect, read, read_if_known};
+use super::api::{self, Api, collect, read, read_if_known};
 use super::device::HsaDevice;
 use crate::{Listed, system};
 use bytemuck::Pod;
 use hsa_sys::*;
+use offload_support::call;
 use plugin_core::backend::{Detail, Device, DeviceInfo, Unavailable, UnavailableCause};
 use plugin_core::{Result, error};
 
@@ -72,7 +73,7 @@ fn list(api: Api) -> Result<Vec<Box<dyn Listed>>> {
             _ => {}
         }
     }
-    // A processor that ROCr does not know has no ISA, and must not take the others with it.
+    // A processor that ROCr does not know has no ISA. It is left out, and the others still work.
     let mut usable: Vec<(Handle, Vec<String>, Pools)> = Vec::new();
     for gpu in gpus.into_iter().map(|gpu| Handle(api, gpu)) {
         let (isas, pools) = (gpu.isa_names()?, gpu.pools()?);
@@ -153,7 +154,7 @@ impl Handle {
             let length: u32 = read(|value| get(HSA_ISA_INFO_NAME_LENGTH, value))?;
             let mut name: Vec<u8> = vec![0; length as usize + 1];
             get(HSA_ISA_INFO_NAME, name.as_mut_ptr().cast())?;
-            Ok(system::text(&name))
+            Ok(offload_support::text::from_driver(&name))
         };
         // SAFETY: `collect` supplies the callback and its data.
         collect(|visit, data| unsafe { call!(api, hsa_agent_iterate_isas(agent, visit, data)) })?
@@ -255,7 +256,7 @@ impl Handle {
         unsafe {
             let text = |attribute| {
                 self.get::<[u8; 64]>(attribute)
-                    .map(|field| system::text(&field))
+                    .map(|field| offload_support::text::from_driver(&field))
             };
             let mut info = system::describe(
                 text(HSA_AMD_AGENT_INFO_PRODUCT_NAME)?,

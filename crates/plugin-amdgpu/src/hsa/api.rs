@@ -4,25 +4,42 @@ use super::health;
 use crate::system;
 use bytemuck::Pod;
 use hsa_sys::*;
+use offload_support::call;
 use parking_lot::Mutex;
 use plugin_core::backend::{Unavailable, UnavailableCause};
 use plugin_core::{Error, ErrorKind, Result};
 use std::ffi::{CStr, c_char, c_void};
+use std::ops::Deref;
 use std::ptr;
 
 const LIBRARY: &str = "libhsa-runtime64.so.1";
 
 /// A started ROCr. It is never shut down, since its event handlers cannot be removed and a lost
 /// GPU would block the shutdown.
-pub type Api = &'static Functions;
+pub type Api = &'static Rocr;
 
-/// Calls a function of ROCr that returns a status. The caller supplies the `unsafe`.
-macro_rules! call {
-    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        $crate::hsa::api::check($api, stringify!($name), ($api.$name)($($argument),*))
-    };
+/// A loaded ROCr, in the form that `call!` takes.
+#[derive(Debug)]
+pub struct Rocr(Functions);
+
+impl Deref for Rocr {
+    type Target = Functions;
+
+    #[inline]
+    fn deref(&self) -> &Functions {
+        &self.0
+    }
 }
-pub(super) use call;
+
+impl Rocr {
+    #[inline]
+    pub fn check(&self, function: &str, status: hsa_status_t) -> Result<()> {
+        match status {
+            HSA_STATUS_SUCCESS => Ok(()),
+            _ => Err(failure(self, function, status)),
+        }
+    }
+}
 
 pub fn start() -> Result<Api, Unavailable> {
     static STARTED: Mutex<Option<Api>> = Mutex::new(None);
@@ -31,14 +48,15 @@ pub fn start() -> Result<Api, Unavailable> {
         return Ok(api);
     }
     let library = system::open_rocm_library(&[LIBRARY])?;
-    // SAFETY: the library is ROCr.
-    let api = unsafe { Functions::load(library) }.map_err(|name| system::too_old(LIBRARY, name))?;
+    // SAFETY: the library is ROCr, and is never unmapped.
+    let functions = unsafe { Functions::find(|name| library.symbol(name)) };
+    let api = Rocr(functions.map_err(|name| system::too_old(LIBRARY, name))?);
     // SAFETY: the handler needs no data, and a successful start is undone once if it is refused.
     let outcome = unsafe {
-        call!(&api, hsa_init()).and_then(|()| {
+        call!(api, hsa_init()).and_then(|()| {
             let handler = health::on_system_event;
             call!(
-                &api,
+                api,
                 hsa_amd_register_system_event_handler(handler, ptr::null_mut())
             )
             .inspect_err(|_| _ = (api.hsa_shut_down)())
@@ -46,14 +64,6 @@ pub fn start() -> Result<Api, Unavailable> {
     };
     outcome.map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;
     Ok(*started.insert(Box::leak(Box::new(api))))
-}
-
-#[inline]
-pub fn check(api: &Functions, function: &str, status: hsa_status_t) -> Result<()> {
-    match status {
-        HSA_STATUS_SUCCESS => Ok(()),
-        _ => Err(failure(api, function, status)),
-    }
 }
 
 #[cold]
@@ -76,6 +86,7 @@ fn failure(api: &Functions, function: &str, status: hsa_status_t) -> Error {
         _ => ErrorKind::Driver,
     };
     Error::new(kind, format!("{function} gave {}", describe(api, status)))
+        .with_driver_status(status)
 }
 
 /// A status's number, and ROCr's words for it.
@@ -93,7 +104,7 @@ pub fn describe(api: &Functions, status: hsa_status_t) -> String {
     }
 }
 
-/// The value that one of the `get_info` functions writes.
+/// Returns the value that one of the `get_info` functions writes.
 pub fn read<T: Pod>(get: impl FnOnce(*mut c_void) -> Result<()>) -> Result<T> {
     let mut value = T::zeroed();
     get((&raw mut value).cast())?;
@@ -109,11 +120,11 @@ pub fn read_if_known<T: Pod>(
     let mut value = T::zeroed();
     match get((&raw mut value).cast()) {
         HSA_STATUS_ERROR_INVALID_ARGUMENT => Ok(None),
-        status => check(api, function, status).map(|()| Some(value)),
+        status => api.check(function, status).map(|()| Some(value)),
     }
 }
 
-/// All that one of the `iterate` functions visits.
+/// Collects the items that one of the `iterate` functions visits.
 pub fn collect<T>(iterate: impl FnOnce(Visitor<T>, *mut c_void) -> Result<()>) -> Result<Vec<T>> {
     unsafe extern "C" fn push<T>(item: T, items: *mut c_void) -> hsa_status_t {
         // SAFETY: `items` is the vector below, which nothing else uses during the walk.

@@ -2,34 +2,26 @@
 
 use hsa_sys::amd_queue_t;
 use offload_image::{KernelInfo, ParamKind};
+use plugin_core::backend::Launch;
 
-/// The implicit block of code object v4, and that of v5 and v6.
+/// The size of the hidden parameters in code object v4, and then in v5 and v6.
 const IMPLICIT_BYTES_V4: usize = 56;
 const IMPLICIT_BYTES_V5: usize = 256;
 const DYNAMIC_LDS_SIZE_OFFSET: usize = 120;
-/// The widest access to LDS.
+/// The widest access to LDS, which is AMD's name for a group's shared memory.
 const LDS_ALIGNMENT: u32 = 16;
 
-/// What varies from one launch of a kernel to the next.
-#[derive(Clone, Copy, Debug)]
-pub struct Dispatch<'a> {
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub shared_bytes: u32,
-    pub arguments: &'a [u8],
-}
-
-impl Dispatch<'_> {
-    pub fn dimensions(&self) -> u16 {
-        let is_used = |axis: usize| self.groups[axis] > 1 || self.group_size[axis] > 1;
-        if is_used(2) {
-            3
-        } else {
-            1 + u16::from(is_used(1))
-        }
+/// How many of the axes x, y and z a launch uses, from 1 to 3.
+pub fn dimensions(launch: &Launch<'_>) -> u16 {
+    let is_used = |axis: usize| launch.groups[axis] > 1 || launch.group_size[axis] > 1;
+    if is_used(2) {
+        3
+    } else {
+        1 + u16::from(is_used(1))
     }
 }
 
+/// What the runtime writes to one field of the block.
 #[derive(Clone, Copy, Debug)]
 enum Value {
     Groups(usize),
@@ -44,8 +36,8 @@ enum Value {
 }
 
 impl Value {
-    /// `None` for what is always 0: offsets and remainders, as grids are whole groups from the
-    /// origin, and the buffers of services that the kernel does not use.
+    /// The value of a hidden parameter, or `None` if it is always 0. Offsets and remainders are 0,
+    /// because a grid is whole groups from the origin. So are the buffers of unused services.
     fn of(hidden_kind: &str) -> Option<Self> {
         Some(match hidden_kind.strip_prefix("hidden_")? {
             "block_count_x" => Self::Groups(0),
@@ -74,7 +66,7 @@ struct Field {
 /// Where each value goes, worked out once for a kernel.
 #[derive(Debug)]
 pub struct Layout {
-    /// The whole block, which holds every field.
+    /// The size of the whole block, which holds every field.
     pub bytes: usize,
     /// The kernel's own LDS, with the padding that its `__local` pointers need.
     pub static_lds_bytes: u32,
@@ -157,7 +149,7 @@ impl Layout {
     ///
     /// # Safety
     /// `queue` is live.
-    pub unsafe fn write(&self, block: &mut [u8], launch: &Dispatch<'_>, queue: *const amd_queue_t) {
+    pub unsafe fn write(&self, block: &mut [u8], launch: &Launch<'_>, queue: *const amd_queue_t) {
         let (explicit, rest) = block.split_at_mut(launch.arguments.len());
         explicit.copy_from_slice(launch.arguments);
         rest.fill(0);
@@ -170,7 +162,7 @@ impl Layout {
             let value: u64 = match value {
                 Value::Groups(axis) => launch.groups[axis].into(),
                 Value::GroupSize(axis) => launch.group_size[axis].into(),
-                Value::Dimensions => launch.dimensions().into(),
+                Value::Dimensions => dimensions(launch).into(),
                 Value::DynamicLdsSize => launch.shared_bytes.into(),
                 // SAFETY: the queue is live, and this field never changes.
                 Value::PrivateBase => unsafe { (*queue).private_segment_aperture_base_hi }.into(),

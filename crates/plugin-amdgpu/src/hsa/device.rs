@@ -1,21 +1,20 @@
 //! A started GPU: the traits for queues and events, over handles.
 
 use super::agents::Agent;
-use super::arguments::Dispatch;
+use super::backlog::Deferred;
 use super::event::{Event, Point};
-use super::gpu::{Gpu, Transfer};
-use super::program::Kernel;
-use super::queue::{Queue, Step};
+use super::gpu::Gpu;
+use super::queue::Queue;
+use offload_support::handle;
 use plugin_core::Result;
 use plugin_core::backend::{
-    Abilities, Callback, CopyKind, Device, EventHandle, Events, FaultSink, Graphs, Launch,
+    Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, Graphs, Launch,
     QueueHandle, Queues,
 };
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// ROCr's fill blocks, and so takes a turn through the queue's thread. Below this, copies are quicker.
+/// ROCr's fill blocks, so it has to run on the queue's thread. A smaller fill is quicker as copies.
 const MIN_FILL_BYTES: usize = 64 << 10;
 
 pub struct HsaDevice {
@@ -30,19 +29,23 @@ impl HsaDevice {
     }
 }
 
-/// The `Arc` behind a handle of a queue, an event or a kernel.
+/// The object behind the handle of a queue or an event. It is shared with the queues' threads.
 ///
 /// # Safety
-/// `handle` is the address of a `T` in an `Arc` that outlives the result.
+/// `handle` is that of a live `T`, and stays so while the result is in use.
 #[inline]
-unsafe fn borrow<T>(handle: usize) -> ManuallyDrop<Arc<T>> {
-    // SAFETY: the count that this takes is never given back.
-    ManuallyDrop::new(unsafe { Arc::from_raw(handle as *const T) })
+unsafe fn borrow<'a, T>(handle: usize) -> &'a Arc<T> {
+    // SAFETY: the caller's promise.
+    unsafe { handle::borrow(handle) }
 }
 
 impl Device for HsaDevice {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
+        // ROCr starts once in a process, and gives every instance of the plugin the same list of GPUs.
+        abilities.domain = std::ptr::from_ref(self.gpu.agent.api).addr();
+        abilities.peer_index = Some(self.gpu.agent.index);
+        abilities.managed_is_pinned = true;
         abilities.independent_callbacks = true;
         abilities.peers_need_own_allocations = true;
         abilities
@@ -58,12 +61,12 @@ unsafe impl Queues for HsaDevice {
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
         self.gpu.check()?;
         let queue = Arc::new(Queue::new(Arc::clone(&self.gpu), faults)?);
-        Ok(QueueHandle(Arc::into_raw(queue) as usize))
+        Ok(QueueHandle(handle::new(queue)))
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
         // SAFETY: the caller gives up the handle.
-        unsafe { Arc::from_raw(queue.0 as *const Queue) }.close();
+        unsafe { handle::take::<Arc<Queue>>(queue.0) }.close();
         Ok(())
     }
 
@@ -74,27 +77,9 @@ unsafe impl Queues for HsaDevice {
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
-        // SAFETY: the queue and the kernel are live.
-        let (queue, kernel) =
-            unsafe { (borrow::<Queue>(queue.0), borrow::<Kernel>(launch.kernel.0)) };
-        let shape = Dispatch {
-            groups: launch.groups,
-            group_size: launch.group_size,
-            shared_bytes: launch.shared_bytes,
-            arguments: &[],
-        };
-        let arguments = launch.arguments;
-        self.gpu.report(if queue.is_held() {
-            let step = Step::Launch {
-                kernel: Arc::clone(&kernel),
-                shape,
-                argument_bytes: arguments.len(),
-            };
-            // SAFETY: the caller vouches for the arguments.
-            unsafe { queue.defer(step, arguments) }
-        } else {
-            queue.lane.launch(&kernel, &Dispatch { arguments, ..shape })
-        })
+        // SAFETY: the queue is live, and the caller vouches for the launch.
+        self.gpu
+            .report(unsafe { borrow::<Queue>(queue.0).add(Command::Launch(*launch)) })
     }
 
     unsafe fn copy(
@@ -105,21 +90,15 @@ unsafe impl Queues for HsaDevice {
         bytes: usize,
         kind: CopyKind,
     ) -> Result<()> {
-        let transfer = Transfer {
+        let copy = Command::Copy {
             to,
             from,
             bytes,
             kind,
         };
         // SAFETY: the queue is live, and the caller vouches for the ranges.
-        self.gpu.report(unsafe {
-            let queue = borrow::<Queue>(queue.0);
-            if queue.is_held() {
-                queue.defer(Step::Copy(transfer), &[])
-            } else {
-                queue.lane.copy(transfer)
-            }
-        })
+        self.gpu
+            .report(unsafe { borrow::<Queue>(queue.0).add(copy) })
     }
 
     fn can_fill(&self, address: usize, bytes: usize, pattern_bytes: usize) -> bool {
@@ -135,21 +114,24 @@ unsafe impl Queues for HsaDevice {
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
-        let value = u32::from_le_bytes(std::array::from_fn(|byte| pattern[byte % pattern.len()]));
-        let step = Step::Fill {
+        let fill = Command::Fill {
             address,
-            value,
-            count: bytes / 4,
+            bytes,
+            pattern,
         };
         // SAFETY: the queue is live, and the caller vouches for the range.
         self.gpu
-            .report(unsafe { borrow::<Queue>(queue.0).defer(step, &[]) })
+            .report(unsafe { borrow::<Queue>(queue.0).add(fill) })
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {
-        // SAFETY: the queue is live, and the callback owns what it uses.
+        // SAFETY: the queue is live.
         self.gpu
-            .report(unsafe { borrow::<Queue>(queue.0).defer(Step::Call(callback), &[]) })
+            .report(unsafe { borrow::<Queue>(queue.0) }.call_host(callback))
+    }
+
+    fn has_stopped(&self) -> bool {
+        self.gpu.has_stopped()
     }
 }
 
@@ -158,12 +140,12 @@ unsafe impl Queues for HsaDevice {
 unsafe impl Events for HsaDevice {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
         let event = Arc::new(Event::new(timed, Arc::clone(&self.gpu.health)));
-        Ok(EventHandle(Arc::into_raw(event) as usize))
+        Ok(EventHandle(handle::new(event)))
     }
 
     unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the caller gives up the handle.
-        drop(unsafe { Arc::from_raw(event.0 as *const Event) });
+        drop(unsafe { handle::take::<Arc<Event>>(event.0) });
         Ok(())
     }
 
@@ -171,8 +153,8 @@ unsafe impl Events for HsaDevice {
         // SAFETY: both are live.
         let (queue, event) = unsafe { (borrow::<Queue>(queue.0), borrow::<Event>(event.0)) };
         self.gpu.report(if queue.is_held() {
-            // SAFETY: the step owns the event.
-            unsafe { queue.defer(Step::Record(Arc::clone(&event)), &[]) }
+            // SAFETY: the backlog owns the event.
+            unsafe { queue.defer(Deferred::Record(Arc::clone(event))) }
         } else {
             queue
                 .lane
@@ -190,8 +172,8 @@ unsafe impl Events for HsaDevice {
         self.gpu.report(self.gpu.health.link(event.health.index))?;
         self.gpu.report(match event.point() {
             Point::Submitted(Some(signal)) if !queue.is_held() => queue.lane.wait_for(signal),
-            // SAFETY: the step owns the event.
-            _ => unsafe { queue.defer(Step::Wait(Arc::clone(&event)), &[]) },
+            // SAFETY: the backlog owns the event.
+            _ => unsafe { queue.defer(Deferred::Wait(Arc::clone(event))) },
         })
     }
 

@@ -1,10 +1,10 @@
 //! Points in a queue.
 
-use super::api::call;
 use super::gpu::Gpu;
 use super::health::Health;
 use super::signal::Signal;
 use hsa_sys::hsa_amd_profiling_dispatch_time_t;
+use offload_support::call;
 use parking_lot::{Condvar, Mutex};
 use plugin_core::{Result, error};
 use std::sync::Arc;
@@ -17,7 +17,8 @@ pub const HEALTH_CHECK: Duration = Duration::from_millis(50);
 pub enum Point {
     /// It is in a backlog, and has no signal yet.
     Deferred,
-    /// The hardware has all the work before it, which the signal ends. Without one, that has ended.
+    /// The hardware has all the work before it, and the signal finishes with that work.
+    /// `None` means that the work has already finished.
     Submitted(Option<Arc<Signal>>),
 }
 

@@ -1,11 +1,12 @@
 //! The hardware that all queues of one GPU share: its rings and its copy engines.
 
 use super::agents::Agent;
-use super::api::call;
 use super::health::Health;
+use super::lane::Lanes;
 use super::ring::Ring;
 use super::signal::{Signal, SignalPool};
 use hsa_sys::hsa_signal_t;
+use offload_support::{HostWork, call};
 use parking_lot::Mutex;
 use plugin_core::backend::CopyKind;
 use plugin_core::{Result, error};
@@ -13,26 +14,21 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::{Arc, Once, OnceLock};
 
-/// More would only make the GPU's scheduler take turns among them.
+/// The most rings of one GPU. With more, the GPU's scheduler would only take turns among them.
 const RINGS: usize = 4;
-/// ROCr copies within a GPU by two packets on a ring of 64. When that is full it spins, and would
-/// not notice a fault.
+/// The most unfinished copies within a GPU. ROCr runs each as a kernel, with two packets on its own
+/// ring of 64. It spins while that ring is full, and would not notice a fault.
 const KERNEL_COPIES_IN_FLIGHT: usize = 24;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Transfer {
-    pub to: usize,
-    pub from: usize,
-    pub bytes: usize,
-    pub kind: CopyKind,
-}
 
 #[derive(Debug)]
 pub struct Gpu {
     pub agent: Agent,
     pub health: Arc<Health>,
     pub signals: Arc<SignalPool>,
-    /// Filled from the front.
+    pub lanes: Lanes,
+    /// The fills and callbacks that queues' threads are running, and the copies being submitted.
+    host_work: HostWork,
+    /// The rings are made in order, so those that exist come first.
     rings: [OnceLock<Ring>; RINGS],
     /// How many queues are at home on each ring. Its lock also guards the making of rings.
     queues: Mutex<[usize; RINGS]>,
@@ -47,6 +43,8 @@ impl Gpu {
             signals: SignalPool::new(agent.api, Arc::clone(&health), agent.system_hz),
             agent,
             health,
+            lanes: Lanes::default(),
+            host_work: HostWork::default(),
             rings: Default::default(),
             queues: Mutex::default(),
             kernel_copies: Mutex::default(),
@@ -58,7 +56,8 @@ impl Gpu {
         self.rings.iter().map_while(OnceLock::get)
     }
 
-    /// Passes on `result`. If the GPU is lost, its other rings are stopped before anyone learns so.
+    /// Passes on `result`. If the GPU is lost, it first stops every ring, so that no kernel runs
+    /// once a caller has heard of the loss.
     #[inline]
     pub fn report<T>(&self, result: Result<T>) -> Result<T> {
         if result.is_err() && self.health.is_lost() {
@@ -71,6 +70,21 @@ impl Gpu {
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.report(self.health.check())
+    }
+
+    /// Runs `work`, which uses the caller's memory from a host thread or hands it to a copy engine.
+    /// The GPU does not count as stopped meanwhile.
+    pub fn on_host<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let unfinished = self.host_work.begin();
+        let _unfinished = unfinished.ok_or_else(|| error!(DeviceLost, "the GPU has stopped"))?;
+        work()
+    }
+
+    /// Whether nothing uses memory for this lost GPU any longer.
+    pub fn has_stopped(&self) -> bool {
+        // The check stops the rings, so that no further copy becomes ready to run.
+        _ = self.check();
+        self.host_work.stop() && !self.lanes.any_copy_can_run()
     }
 
     /// Counts a new queue, and returns its home: the ring with the fewest queues, made if need be.
@@ -94,7 +108,8 @@ impl Gpu {
         self.rings[index].wait()
     }
 
-    /// The ring with the least work ahead. `home` wins a tie, so that queues that start together part ways.
+    /// The ring with the least work ahead. A tie goes to `home`, so that queues that start at the same
+    /// time use different rings.
     pub fn idlest_ring(&self, home: usize) -> usize {
         match self.ring(home).load() {
             0 => home,
@@ -110,15 +125,12 @@ impl Gpu {
     /// Both ranges, and `after`, stay valid until the copy has finished.
     pub unsafe fn copy(
         &self,
-        transfer: Transfer,
+        to: usize,
+        from: usize,
+        bytes: usize,
+        kind: CopyKind,
         after: Option<hsa_signal_t>,
     ) -> Result<Arc<Signal>> {
-        let Transfer {
-            to,
-            from,
-            bytes,
-            kind,
-        } = transfer;
         let Agent {
             api,
             handle: gpu,
@@ -135,7 +147,7 @@ impl Gpu {
             CopyKind::DeviceToHost => (cpu, gpu),
             CopyKind::ToPeer(index) => (peer(index)?, gpu),
             CopyKind::FromPeer(index) => (gpu, peer(index)?),
-            // Within the host too: the CPU cannot use the GPU's address of registered memory.
+            // The GPU also copies within the host, since only it can use its address of registered memory.
             _ => (gpu, gpu),
         };
         let mut kernel_copies = (to_agent == from_agent).then(|| self.kernel_copies.lock());

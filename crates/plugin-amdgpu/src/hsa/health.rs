@@ -1,7 +1,7 @@
 //! Which GPUs are lost.
 //!
-//! A fault leaves ROCr's own copy rings waiting for signals that will never fire, so it holds for
-//! the rest of the process. Nothing that such a ring may still name is ever freed.
+//! After a fault, ROCr's own copy rings wait for signals that will never finish. The GPU therefore
+//! stays lost for the rest of the process, and no signal that such a ring may name is ever freed.
 
 use super::api::{self, Api};
 use hsa_sys::*;
@@ -15,8 +15,8 @@ static LOST: AtomicU64 = AtomicU64::new(0);
 /// The GPUs that have waited for each other's signals or used each other's copy engines. Their work
 /// may be stuck behind a fault on any of them, so they are lost together.
 static LINKED: AtomicU64 = AtomicU64::new(0);
-/// The cause of each fault, and the GPUs that it took.
-static CAUSES: Mutex<Vec<(u64, String)>> = Mutex::new(Vec::new());
+/// For each fault, the GPUs that it lost and the error that they give.
+static CAUSES: Mutex<Vec<(u64, Error)>> = Mutex::new(Vec::new());
 /// An entry for every live or lost [`Health`].
 static WATCHED: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
 
@@ -61,13 +61,13 @@ impl Health {
         Ok(())
     }
 
-    /// Call it before this GPU's work depends on that of GPU `other`.
+    /// Notes that this GPU's work is about to depend on that of GPU `other`. It fails if either is lost.
     pub fn link(&self, other: usize) -> Result<()> {
         let both = bit(self.index) | bit(other);
         if other == self.index || LINKED.load(Ordering::Relaxed) & both == both {
             return self.check();
         }
-        // The lock puts this wholly before or after a loss.
+        // `lose` takes this lock too, so a loss either sees the link or is seen here.
         let causes = CAUSES.lock();
         if LOST.load(Ordering::Relaxed) & both == 0 {
             LINKED.fetch_or(both, Ordering::Relaxed);
@@ -98,20 +98,19 @@ impl Drop for Health {
 fn cause(gpus: u64) -> Error {
     let causes = CAUSES.lock();
     let first = causes.iter().find(|(taken, _)| taken & gpus != 0);
-    error!(
-        DeviceLost,
-        "{}",
-        first.map_or("a GPU faulted", |(_, text)| text)
+    first.map_or_else(
+        || error!(DeviceLost, "a GPU faulted"),
+        |(_, error)| error.clone(),
     )
 }
 
-fn lose(mut gpus: u64, text: String) {
+fn lose(mut gpus: u64, error: Error) {
     let mut causes = CAUSES.lock();
     let linked = LINKED.load(Ordering::Relaxed);
     if linked & gpus != 0 {
         gpus |= linked;
     }
-    causes.push((gpus, text));
+    causes.push((gpus, error));
     LOST.fetch_or(gpus, Ordering::Release);
 }
 
@@ -121,11 +120,12 @@ fn find(matches: impl Fn(&Watched) -> bool) -> Option<Watched> {
 
 pub extern "C" fn on_queue_error(status: hsa_status_t, _: *mut hsa_queue_t, token: *mut c_void) {
     if let Some(Watched { api, index, .. }) = find(|gpu| gpu.index == token.addr()) {
-        let status = api::describe(api, status);
-        lose(
-            bit(index),
-            format!("a kernel on AMD GPU {index} stopped its queue with {status}"),
+        let text = api::describe(api, status);
+        let error = error!(
+            DeviceLost,
+            "a kernel on AMD GPU {index} stopped its queue with {text}"
         );
+        lose(bit(index), error.with_driver_status(status));
     }
 }
 
@@ -151,10 +151,14 @@ pub unsafe extern "C" fn on_system_event(
         HSA_AMD_GPU_HW_EXCEPTION_EVENT => format!("AMD GPU {index} hung or had an ECC error"),
         _ => return HSA_STATUS_ERROR,
     };
-    // ROCr reports one such event in a process. A second, on any GPU, would be a silent hang.
+    // ROCr reports only the first such event of a process. A second one, on any GPU, would hang
+    // without a report, so every GPU counts as lost.
     lose(
         u64::MAX,
-        format!("{text}, which stops every AMD GPU of this process"),
+        error!(
+            DeviceLost,
+            "{text}, which stops every AMD GPU of this process"
+        ),
     );
     HSA_STATUS_SUCCESS
 }

@@ -1,35 +1,32 @@
 //! One queue's operations on the hardware, each chained to the one before.
 //!
-//! A lane owns no ring. It stays on one while it has packets there, where the ring's own order is
-//! enough, and otherwise takes the idlest. Signals order it across rings and copy engines.
+//! A lane owns no ring. While it has unfinished packets on a ring it stays there, because the ring
+//! keeps them in order. Otherwise it takes the ring with the least work. Signals order its
+//! operations when they move between rings and copy engines.
 
-use super::arguments::Dispatch;
-use super::gpu::{Gpu, Transfer};
+use super::gpu::Gpu;
 use super::program::Kernel;
 use super::ring::poll;
 use super::signal::Signal;
 use hsa_sys::hsa_signal_t;
 use parking_lot::Mutex;
 use plugin_core::Result;
-use std::collections::VecDeque;
+use plugin_core::backend::{CopyKind, Launch};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-/// A lane with this many unfinished operations that hold signals waits. The kernel driver has
-/// interrupts for only 4096 signals.
+/// The most unfinished operations of a lane that may hold signals; adding another one waits.
+/// The kernel driver has interrupts for only 4096 signals.
 const MAX_HOLDERS: usize = 512;
 
-/// Where an operation runs, and how its end shows.
+/// Where an operation runs, and how to tell that it has finished.
 #[derive(Clone, Debug)]
 enum End {
     /// A launch or a wait, which is over when the ring has finished `count` packets.
-    Counted {
-        ring: usize,
-        count: u64,
-    },
-    Marker {
-        ring: usize,
-        signal: Arc<Signal>,
-    },
+    Counted { ring: usize, count: u64 },
+    /// A packet that only finishes `signal`.
+    Marker { ring: usize, signal: Arc<Signal> },
+    /// A copy, whose engine finishes the signal.
     Copy(Arc<Signal>),
 }
 
@@ -37,7 +34,7 @@ enum End {
 #[derive(Debug)]
 struct Holder {
     end: End,
-    _awaited: [Option<Arc<Signal>>; 2],
+    awaited: [Option<Arc<Signal>>; 2],
 }
 
 #[derive(Debug)]
@@ -52,16 +49,47 @@ pub struct Lane {
     pub gpu: Arc<Gpu>,
     home: usize,
     /// Never locked during a wait.
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
+}
+
+/// The states of one GPU's lanes, by their addresses.
+#[derive(Debug, Default)]
+pub struct Lanes(Mutex<HashMap<usize, Arc<Mutex<State>>>>);
+
+impl Lanes {
+    /// Whether a copy engine may still be running a copy, or start one, once the rings have stopped.
+    ///
+    /// Nothing stops a copy engine. A copy never starts, though, if it waits for a signal that a
+    /// stopped ring would have finished, or for another such copy.
+    pub fn any_copy_can_run(&self) -> bool {
+        let can_run = |holder: &Holder| {
+            matches!(&holder.end, End::Copy(signal) if !signal.is_finished())
+                && holder
+                    .awaited
+                    .iter()
+                    .flatten()
+                    .all(|signal| signal.is_finished())
+        };
+        // Each lane is read from its oldest operation on, so that a copy that finishes meanwhile
+        // cannot hide the one that waits for it.
+        let lanes = self.0.lock();
+        lanes
+            .values()
+            .any(|state| state.lock().holders.iter().any(can_run))
+    }
 }
 
 impl Lane {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
         let home = gpu.add_queue()?;
-        let state = Mutex::new(State {
+        let state = Arc::new(Mutex::new(State {
             last: None,
             holders: VecDeque::with_capacity(MAX_HOLDERS),
-        });
+        }));
+        gpu.lanes
+            .0
+            .lock()
+            .insert(Arc::as_ptr(&state).addr(), Arc::clone(&state));
         Ok(Self { gpu, home, state })
     }
 
@@ -73,7 +101,7 @@ impl Lane {
             .is_none_or(|end| self.has_finished(end))
     }
 
-    pub fn launch(&self, kernel: &Kernel, launch: &Dispatch<'_>) -> Result<()> {
+    pub fn launch(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
         let (ring, after) = self.choose_ring(self.prepare()?);
         let count = self.gpu.ring(ring).dispatch(raw(&after), kernel, launch)?;
         self.added(End::Counted { ring, count }, [after, None]);
@@ -82,13 +110,15 @@ impl Lane {
 
     /// # Safety
     /// Both ranges stay valid until the copy has finished.
-    pub unsafe fn copy(&self, transfer: Transfer) -> Result<()> {
+    pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<()> {
         let after = self.signal(false)?;
         self.prepare()?;
-        // SAFETY: the caller vouches for the ranges, and the holder keeps the signal.
-        let signal = unsafe { self.gpu.copy(transfer, raw(&after)) }?;
-        self.added(End::Copy(signal), [after, None]);
-        Ok(())
+        self.gpu.on_host(|| {
+            // SAFETY: the caller vouches for the ranges, and the holder keeps the signal.
+            let signal = unsafe { self.gpu.copy(to, from, bytes, kind, raw(&after)) }?;
+            self.added(End::Copy(signal), [after, None]);
+            Ok(())
+        })
     }
 
     /// Makes later operations wait for `signal`, whose operation the hardware already has.
@@ -122,7 +152,7 @@ impl Lane {
         Ok(Some(signal))
     }
 
-    /// Waits for all that has been added. It can do without a new signal, so only a fault makes it fail.
+    /// Waits for all that has been added. It polls if it cannot get a signal, so only a fault makes it fail.
     pub fn finish(&self) -> Result<()> {
         match self.signal(false) {
             Ok(signal) => signal.map_or(Ok(()), |signal| signal.wait()),
@@ -172,7 +202,7 @@ impl Lane {
         if !matches!((&end, &awaited), (End::Counted { .. }, [None, None])) {
             state.holders.push_back(Holder {
                 end: end.clone(),
-                _awaited: awaited,
+                awaited,
             });
         }
         state.last = Some(end);
@@ -182,6 +212,14 @@ impl Lane {
 impl Drop for Lane {
     fn drop(&mut self) {
         self.gpu.remove_queue(self.home);
+        // The copies of a lost GPU may still be running, so their record is kept.
+        if !self.gpu.health.is_lost() {
+            self.gpu
+                .lanes
+                .0
+                .lock()
+                .remove(&Arc::as_ptr(&self.state).addr());
+        }
     }
 }
 

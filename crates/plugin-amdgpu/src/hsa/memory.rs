@@ -1,11 +1,12 @@
 //! Allocation from ROCr's pools.
 
 use super::agents::Agent;
-use super::api::{Api, call};
+use super::api::Api;
 use super::device::HsaDevice;
 use hsa_sys::*;
-use plugin_core::Result;
+use offload_support::call;
 use plugin_core::backend::{Memory, MemoryKind};
+use plugin_core::{Result, error};
 use std::ffi::c_void;
 use std::ptr;
 
@@ -39,7 +40,7 @@ pub fn allocate(
     Ok(address)
 }
 
-/// The list that maps a GPU's memory for its peers, or an empty one if it has none.
+/// The GPUs for which a GPU's memory is mapped: itself and its peers. It is empty if there are no peers.
 fn with_peers(agent: &Agent) -> Vec<hsa_agent_t> {
     let gpus = agent.gpus.iter().zip(&agent.is_peer);
     let mut users: Vec<hsa_agent_t> = gpus
@@ -58,7 +59,8 @@ unsafe impl Memory for HsaDevice {
         let agent = &self.gpu.agent;
         let address = match kind {
             MemoryKind::Device => allocate(agent.api, agent.device_pool, bytes, &with_peers(agent)),
-            _ => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
+            MemoryKind::Pinned => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
+            _ => Err(error!(Unsupported, "HSA has no {kind:?} memory")),
         };
         Ok(address? as usize)
     }

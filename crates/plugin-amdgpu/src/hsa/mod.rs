@@ -1,12 +1,18 @@
 //! The HSA driver: our own queues over ROCr's rings, signals and copy engines.
 //!
-//! One rule keeps queues that share hardware from deadlocking: a ring or a copy engine only ever
-//! waits for work that hardware already has. Whatever must wait for the host stays in its
-//! [`queue`]'s backlog, and reaches the hardware through the queue's [`lane`] afterwards.
+//! - A [`ring`] is a hardware queue, from which the GPU reads packets. A GPU has only a few, and
+//!   all of our queues share them and its copy engines.
+//! - A [`lane`] puts the operations of one queue on that hardware, each after the one before.
+//! - A [`queue`] is a lane with a backlog, which keeps the operations that must wait for the host.
+//!
+//! Queues that share hardware cannot deadlock, because a ring or a copy engine only ever waits for
+//! work that the hardware already has. An operation that must wait for the host stays in the
+//! backlog until that wait is over.
 
 mod agents;
 mod api;
 mod arguments;
+mod backlog;
 mod device;
 mod event;
 mod gpu;

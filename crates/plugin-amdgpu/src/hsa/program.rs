@@ -1,6 +1,6 @@
 //! Code objects, their kernels and their variables.
 
-use super::api::{self, Api, call, read};
+use super::api::{Api, read};
 use super::arguments::Layout;
 use super::device::HsaDevice;
 use super::ring::MAX_KERNARG_BYTES;
@@ -10,13 +10,14 @@ use crate::system::c_name;
 use bytemuck::Pod;
 use hsa_sys::*;
 use offload_image::KernelInfo;
+use offload_support::{call, handle};
 use parking_lot::Mutex;
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
 };
 use plugin_core::{Result, error};
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 /// The most scratch memory that a work-item can have on every GPU.
 const MAX_PRIVATE_BYTES: u32 = 131_056;
@@ -31,23 +32,16 @@ pub struct Kernel {
 
 struct Program {
     api: Api,
-    /// It stays in place until the program is unloaded.
+    /// The engine keeps the image in place until the program is unloaded.
     image: *const [u8],
     code_object_version: u8,
     reader: hsa_code_object_reader_t,
     executable: hsa_executable_t,
     has_hostcall_code: OnceLock<bool>,
-    kernels: Mutex<Vec<Arc<Kernel>>>,
+    kernels: Mutex<Vec<KernelHandle>>,
 }
 
 impl Program {
-    /// # Safety
-    /// `handle` is live for as long as the result is used.
-    unsafe fn of<'a>(handle: ProgramHandle) -> &'a Self {
-        // SAFETY: a handle is a leaked box.
-        unsafe { &*(handle.0 as *const Self) }
-    }
-
     fn symbol(&self, agent: hsa_agent_t, name: String, kind: u32) -> Result<Option<Symbol>> {
         let (api, name) = (self.api, c_name(name)?);
         let mut symbol = Symbol(api, hsa_executable_symbol_t::default());
@@ -60,7 +54,7 @@ impl Program {
                 &mut symbol.1,
             ) {
                 HSA_STATUS_ERROR_INVALID_SYMBOL_NAME => return Ok(None),
-                status => api::check(api, "hsa_executable_get_symbol_by_name", status)?,
+                status => api.check("hsa_executable_get_symbol_by_name", status)?,
             }
             Ok((symbol.get::<u32>(HSA_EXECUTABLE_SYMBOL_INFO_TYPE)? == kind).then_some(symbol))
         }
@@ -70,6 +64,9 @@ impl Program {
         let api = self.api;
         // SAFETY: nothing uses the program, and each part is destroyed only if it was made.
         unsafe {
+            for kernel in self.kernels.into_inner() {
+                drop(handle::take::<Kernel>(kernel.0));
+            }
             let executable = match self.executable.handle {
                 0 => Ok(()),
                 _ => call!(api, hsa_executable_destroy(self.executable)),
@@ -147,12 +144,13 @@ unsafe impl Kernels for HsaDevice {
             _ = program.destroy();
             return Err(error);
         }
-        Ok(ProgramHandle(Box::into_raw(Box::new(program)) as usize))
+        Ok(ProgramHandle(handle::new(program)))
     }
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
-        // SAFETY: the handle is a leaked box, which the caller gives up.
-        let program = unsafe { Box::from_raw(program.0 as *mut Program) };
+        // SAFETY: the caller gives up the handle.
+        let program = unsafe { handle::take::<Program>(program.0) };
+        // A queue's backlog may still name the kernels of a lost GPU, so they are never freed.
         if self.gpu.health.is_lost() {
             return Ok(());
         }
@@ -161,7 +159,7 @@ unsafe impl Kernels for HsaDevice {
 
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
         // SAFETY: the program is live.
-        let program = unsafe { Program::of(program) };
+        let program = unsafe { handle::borrow::<Program>(program.0) };
         // SAFETY: so is its image.
         let scan = || services::has_hostcall_code(unsafe { &*program.image });
         services::check(info, || *program.has_hostcall_code.get_or_init(scan))?;
@@ -203,15 +201,16 @@ unsafe impl Kernels for HsaDevice {
         } else {
             0
         };
-        let kernel = Arc::new(Kernel {
+        let static_lds_bytes = layout.static_lds_bytes;
+        let kernel = KernelHandle(handle::new(Kernel {
             object,
             private_bytes: fixed_private_bytes + stack_bytes,
             layout,
-        });
+        }));
         let record = KernelRecord::new(
-            KernelHandle(Arc::as_ptr(&kernel) as usize),
+            kernel,
             info.max_group_items.unwrap_or(MAX_GROUP_ITEMS),
-            kernel.layout.static_lds_bytes,
+            static_lds_bytes,
         );
         program.kernels.lock().push(kernel);
         Ok(record)
@@ -222,7 +221,7 @@ unsafe impl Kernels for HsaDevice {
 unsafe impl GlobalHandler for HsaDevice {
     unsafe fn global(&self, program: ProgramHandle, name: &str) -> Result<Option<GlobalLocation>> {
         // SAFETY: the program is live.
-        let program = unsafe { Program::of(program) };
+        let program = unsafe { handle::borrow::<Program>(program.0) };
         let agent = &self.gpu.agent;
         let Some(symbol) = program.symbol(agent.handle, name.into(), HSA_SYMBOL_KIND_VARIABLE)?
         else {

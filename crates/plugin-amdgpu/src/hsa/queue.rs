@@ -2,48 +2,25 @@
 //!
 //! Operations go straight to the lane until one needs the host: a callback, a fill, or a wait for
 //! an event that is itself in a backlog. From then until the backlog is empty the queue is *held*,
-//! and its own thread feeds the lane. No other queue notices.
+//! and its own thread adds to the lane. Other queues are not held up by this.
 
-use super::api::call;
-use super::arguments::Dispatch;
+use super::backlog::{Backlog, Deferred};
 use super::event::{Event, HEALTH_CHECK, Point};
-use super::gpu::{Gpu, Transfer};
+use super::gpu::Gpu;
 use super::lane::Lane;
 use super::program::Kernel;
+use offload_support::{call, handle};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use plugin_core::backend::{Callback, FaultSink};
+use plugin_core::backend::{Callback, Command, FaultSink, Position};
 use plugin_core::{Result, error};
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
-/// A backlog never grows past these. When it is full, the caller waits.
-const BACKLOG_STEPS: usize = 8192;
-const BACKLOG_ARGUMENT_BYTES: usize = 1 << 20;
-
-pub enum Step {
-    /// Its arguments are the next `argument_bytes` of the backlog's.
-    Launch {
-        kernel: Arc<Kernel>,
-        shape: Dispatch<'static>,
-        argument_bytes: usize,
-    },
-    Copy(Transfer),
-    Fill {
-        address: usize,
-        value: u32,
-        count: usize,
-    },
-    Call(Callback),
-    Record(Arc<Event>),
-    Wait(Arc<Event>),
-}
-
 #[derive(Default)]
-struct Backlog {
-    steps: VecDeque<Step>,
-    arguments: VecDeque<u8>,
+struct State {
+    /// The queue's thread takes all of it at once, and leaves an empty one in its place.
+    backlog: Backlog,
     thread: Option<JoinHandle<()>>,
     is_closed: bool,
 }
@@ -51,10 +28,10 @@ struct Backlog {
 pub struct Queue {
     pub lane: Lane,
     faults: FaultSink,
-    /// Set by the adding thread and cleared by the queue's own, both under `backlog`'s lock.
+    /// Set by the adding thread and cleared by the queue's own, both under `state`'s lock.
     /// It says which of the two may add to the lane.
     is_held: AtomicBool,
-    backlog: Mutex<Backlog>,
+    state: Mutex<State>,
     changed: Condvar,
 }
 
@@ -64,7 +41,7 @@ impl Queue {
             lane: Lane::new(gpu)?,
             faults,
             is_held: AtomicBool::new(false),
-            backlog: Mutex::default(),
+            state: Mutex::default(),
             changed: Condvar::new(),
         })
     }
@@ -75,45 +52,62 @@ impl Queue {
     }
 
     pub fn is_idle(&self) -> bool {
-        // The lock waits out the moment between publishing a last event and letting go.
+        // The queue's thread publishes a last event and clears the flag under one lock. Taking that
+        // lock here keeps a queue from looking busy once its last event has finished.
         let is_held = self.is_held() && {
-            let _backlog = self.backlog.lock();
+            let _state = self.state.lock();
             self.is_held()
         };
         !is_held && self.lane.is_idle()
     }
 
-    /// Adds `step`, and a launch's `arguments`, to the backlog.
+    /// Adds `command` to the lane, or to the backlog if it must wait for the host.
     ///
     /// # Safety
-    /// What the step names stays valid until it has finished.
-    pub unsafe fn defer(self: &Arc<Self>, step: Step, arguments: &[u8]) -> Result<()> {
-        let mut backlog = self.backlog.lock();
-        if backlog.thread.is_none() {
-            let queue = Arc::clone(self);
+    /// The contract of that command's method of `Queues`.
+    #[inline(always)]
+    pub unsafe fn add(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
+        // ROCr's fill blocks until it is done, so it always runs on the queue's thread.
+        if self.is_held() || matches!(command, Command::Fill { .. }) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.defer(Deferred::Command(command, self.faults.position())) };
+        }
+        // SAFETY: the caller's promise, and the queue's thread leaves the lane alone.
+        unsafe { self.run_command(command) }
+    }
+
+    pub fn call_host(self: &Arc<Self>, callback: Callback) -> Result<()> {
+        // SAFETY: the callback owns what it uses.
+        unsafe { self.defer(Deferred::Call(callback, self.faults.position())) }
+    }
+
+    /// Adds `operation` to the backlog. If that is full, it waits for room.
+    ///
+    /// # Safety
+    /// What the operation names stays valid until it has finished.
+    pub unsafe fn defer(self: &Arc<Self>, operation: Deferred<Command<'_>>) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.thread.is_none() {
+            let (queue, spare) = (Arc::clone(self), Backlog::with_room());
             let thread = thread::Builder::new()
                 .name("offload-callback".into())
-                .spawn(move || queue.work());
-            backlog.thread = Some(
+                .spawn(move || queue.work(spare));
+            state.thread = Some(
                 thread.map_err(|cause| error!(OutOfMemory, "cannot start a thread: {cause}"))?,
             );
-            backlog.steps.reserve_exact(BACKLOG_STEPS);
-            backlog.arguments.reserve_exact(BACKLOG_ARGUMENT_BYTES);
+            state.backlog = Backlog::with_room();
         }
         loop {
             self.lane.gpu.health.check()?;
-            if backlog.steps.len() < BACKLOG_STEPS
-                && backlog.arguments.len() + arguments.len() <= BACKLOG_ARGUMENT_BYTES
-            {
+            if state.backlog.has_room_for(&operation) {
                 break;
             }
-            self.changed.wait_for(&mut backlog, HEALTH_CHECK);
+            self.changed.wait_for(&mut state, HEALTH_CHECK);
         }
-        if let Step::Record(event) = &step {
+        if let Deferred::Record(event) = &operation {
             event.set(Point::Deferred);
         }
-        backlog.steps.push_back(step);
-        backlog.arguments.extend(arguments);
+        state.backlog.push(operation);
         self.is_held.store(true, Ordering::Relaxed);
         self.changed.notify_all();
         Ok(())
@@ -121,12 +115,12 @@ impl Queue {
 
     /// Ends the queue's thread.
     pub fn close(&self) {
-        let mut backlog = self.backlog.lock();
-        backlog.is_closed = true;
-        let thread = backlog.thread.take();
-        drop(backlog);
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        let thread = state.thread.take();
+        drop(state);
         self.changed.notify_all();
-        // On a lost GPU it may be in a fill that never returns.
+        // On a lost GPU the thread may be in a fill that never returns.
         if let Some(thread) = thread
             && !self.lane.gpu.health.is_lost()
             && thread.thread().id() != thread::current().id()
@@ -135,73 +129,116 @@ impl Queue {
         }
     }
 
-    fn work(&self) {
-        let mut arguments: Vec<u8> = Vec::new();
-        let mut backlog = self.backlog.lock();
+    /// The queue's thread. `taken` is the empty backlog that it first leaves in place of a used one.
+    fn work(&self, mut taken: Backlog) {
+        let mut state = self.state.lock();
         loop {
-            let Some(step) = backlog.steps.pop_front() else {
-                // Starting again at the front keeps a short backlog within a few pages.
-                backlog.steps.clear();
-                backlog.arguments.clear();
+            if state.backlog.is_empty() {
                 self.is_held.store(false, Ordering::Release);
-                if backlog.is_closed {
+                if state.is_closed {
                     return;
                 }
-                self.changed.wait(&mut backlog);
+                self.changed.wait(&mut state);
                 continue;
-            };
-            if let Step::Launch { argument_bytes, .. } = step {
-                arguments.clear();
-                arguments.extend(backlog.arguments.drain(..argument_bytes));
             }
+            std::mem::swap(&mut state.backlog, &mut taken);
             self.changed.notify_all();
-            let recorded = MutexGuard::unlocked(&mut backlog, || self.run(step, &arguments));
-            if let Some((event, point)) = recorded {
-                event.set(point);
-            }
+            taken.drain(|operation| {
+                let recorded = MutexGuard::unlocked(&mut state, || self.run(operation));
+                if let Some((event, point)) = recorded {
+                    event.set(point);
+                }
+            });
         }
     }
 
-    /// Runs one step, and returns the event that it recorded.
-    fn run(&self, step: Step, arguments: &[u8]) -> Option<(Arc<Event>, Point)> {
-        let (lane, gpu) = (&self.lane, &self.lane.gpu);
-        let outcome = match step {
-            Step::Launch { kernel, shape, .. } => {
-                lane.launch(&kernel, &Dispatch { arguments, ..shape })
+    /// Runs one operation of the backlog, and returns the event that it recorded.
+    fn run(&self, operation: Deferred<Command<'_>>) -> Option<(Arc<Event>, Point)> {
+        let lane = &self.lane;
+        match operation {
+            Deferred::Command(command, position) => {
+                // SAFETY: whoever deferred the command vouched for it, and the queue is held.
+                self.report(Some(position), unsafe { self.run_command(command) });
             }
-            // SAFETY: whoever deferred the step vouched for its ranges.
-            Step::Copy(transfer) => unsafe { lane.copy(transfer) },
-            Step::Fill {
-                address,
-                value,
-                count,
-            } => lane.finish().and_then(|()| {
-                let api = gpu.agent.api;
-                // SAFETY: as above.
-                unsafe { call!(api, hsa_amd_memory_fill(address as _, value, count)) }
-            }),
-            Step::Call(callback) => lane.finish().map(|()| callback()),
-            Step::Wait(event) => (event.wait_for_submission())
-                .and_then(|signal| signal.map_or(Ok(()), |signal| lane.wait_for(signal))),
-            Step::Record(event) => {
+            Deferred::Call(callback, position) => {
+                let call = || {
+                    callback();
+                    Ok(())
+                };
+                self.report(
+                    Some(position),
+                    lane.finish().and_then(|()| lane.gpu.on_host(call)),
+                );
+            }
+            // A failed wait leaves all later work out of order, so it has no one position.
+            Deferred::Wait(event) => match event.wait_for_submission() {
+                Ok(Some(signal)) => self.report(None, lane.wait_for(signal)),
+                other => self.report(None, other.map(drop)),
+            },
+            Deferred::Record(event) => {
+                // Without a signal the event counts as finished, so the lane must finish first.
                 let signal = lane.signal(event.timed).unwrap_or_else(|error| {
-                    self.report(Err(error));
-                    self.report(lane.finish());
+                    self.report(None, Err(error));
+                    self.report(None, lane.finish());
                     None
                 });
                 return Some((event, Point::Submitted(signal)));
             }
-        };
-        self.report(outcome);
+        }
         None
     }
 
-    fn report(&self, outcome: Result<()>) {
-        // Every later call says that a GPU is lost.
-        if let Err(error) = outcome
-            && !self.lane.gpu.health.is_lost()
-        {
-            self.faults.report(error);
+    /// Gives a launch or a copy to the hardware, or runs a fill to its end.
+    ///
+    /// # Safety
+    /// As for [`add`](Self::add), and no other thread is adding to the lane.
+    #[inline(always)]
+    unsafe fn run_command(&self, command: Command<'_>) -> Result<()> {
+        let (lane, gpu) = (&self.lane, &self.lane.gpu);
+        match command {
+            Command::Launch(launch) => {
+                // SAFETY: a kernel outlives its launches. That of a lost GPU is never freed.
+                lane.launch(
+                    unsafe { handle::borrow::<Kernel>(launch.kernel.0) },
+                    &launch,
+                )
+            }
+            Command::Copy {
+                to,
+                from,
+                bytes,
+                kind,
+            } => {
+                // SAFETY: the caller vouches for the ranges.
+                unsafe { lane.copy(to, from, bytes, kind) }
+            }
+            Command::Fill {
+                address,
+                bytes,
+                pattern,
+            } => {
+                let word = std::array::from_fn(|byte| pattern[byte % pattern.len()]);
+                let (value, count) = (u32::from_le_bytes(word), bytes / 4);
+                lane.finish()?;
+                // SAFETY: the caller vouches for the range.
+                gpu.on_host(|| unsafe {
+                    call!(
+                        gpu.agent.api,
+                        hsa_amd_memory_fill(address as _, value, count)
+                    )
+                })
+            }
+            _ => Err(error!(Unsupported, "HSA cannot run {command:?}")),
+        }
+    }
+
+    fn report(&self, position: Option<Position>, outcome: Result<()>) {
+        match (outcome, position) {
+            (Ok(()), _) => {}
+            // The loss of the GPU needs no report, since every later call fails with it.
+            _ if self.lane.gpu.health.is_lost() => {}
+            (Err(error), Some(position)) => self.faults.report_at(position, error),
+            (Err(error), None) => self.faults.report(error),
         }
     }
 }

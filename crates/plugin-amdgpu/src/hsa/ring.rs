@@ -4,29 +4,33 @@
 //! how far it has come. A launch then needs no signal of its own, and raises no interrupt.
 
 use super::agents::Agent;
-use super::api::{Api, call};
-use super::arguments::Dispatch;
+use super::api::Api;
+use super::arguments::dimensions;
 use super::health::{self, Health};
 use super::memory;
 use super::program::Kernel;
 use hsa_sys::*;
+use offload_support::{Backoff, call};
 use parking_lot::Mutex;
 use plugin_core::Result;
-
+use plugin_core::backend::Launch;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
-use std::{ptr, slice, thread};
+use std::{ptr, slice};
 
 const PACKETS: u32 = 1024;
-/// The read index passes a packet when it starts, but a kernel reads its packet while it runs.
+/// Slots that are kept free behind the read index. The index passes a packet when its kernel starts,
+/// but the kernel still reads the packet while it runs.
 const SPARE_PACKETS: u64 = 4;
 const KERNARG_BYTES: u64 = 512 << 10;
 const KERNARG_ALIGNMENT: u64 = 256;
 pub const MAX_KERNARG_BYTES: usize = KERNARG_BYTES as usize / 2;
-/// The counter falls from here, and so never reaches the 0 that means "finished" elsewhere.
+/// The GPU subtracts 1 from the counter for each packet. It starts this high so that it never
+/// reaches 0, which would mean "finished" to ROCr.
 const COUNTER_START: i64 = i64::MAX / 2;
-const YIELDS_BEFORE_SLEEPING: u32 = 64;
+/// How long [`poll`] offers its core to other threads before it begins to sleep.
+const YIELD_TIME: Duration = Duration::from_micros(50);
 
 const IN_ORDER: u32 = 1 << HSA_PACKET_HEADER_BARRIER;
 const ACQUIRE: u32 = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
@@ -42,7 +46,7 @@ pub struct Ring {
     health: Arc<Health>,
     queue: *mut hsa_queue_t,
     kernarg: *mut u8,
-    /// Falls by one for each counted packet that finishes.
+    /// Falls by one for each counted packet that finishes. Launches and waits are counted.
     counter: hsa_signal_t,
     /// Counted packets so far. It changes under `writer`'s lock.
     submitted: AtomicU64,
@@ -54,7 +58,7 @@ unsafe impl Send for Ring {}
 // SAFETY: as above.
 unsafe impl Sync for Ring {}
 
-/// Places in the argument ring rise forever, and are taken modulo its size.
+/// The used part of the argument ring. Its offsets only grow, and are taken modulo the size.
 #[derive(Debug)]
 struct Writer {
     kernarg_end: u64,
@@ -140,7 +144,7 @@ impl Ring {
         &self,
         after: Option<hsa_signal_t>,
         kernel: &Kernel,
-        launch: &Dispatch<'_>,
+        launch: &Launch<'_>,
     ) -> Result<u64> {
         let mut writer = self.writer.lock();
         let bytes = kernel.layout.bytes as u64;
@@ -166,7 +170,7 @@ impl Ring {
         let [x, y, z] = launch.group_size;
         self.push(hsa_kernel_dispatch_packet_t {
             header: DISPATCH,
-            setup: launch.dimensions(),
+            setup: dimensions(launch),
             workgroup_size_x: x as u16,
             workgroup_size_y: y as u16,
             workgroup_size_z: z as u16,
@@ -209,6 +213,7 @@ impl Ring {
         unsafe { (self.api.hsa_queue_inactivate)(self.queue) };
     }
 
+    /// Notes one more counted packet with the range of its arguments, and returns the new count.
     fn count(&self, writer: &mut Writer, kernarg_start: u64, kernarg_end: u64) -> u64 {
         let number = self.submitted.load(Ordering::Relaxed);
         writer.kernarg_starts[(number % u64::from(PACKETS)) as usize] = kernarg_start;
@@ -285,18 +290,16 @@ fn barrier_packet(
     packet
 }
 
-/// Waits for hardware to bring about what no interrupt announces.
+/// Polls until `is_ready` holds or the GPU is lost. It serves the waits for which there is no interrupt.
 #[inline]
 pub fn poll(health: &Health, mut is_ready: impl FnMut() -> bool) -> Result<()> {
-    let mut yields = 0;
+    // A launch nearly always finds room at once, and must not pay for reading the clock.
+    let mut backoff: Option<Backoff> = None;
     while !is_ready() {
         health.check()?;
-        if yields < YIELDS_BEFORE_SLEEPING {
-            yields += 1;
-            thread::yield_now();
-        } else {
-            thread::sleep(Duration::from_micros(100));
-        }
+        backoff
+            .get_or_insert_with(|| Backoff::new(Duration::ZERO, YIELD_TIME))
+            .pause();
     }
     health.check()
 }

@@ -48,7 +48,8 @@ pub fn check(kernel: &KernelInfo, image_has_hostcall_code: impl Fn() -> bool) ->
             .iter()
             .any(|hidden| hidden.kind == kind)
     };
-    // Few kernels synchronise several grids, but every one that was not analysed says that it does.
+    // A kernel whose calls the compiler did not follow declares every service, even the rare one
+    // for several grids. That one therefore tells us when to look at the code instead.
     let uses = |kind: &str| {
         declares(kind) && (!declares("hidden_multigrid_sync_arg") || image_has_hostcall_code())
     };

@@ -1,8 +1,9 @@
 //! Pooled completion signals.
 
-use super::api::{Api, call};
+use super::api::Api;
 use super::health::Health;
 use hsa_sys::*;
+use offload_support::call;
 use parking_lot::Mutex;
 use plugin_core::Result;
 use std::ptr;
@@ -17,7 +18,8 @@ pub struct SignalPool {
     api: Api,
     health: Arc<Health>,
     sleep_ticks: u64,
-    /// It has room for all that were `made`, since a launch may give some back and must not allocate.
+    /// Its capacity covers every signal that was `made`, because a launch may give signals back and
+    /// must not allocate.
     free: Mutex<Vec<hsa_signal_t>>,
     made: AtomicUsize,
 }
@@ -37,8 +39,8 @@ impl SignalPool {
     pub fn take(self: &Arc<Self>) -> Result<Arc<Signal>> {
         let free = self.free.lock().pop();
         let mut raw = free.unwrap_or_default();
-        // SAFETY: nothing uses a free signal. Submitting its operation releases the store, and
-        // a silent one spares the system call that would wake waiters.
+        // SAFETY: nothing uses a free signal, and submitting its operation publishes the new value.
+        // A silent store saves the system call that would wake waiters.
         unsafe {
             match free {
                 Some(_) => (self.api.hsa_signal_silent_store_relaxed)(raw, 1),

@@ -133,12 +133,16 @@ pub enum Detail {
     TimestampHz,
 }
 
-/// What the common layer may leave to a started device.
+/// What the engine may leave to a started device.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Abilities {
-    /// Devices of one plugin with the same number share their pinned memory, and wait for each other's events.
+    /// Devices of one type with the same number share their pinned memory, and wait for each
+    /// other's events. The address of the driver's state that they share is a good choice.
     pub domain: usize,
+    /// The number by which the other devices of its domain name it as a peer. With `None` that is
+    /// its place in the list of [`discover`](super::Plugin::discover).
+    pub peer_index: Option<usize>,
     /// Device memory is ordinary host memory, and the device can use any host address.
     pub is_host: bool,
     /// Up to this many bytes, [`copy`](super::Queues::copy) takes an ordinary host address as its
@@ -151,6 +155,12 @@ pub struct Abilities {
     pub peers_need_own_allocations: bool,
     /// Loading and unloading an image run its constructors and destructors.
     pub runs_constructors: bool,
+    /// The driver has no managed memory that keeps the promises of [`Memory`](super::Memory), so
+    /// the engine allocates pinned memory in its place.
+    pub managed_is_pinned: bool,
+    /// Freeing, unregistering and unloading wait for all of the device's work, and hold up other
+    /// threads meanwhile. The engine puts them off until the device is idle.
+    pub releases_wait_for_device: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
 }
@@ -159,11 +169,14 @@ impl Default for Abilities {
     fn default() -> Self {
         Self {
             domain: 0,
+            peer_index: None,
             is_host: false,
             direct_upload_bytes: 0,
             independent_callbacks: false,
             peers_need_own_allocations: false,
             runs_constructors: false,
+            managed_is_pinned: false,
+            releases_wait_for_device: false,
             spin: Duration::from_micros(100),
         }
     }

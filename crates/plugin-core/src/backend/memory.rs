@@ -1,5 +1,8 @@
 use crate::Result;
 
+/// Every allocation starts at a multiple of this many bytes.
+pub const ALIGNMENT: usize = 256;
+
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,6 +13,23 @@ pub enum MemoryKind {
     Pinned,
     /// Memory that the host and the device both use at one address.
     Managed,
+}
+
+/// What to allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// Where it lives.
+    pub kind: MemoryKind,
+    /// Its size, which is not 0.
+    pub bytes: usize,
+}
+
+impl Allocation {
+    /// Asks for `bytes` of `kind`.
+    pub fn new(kind: MemoryKind, bytes: usize) -> Self {
+        Self { kind, bytes }
+    }
 }
 
 /// The two ends of a copy. "Host" is pinned or registered memory; managed memory counts as the device's.
@@ -33,12 +53,22 @@ pub enum CopyKind {
 /// Allocation.
 ///
 /// # Safety
-/// An allocation holds at least the requested bytes, is aligned to 256 bytes, overlaps no other,
-/// and stays valid until it is freed. The host can use pinned and managed memory at the returned
-/// address, and reads there what finished work wrote.
+/// - An allocation holds at least the requested bytes, is aligned to [`ALIGNMENT`], overlaps no
+///   other, and stays valid until it is freed.
+/// - The host can use pinned and managed memory at the returned address, and reads there what
+///   finished work wrote.
+/// - The device's [`Abilities`](super::Abilities) are true, since they decide which addresses the
+///   engine uses. With `is_host`, the host uses device memory. With one `domain`, devices of the
+///   same type use each other's pinned memory, and name each other by `peer_index`.
 pub unsafe trait Memory {
     /// Allocates `bytes`, which is not 0.
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize>;
+
+    /// Allocates what `request` describes. The engine calls this one, so a back end overrides it to
+    /// see the fields that later releases add.
+    fn allocate_as(&self, request: &Allocation) -> Result<usize> {
+        self.allocate(request.kind, request.bytes)
+    }
 
     /// Frees an allocation.
     ///

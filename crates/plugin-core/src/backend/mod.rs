@@ -1,15 +1,26 @@
 //! What a back end implements.
 //!
-//! A back end translates and trusts. The common layer checks every size, range and limit first,
-//! tracks what has finished, pools memory, queues and events, and stages ordinary host memory.
+//! A back end translates and trusts. The engine checks every size, range and limit first, tracks
+//! what has finished, pools memory, queues and events, and stages ordinary host memory.
 //! A back end reports only surprises, with these kinds of error:
 //!
 //! - [`OutOfMemory`](crate::ErrorKind::OutOfMemory), so that the pools are emptied and the call retried;
-//! - [`DeviceLost`](crate::ErrorKind::DeviceLost), only if no queued work will ever run again;
+//! - [`DeviceLost`](crate::ErrorKind::DeviceLost), only if no queued work will ever start again;
 //! - any other kind for a failure that queued nothing and left the device usable.
 //!
 //! Every method may be called on any thread, and none may panic.
+//!
+//! # How these traits grow
+//! A plugin that was written for one release works with every later one, because of three rules:
+//!
+//! - A new method has a default, which does the job with the older methods or says "unsupported".
+//! - A new family of methods is no supertrait of [`Device`]. It is reached through a method that
+//!   returns `None` by default.
+//! - A new field of [`Launch`] or [`Allocation`], or a new kind of [`Command`], asks for something
+//!   that an older plugin would ignore. The engine therefore uses it only on a device whose
+//!   [`Abilities`] have opted in.
 
+mod command;
 mod faults;
 mod info;
 mod memory;
@@ -17,14 +28,15 @@ mod plugin;
 mod programs;
 mod queues;
 
-pub use faults::FaultSink;
+pub use command::{Command, Launch, Refused};
+pub use faults::{FaultSink, Position};
 pub use info::{Abilities, Backend, Detail, DeviceInfo, Limits};
-pub use memory::{CopyKind, Memory, MemoryKind};
+pub use memory::{ALIGNMENT, Allocation, CopyKind, Memory, MemoryKind};
 pub use plugin::{Device, Plugin, Unavailable, UnavailableCause};
 pub use programs::{
     GlobalHandler, GlobalLocation, HostFunction, KernelRecord, Kernels, LoadImage, WorkGroup,
 };
-pub use queues::{Callback, Command, Events, Graphs, Launch, Queues};
+pub use queues::{Callback, Events, Graphs, Queues};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

@@ -38,7 +38,7 @@ pub trait Plugin: Send + Sync {
 pub trait Device:
     Memory + Queues + Events + Kernels + GlobalHandler + Graphs + Send + Sync
 {
-    /// What the common layer may leave to this device. Asked once.
+    /// What the engine may leave to this device. Asked once.
     fn abilities(&self) -> Abilities;
 }
 

@@ -18,6 +18,19 @@ pub struct LoadImage<'a> {
     pub options: &'a str,
 }
 
+impl<'a> LoadImage<'a> {
+    /// An image with no build options, for a plugin's own tests of [`Kernels::load`].
+    /// `bytes` must be aligned, followed by a NUL and kept in place as the field says.
+    pub fn new(bytes: &'a [u8], format: Option<Format>, metadata: &'a Metadata) -> Self {
+        Self {
+            bytes,
+            format,
+            metadata,
+            options: "",
+        }
+    }
+}
+
 /// A kernel as the driver sees it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -105,7 +118,7 @@ pub unsafe trait Kernels {
     /// `program` is live, and no other call of this method on it runs at the same time.
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord>;
 
-    /// How many such groups one compute unit holds at once. With `None` the common layer estimates it.
+    /// How many such groups one compute unit holds at once. With `None` the engine estimates it.
     ///
     /// # Safety
     /// `kernel` is live.
@@ -118,7 +131,7 @@ pub unsafe trait Kernels {
         Ok(None)
     }
 
-    /// The group size that fills the device best. With `None` the common layer chooses.
+    /// The group size that fills the device best. With `None` the engine chooses.
     ///
     /// # Safety
     /// `kernel` is live.
@@ -140,7 +153,7 @@ pub struct GlobalLocation {
     pub bytes: Option<usize>,
 }
 
-/// Variables of a loaded program. The common layer reads and writes them with ordinary copies.
+/// Variables of a loaded program. The engine reads and writes them with ordinary copies.
 ///
 /// # Safety
 /// The location stays valid until the program is unloaded.

@@ -1,28 +1,13 @@
 use super::{
-    CopyKind, EventHandle, FaultSink, GraphHandle, KernelHandle, QueueHandle, unsupported,
+    Command, CopyKind, EventHandle, FaultSink, GraphHandle, Launch, QueueHandle, Refused,
+    unsupported,
 };
 use crate::Result;
+use std::any::TypeId;
 use std::time::Duration;
 
 /// Host work in a queue. It does not panic, and does not call this back end.
 pub type Callback = Box<dyn FnOnce() + Send>;
-
-/// One checked launch. No extent is 0, and all are within the device's and the kernel's limits.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Launch<'a> {
-    /// What to run.
-    pub kernel: KernelHandle,
-    /// Groups along x, y and z.
-    pub groups: [u32; 3],
-    /// Work-items of a group along x, y and z.
-    pub group_size: [u32; 3],
-    /// Dynamic shared memory of a group, in bytes. Every `SharedPointer` parameter gets this much.
-    pub shared_bytes: u32,
-    /// Exactly `KernelInfo::param_bytes` bytes, at any alignment, laid out as its `params` say.
-    /// The places of `SharedPointer` parameters are left for the back end to fill.
-    pub arguments: &'a [u8],
-}
 
 /// In-order queues.
 ///
@@ -34,6 +19,7 @@ pub struct Launch<'a> {
 /// - An operation starts after the queue's earlier ones have finished, and sees what they wrote.
 /// - It runs without a further call: nothing waits for a flush.
 /// - Borrowed arguments have been consumed when the call returns.
+/// - The device's [`Abilities::direct_upload_bytes`](super::Abilities::direct_upload_bytes) is true.
 pub unsafe trait Queues {
     /// Makes a queue, whose work reports to `faults` what does not lose the device.
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle>;
@@ -86,7 +72,7 @@ pub unsafe trait Queues {
         kind: CopyKind,
     ) -> Result<()>;
 
-    /// Whether [`fill`](Self::fill) takes such a range and pattern. The common layer makes the
+    /// Whether [`fill`](Self::fill) takes such a range and pattern. The engine makes the
     /// other fills from copies, and has already shortened a pattern that repeats itself.
     fn can_fill(&self, _address: usize, _bytes: usize, _pattern_bytes: usize) -> bool {
         false
@@ -106,22 +92,59 @@ pub unsafe trait Queues {
         unsupported("fill memory")
     }
 
+    /// Adds a run of commands, in order. A back end overrides it where a run costs less than its
+    /// commands do one by one. After a failure, the commands that follow are left out.
+    ///
+    /// # Safety
+    /// The contract of each command's own method.
+    unsafe fn submit(&self, queue: QueueHandle, run: &[Command<'_>]) -> Result<(), Refused> {
+        for (index, command) in run.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { command.add_to(self, queue) }.map_err(|error| Refused::new(index, error))?;
+        }
+        Ok(())
+    }
+
     /// Adds host work, which runs on another thread. Later operations wait for it.
+    ///
+    /// The engine runs most host callbacks itself, and keeps later operations back until they have
+    /// returned. It uses this method where that is not enough: when another library can add work
+    /// to the same stream, or to a stream that waits for this one.
     ///
     /// # Safety
     /// The shared contract.
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()>;
+
+    /// Whether the work that was running when the device was lost has stopped. It never blocks.
+    ///
+    /// A copy engine or a driver's thread can go on after a fault. The engine asks only about a
+    /// lost device, and frees nothing that unfinished work uses until the answer is `true`.
+    fn has_stopped(&self) -> bool {
+        true
+    }
 }
 
 /// Points in a queue that the host and other queues can wait for.
 ///
-/// The common layer pools events. It records one again, or destroys it, only after its last
+/// The engine pools events. It records one again, or destroys it, only after its last
 /// recording and every queue's wait for it have finished. It asks only about recorded events.
 ///
 /// # Safety
-/// An event finishes only after the work before it, whose writes are then visible to the host
-/// and to the queues that waited for it.
+/// - An event finishes only after the work before it, whose writes are then visible to the host
+///   and to the queues that waited for it.
+/// - A device takes the events of every other device that has the same type and the same
+///   [`Abilities::domain`](super::Abilities::domain).
 pub unsafe trait Events {
+    /// The type of the device. Safe code can list devices of any types as one plugin's, and only
+    /// those of one type understand each other's handles.
+    #[doc(hidden)]
+    fn device_type(&self) -> TypeId
+    where
+        Self: 'static,
+    {
+        TypeId::of::<Self>()
+    }
+
     /// Makes an event. Only a `timed` one is given to [`elapsed`](Self::elapsed).
     fn create_event(&self, timed: bool) -> Result<EventHandle>;
 
@@ -162,26 +185,7 @@ pub unsafe trait Events {
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration>;
 }
 
-/// One step of a graph. Its fields mean what they do in [`Queues`].
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Command<'a> {
-    Launch(Launch<'a>),
-    Copy {
-        to: usize,
-        from: usize,
-        bytes: usize,
-        kind: CopyKind,
-    },
-    Fill {
-        address: usize,
-        bytes: usize,
-        pattern: &'a [u8],
-    },
-}
-
-/// The driver's own graphs. Without them the common layer replays the commands one by one.
+/// The driver's own graphs. Without them the engine replays the commands one by one.
 ///
 /// # Safety
 /// Running a graph has the effect of adding its commands to the queue in order.

@@ -1,5 +1,5 @@
 use crate::{Result, error};
-use parking_lot::Mutex;
+use offload_support::sync::Mutex;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 

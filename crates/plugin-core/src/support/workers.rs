@@ -1,16 +1,19 @@
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use offload_support::Backoff;
+use offload_support::sync::{Condvar, Mutex, MutexGuard};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 /// Waking a thread costs about this much, so looking for more work this long at most doubles the cost.
 const SPIN: Duration = Duration::from_micros(50);
 
+/// How often to try the lock before sleeping on it.
 const LOCK_SPINS: usize = 500;
 
-/// Threads that help a caller with one job. They start on demand and sleep when idle.
+/// Threads that help a caller with one job. They start on demand, sleep when idle, and have
+/// ended once this value has been dropped.
 ///
 /// The caller always works too, and never waits for a helper that has not begun. So a job ends even
 /// if every helper is busy or blocked elsewhere, and a small job pays for no wake-up.
@@ -18,6 +21,8 @@ pub struct Workers {
     shared: Arc<Shared>,
     name: &'static str,
     most: usize,
+    /// The process that made this value. A forked child has none of its threads.
+    process: u32,
 }
 
 #[derive(Default)]
@@ -32,10 +37,11 @@ struct Shared {
 #[derive(Default)]
 struct State {
     offers: Vec<Offer>,
-    threads: usize,
+    threads: Vec<JoinHandle<()>>,
     closed: bool,
 }
 
+/// A job that `wanted` more helpers may join.
 struct Offer {
     id: usize,
     job: &'static Job<'static>,
@@ -44,14 +50,19 @@ struct Offer {
 
 struct Job<'a> {
     work: &'a (dyn Fn() + Sync),
+    /// The number of helpers that are inside `work`.
     helping: AtomicUsize,
 }
 
 impl Workers {
     /// Up to `most` helpers, whose threads are called `name`.
     pub fn new(name: &'static str, most: usize) -> Self {
-        let shared = Arc::default();
-        Self { shared, name, most }
+        Self {
+            shared: Arc::default(),
+            name,
+            most,
+            process: std::process::id(),
+        }
     }
 
     /// Calls `work` here and on up to `helpers` other threads, and returns when every call has.
@@ -80,8 +91,10 @@ impl Workers {
         let mut state = self.shared.lock();
         let id = self.shared.offers_made.fetch_add(1, Ordering::Relaxed);
         state.offers.push(Offer { id, job, wanted });
-        while state.threads < wanted && self.start_thread() {
-            state.threads += 1;
+        while state.threads.len() < wanted
+            && let Some(thread) = self.start_thread()
+        {
+            state.threads.push(thread);
         }
         drop(state);
         // Each helper wakes the next ones, so that the caller pays for one system call.
@@ -89,22 +102,33 @@ impl Workers {
         own()
     }
 
-    fn start_thread(&self) -> bool {
+    fn start_thread(&self) -> Option<JoinHandle<()>> {
         let shared = Arc::clone(&self.shared);
         let builder = thread::Builder::new().name(self.name.into());
-        builder.spawn(move || shared.help()).is_ok()
+        builder.spawn(move || shared.help()).ok()
     }
 }
 
 impl Drop for Workers {
     fn drop(&mut self) {
-        self.shared.state.lock().closed = true;
+        if std::process::id() != self.process {
+            // The parent's threads cannot be joined here, and one of them may have held the lock.
+            return std::mem::forget(Arc::clone(&self.shared));
+        }
+        let mut state = self.shared.state.lock();
+        state.closed = true;
+        let threads = std::mem::take(&mut state.threads);
+        drop(state);
         self.shared.offered.notify_all();
+        for thread in threads {
+            _ = thread.join();
+        }
     }
 }
 
 impl Shared {
-    /// The lock is held for moments, and a thread that slept on it would miss a short job.
+    /// Takes the lock, and spins for it first. It is held only for moments, and a thread that slept
+    /// on it would miss a short job.
     fn lock(&self) -> MutexGuard<'_, State> {
         for _ in 0..LOCK_SPINS {
             if let Some(state) = self.state.try_lock() {
@@ -141,31 +165,35 @@ impl Shared {
         }
     }
 
+    /// Waits until another offer has been made, or the workers are closed.
     fn await_offer<'a>(&'a self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         let seen = self.offers_made.load(Ordering::Relaxed);
         let is_new = || self.offers_made.load(Ordering::Relaxed) != seen;
         drop(state);
         spin_until(is_new);
-        let mut state = self.lock();
+        let state = self.lock();
         if is_new() || state.closed {
             return state;
         }
-        self.offered.wait(&mut state);
-        // Waking others is slow, so it comes before this thread is one that the caller waits for.
+        let state = self
+            .offered
+            .wait_while(state, |state| !is_new() && !state.closed);
+        // Waking other helpers is slow. This thread does it before it joins the job, because from
+        // then on the caller has to wait for it.
         let wanted: usize = state.offers.iter().map(|offer| offer.wanted).sum();
         drop(state);
-        (1..wanted.min(3)).for_each(|_| _ = self.offered.notify_one());
+        for _ in 1..wanted.min(3) {
+            self.offered.notify_one();
+        }
         self.lock()
     }
 }
 
 fn spin_until(done: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !done() && start.elapsed() < SPIN {
-        thread::yield_now();
-    }
+    Backoff::new(Duration::ZERO, SPIN).poll_awake(done);
 }
 
+/// Takes back a job's offer when it is dropped, and waits for the helpers that have joined the job.
 struct Withdraw<'a>(&'a Shared, &'static Job<'static>);
 
 impl Drop for Withdraw<'_> {
@@ -178,9 +206,10 @@ impl Drop for Withdraw<'_> {
             .retain(|offer| !std::ptr::eq(offer.job, job));
         if !is_done() {
             spin_until(is_done);
-            shared
-                .finished
-                .wait_while(&mut shared.lock(), |_| !is_done());
+            drop(shared.finished.wait_while(shared.lock(), |_| !is_done()));
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,8 @@ pub const IS_SUPPORTED: bool = true;
 /// x19 to x28, d8 to d15, and x29.
 pub const PRESERVED: usize = 19;
 
-/// It ends in `ret`, since an image with branch protection allows no jump into a function.
+/// Switches contexts. It ends in `ret`, because an image that was built with branch protection
+/// allows no jump into the middle of a function.
 ///
 /// # Safety
 /// As for [`super::switch`].

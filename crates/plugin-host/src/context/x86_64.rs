@@ -7,8 +7,8 @@ pub const IS_SUPPORTED: bool = true;
 /// rbx, rbp and r12 to r15.
 pub const PRESERVED: usize = 6;
 
-/// It ends in a jump, since `ret` is predicted to lead back to this caller, and the next item is
-/// a barrier behind.
+/// Switches contexts. It ends in a jump, because the processor predicts that a `ret` leads back to
+/// this call, whereas the next work-item goes on from the barrier before it.
 ///
 /// # Safety
 /// As for [`super::switch`].

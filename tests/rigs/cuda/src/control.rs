@@ -29,6 +29,8 @@ static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(|| {
         ..Ledger::default()
     })
 });
+static NEEDS_ROOM: LazyLock<Option<String>> =
+    LazyLock::new(|| std::env::var("CUDA_RIG_NEEDS_ROOM").ok());
 static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
 
 thread_local! {
@@ -39,6 +41,13 @@ thread_local! {
 pub(crate) fn setting(name: &str, default: usize) -> usize {
     let text = std::env::var(format!("CUDA_RIG_{name}"));
     text.map_or(default, |text| text.parse().expect("a number"))
+}
+
+fn lacks_room(call: &str) -> bool {
+    NEEDS_ROOM
+        .as_ref()
+        .is_some_and(|start| call.starts_with(start))
+        && memory::bytes_of(memory::Kind::Device, None) > devices::memory_bytes() / 2
 }
 
 pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status {
@@ -56,6 +65,9 @@ pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status 
     *ledger.by_name.entry(name).or_default() += 1;
     if is_repeat || ledger.calls != ledger.fail_call {
         drop(ledger);
+        if lacks_room(name) {
+            return status::OUT_OF_MEMORY;
+        }
         return body().err().unwrap_or(0);
     }
     ledger.failed = Some(name);

@@ -3,7 +3,8 @@
 //!
 //! It is stricter than the driver. A dead handle, a wrong context, a range out of bounds or a wrong
 //! argument size prints `CUDA MISUSE`, which fails the run. The host cannot touch device memory.
-//! It is as awkward as the driver too: freeing waits for the device, and callbacks run one at a time.
+//! It is as awkward as the driver too: freeing waits for the device and lets no work be added meanwhile,
+//! and callbacks run one at a time.
 //!
 //! | Variable | Meaning | Default |
 //! |---|---|---|
@@ -13,6 +14,7 @@
 //! | `CUDA_RIG_CONCURRENT_MANAGED` | 0 for a GPU like Jetson's | 1 |
 //! | `CUDA_RIG_FIRST_MAJOR` | the major compute capability that the first GPU states | 9 |
 //! | `CUDA_RIG_SKEW` | bytes by which allocations miss their alignment | 0 |
+//! | `CUDA_RIG_NEEDS_ROOM` | how the names of the calls start that run out of memory while half of a GPU's is in use | none |
 //! | `CUDA_RIG_FAIL_CALL` | the number, from 1, of the call that fails | none |
 //! | `CUDA_RIG_FAIL_STATUS` | the status that it fails with | 999 |
 //!

@@ -108,7 +108,12 @@ pub fn clear(device: usize) -> usize {
 pub fn allocate(kind: Kind, bytes: usize) -> Result<usize> {
     let device = devices::current()?;
     require!(bytes > 0, INVALID_VALUE, "the size is 0");
-    if bytes > devices::memory_bytes().saturating_sub(bytes_of(kind, Some(device))) {
+    let taken = |kind| bytes_of(kind, Some(device));
+    let used = match kind {
+        Kind::Device | Kind::Variable => taken(Kind::Device) + taken(Kind::Variable),
+        _ => taken(kind),
+    };
+    if bytes > devices::memory_bytes().saturating_sub(used) {
         return Err(OUT_OF_MEMORY);
     }
     // SAFETY: the size is not 0, and the junk stays within it.
@@ -149,7 +154,7 @@ fn release(address: usize, kinds: &[Kind]) -> Result {
         "{address:#x} starts no live memory of {kinds:?}"
     );
     forget(address);
-    streams::drain(device);
+    streams::drain_to_free(device);
     Ok(())
 }
 

@@ -133,7 +133,10 @@ unsafe fn load(image: *const c_char, log: &mut String) -> Result<Handle> {
     }
     let program = ptx::parse(&text).map_err(|complaint| {
         *log = complaint;
-        INVALID_PTX
+        match log.starts_with(ptx::NO_ROOM) {
+            true => OUT_OF_MEMORY,
+            false => INVALID_PTX,
+        }
     })?;
     Ok(objects::add(device, None, program))
 }
@@ -173,7 +176,7 @@ export! {
 
     fn cuModuleUnload(module: Handle) {
         objects::remove::<Program>(module)?;
-        streams::drain(devices::current()?);
+        streams::drain_to_free(devices::current()?);
     }
 
     fn cuModuleGetFunction(function: &mut Handle, module: Handle, name: *const c_char) {

@@ -6,7 +6,7 @@ use crate::objects::{self, Handle};
 use crate::status::{INVALID_HANDLE, NOT_READY, Result, Status, UNKNOWN};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 
 /// Device work. A failure loses the device, which then skips the rest.
@@ -21,6 +21,8 @@ const DISABLE_TIMING: u32 = 2;
 pub static SPINNING_WAITS: AtomicU64 = AtomicU64::new(0);
 static DEFAULT_STREAMS: Mutex<[Option<Arc<Stream>>; 2]> = Mutex::new([None, None]);
 static CALLBACK_TURNS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
+/// A call that frees holds this while it waits for the device, and a call that adds work needs it.
+static FREEING: [RwLock<()>; 2] = [const { RwLock::new(()) }; 2];
 
 struct Progress {
     device: usize,
@@ -91,6 +93,7 @@ impl Stream {
     }
 
     fn add_job(&self, job: impl FnOnce() + Send + 'static) -> Point {
+        let _no_free = FREEING[self.progress.device].read().unwrap();
         let (added, sender) = &mut *self.queue.lock().unwrap();
         let sender = sender.get_or_insert_with(|| self.start_thread());
         sender.send(Box::new(job)).unwrap();
@@ -135,6 +138,12 @@ pub fn drain(device: usize) {
             "it waits for the device, whose work waits for the caller".into(),
         );
     }
+}
+
+/// Like [`drain`], and other threads cannot add work meanwhile.
+pub fn drain_to_free(device: usize) {
+    let _freeing = FREEING[device].write().unwrap();
+    drain(device);
 }
 
 type Recording = (Point, Arc<OnceLock<Instant>>);

@@ -7,6 +7,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::RangeBounds;
 use std::ptr::null;
+use std::sync::Mutex;
 
 type Create = unsafe extern "C" fn(
     *const c_char,
@@ -29,6 +30,9 @@ unsafe impl Send for Disassembler {}
 
 impl Disassembler {
     fn new() -> Result<Self, libloading::Error> {
+        // LLVM's registry of targets has no lock of its own.
+        static REGISTRY: Mutex<()> = Mutex::new(());
+        let _registry = REGISTRY.lock().unwrap();
         // SAFETY: the types are those of `llvm-c/Disassembler.h`, and the library is never unloaded.
         unsafe {
             let llvm: &Library = Box::leak(Box::new(Library::new("libLLVM.so.22.1")?));

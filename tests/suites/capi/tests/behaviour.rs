@@ -1,12 +1,67 @@
 //! The same executables on both libraries, on whatever devices there are.
 
-use offload_conformance::fixture_path;
+use libtest_mimic::{Arguments, Completion, Trial};
+use offload_conformance::{fixture_path, required_backends};
 use offload_suite_capi::*;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, LazyLock};
 
 const NO_DEVICE: i32 = 77;
 const DEVICE_INFO: &str = "llvm-offload-device-info-22";
+
+/// Lists functions as tests.
+macro_rules! trials {
+    ($($test:ident),*) => {
+        vec![$(Trial::test(stringify!($test), || {
+            $test();
+            Ok(())
+        })),*]
+    };
+}
+
+fn main() -> ExitCode {
+    let mut trials = trials![
+        on_the_cpu,
+        every_twin_does_what_its_function_does,
+        llvms_tool_lists_the_real_cpu_last,
+        a_trace_reads_as_the_originals,
+        valgrind_finds_nothing_on_the_cpu
+    ];
+    trials.extend(on_a_gpu("on_an_intel_gpu", "level-zero", None));
+    trials.extend(on_a_gpu("on_an_amd_gpu", "amdgpu", Some(compare_on_amd)));
+    trials.extend(on_a_gpu(
+        "on_an_nvidia_gpu",
+        "cuda",
+        Some(compare_on_nvidia),
+    ));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// Runs the program on the original too, and compares the result with our library's report.
+type Comparison = fn(&Program, &str) -> Completion;
+
+/// The test of our library on `backend`, and that of `comparison`. Without a device both are ignored.
+fn on_a_gpu(name: &str, backend: &'static str, comparison: Option<Comparison>) -> Vec<Trial> {
+    let ours = Arc::new(LazyLock::new(move || {
+        let program = Program::for_llvm("behaviour");
+        passes_on_ours(&program, backend).map(|report| (program, report))
+    }));
+    let trial = |name: String, check: Comparison| {
+        let ours = Arc::clone(&ours);
+        Trial::ignorable_test(name, move || {
+            Ok(match &**ours {
+                Some((program, report)) => check(program, report),
+                None => Completion::ignored_with(format!("there is no {backend} device or rig")),
+            })
+        })
+    };
+    let mut trials = vec![trial(name.into(), |_, _| Completion::Completed)];
+    trials.extend(
+        comparison.map(|check| trial(format!("{name}_it_agrees_with_the_original"), check)),
+    );
+    trials
+}
 
 fn arguments<'a>(command: &'a mut Command, library: &str, backend: &str) -> &'a mut Command {
     let (image, misfit) = match backend {
@@ -25,9 +80,11 @@ fn passes_on_ours(program: &Program, backend: &str) -> Option<String> {
         .output()
         .unwrap();
     if output.status.code() == Some(NO_DEVICE) {
-        let required = std::env::var("OFFLOAD_TEST_REQUIRE").unwrap_or_default();
-        assert!(!required.contains(backend), "{backend} has no device");
-        eprintln!("skipped: there is no {backend} device or rig");
+        let is_required = required_backends().iter().any(|name| name == backend);
+        assert!(
+            !is_required,
+            "OFFLOAD_TEST_REQUIRE lists {backend}, but it has no device"
+        );
         return None;
     }
     let (report, complaints) = texts(output);
@@ -83,12 +140,10 @@ fn agrees_with_the_original(program: &Program, backend: &str, report: &str, driv
     assert_same_lines(&ours, &original);
 }
 
-#[test]
 fn on_the_cpu() {
     assert!(passes_on_ours(&Program::for_llvm("behaviour"), "host").is_some());
 }
 
-#[test]
 fn every_twin_does_what_its_function_does() {
     let twins = Program::for_llvm_with_twins("behaviour");
     let imports = run(Command::new("nm").arg("-u").arg(&twins.path));
@@ -98,29 +153,19 @@ fn every_twin_does_what_its_function_does() {
     assert_eq!(reports[0], reports[1]);
 }
 
-#[test]
-fn on_an_intel_gpu() {
-    passes_on_ours(&Program::for_llvm("behaviour"), "level-zero");
-}
-
-#[test]
-fn on_an_amd_gpu() {
-    let program = Program::for_llvm("behaviour");
-    // The original always drives the GPU through HSA, and HIP describes it differently.
-    let uses_hip = std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|driver| driver == "hip");
-    if let Some(report) = passes_on_ours(&program, "amdgpu").filter(|_| !uses_hip) {
-        agrees_with_the_original(&program, "amdgpu", &report, program.folder.path());
+fn compare_on_amd(program: &Program, report: &str) -> Completion {
+    if std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|driver| driver == "hip") {
+        return Completion::ignored_with(
+            "the original uses HSA, and HIP describes a GPU differently",
+        );
     }
+    agrees_with_the_original(program, "amdgpu", report, program.folder.path());
+    Completion::Completed
 }
 
-#[test]
-fn on_an_nvidia_gpu() {
-    let program = Program::for_llvm("behaviour");
-    let Some(report) = passes_on_ours(&program, "cuda") else {
-        return;
-    };
+fn compare_on_nvidia(program: &Program, report: &str) -> Completion {
     if std::env::var_os("CUDA_RIG").is_some() {
-        return eprintln!("skipped the comparison: the original needs NVIDIA's own driver");
+        return Completion::ignored_with("the original needs NVIDIA's own driver");
     }
     // The original opens the name without a version, which only the toolkit installs.
     let known = run(Command::new("/sbin/ldconfig").arg("-p"));
@@ -129,10 +174,10 @@ fn on_an_nvidia_gpu() {
         .find(|line| line.contains("libcuda.so.1 (libc6,x86-64"));
     let (_, driver) = driver.and_then(|line| line.split_once("=> ")).unwrap();
     std::os::unix::fs::symlink(driver, program.folder.path().join("libcuda.so")).unwrap();
-    agrees_with_the_original(&program, "cuda", &report, program.folder.path());
+    agrees_with_the_original(program, "cuda", report, program.folder.path());
+    Completion::Completed
 }
 
-#[test]
 fn llvms_tool_lists_the_real_cpu_last() {
     let (listing, complaints) = texts(on_ours(DEVICE_INFO).output().unwrap());
     assert_eq!(complaints, "");
@@ -165,7 +210,6 @@ fn calls(trace: &str) -> Vec<String> {
     trace.lines().map(shorten).map(blank_addresses).collect()
 }
 
-#[test]
 fn a_trace_reads_as_the_originals() {
     let program = Program::for_llvm("trace.c");
     let original = on_library_in(LLVM_LIBRARIES.as_ref(), &program.path);
@@ -179,7 +223,6 @@ fn a_trace_reads_as_the_originals() {
     assert_eq!(texts(on_ours(&program.path).output().unwrap()).1, "");
 }
 
-#[test]
 fn valgrind_finds_nothing_on_the_cpu() {
     let program = Program::for_llvm("behaviour");
     let mut valgrind = Command::new("valgrind");

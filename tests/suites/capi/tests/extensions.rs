@@ -1,4 +1,4 @@
-//! What LLVM's library lacks: the pools' controls, SYCL registration, and profiles.
+//! What LLVM's library lacks: pools, SYCL registration, profiles, and errors after a fork.
 
 use offload_conformance::fixture_path;
 use offload_suite_capi::*;
@@ -17,6 +17,23 @@ fn pools_and_registration_work_on_every_device() {
         matches!(warnings[..], [only] if only.contains("of 100 bytes")),
         "{complaints}"
     );
+}
+
+#[test]
+fn a_loop_that_runs_ahead_stays_within_the_pools_limit() {
+    run(&mut on_ours(&Program::for_dist("loop_ahead.c").path));
+}
+
+#[test]
+fn a_loop_beside_a_held_queue_needs_only_a_few_blocks() {
+    run(&mut on_ours(
+        &Program::for_dist("loop_beside_held_queue.c").path,
+    ));
+}
+
+#[test]
+fn children_forked_while_a_thread_allocates_get_an_error() {
+    run(&mut on_ours(&Program::for_dist("forks.c").path));
 }
 
 #[test]

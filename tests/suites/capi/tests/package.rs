@@ -40,6 +40,18 @@ fn it_exports_the_originals_functions_and_no_other_names_but_its_own() {
 }
 
 #[test]
+fn it_exports_every_released_function_with_its_version() {
+    let mut ours = exports(&dist("lib").join(LIBRARY));
+    ours.extend(exports(&dist("lib/liboffload_sycl.so")));
+    let released = fs::read_to_string(checkout("tests/api/c.txt")).unwrap();
+    let lost: Vec<&str> = released
+        .lines()
+        .filter(|name| !ours.contains(*name))
+        .collect();
+    assert_eq!(lost, [""; 0]);
+}
+
+#[test]
 fn it_is_small_and_needs_only_the_c_runtime() {
     let library = dist("lib/libLLVMOffload.so");
     assert!(fs::metadata(&library).unwrap().len() < 5_000_000);

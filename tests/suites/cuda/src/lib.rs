@@ -2,6 +2,8 @@
 
 mod disasters;
 mod harness;
+mod long_kernels;
+mod lost_copies;
 mod sharing;
 mod translation;
 
@@ -14,7 +16,14 @@ use std::time::Duration;
 
 /// The cases for a real GPU. The stand-in runs them too.
 pub fn cases_for_any_driver() -> Vec<Case> {
-    [disasters::cases(), sharing::cases(), translation::cases()].concat()
+    [
+        disasters::cases(),
+        long_kernels::cases(),
+        lost_copies::cases(),
+        sharing::cases(),
+        translation::cases(),
+    ]
+    .concat()
 }
 
 /// The first NVIDIA GPU, with a queue and the conformance kernels.
@@ -36,6 +45,12 @@ pub fn hold(queue: &Queue) -> Result<Sender<()>> {
     let (gate, opened) = mpsc::channel();
     queue.call_host(move || _ = opened.recv_timeout(Duration::from_secs(5)))?;
     Ok(gate)
+}
+
+/// Like [`hold`], but by a callback of the driver's own, so that later work still reaches the driver.
+pub fn hold_in_driver(queue: &Queue) -> Result<Sender<()>> {
+    queue.native()?;
+    hold(queue)
 }
 
 /// Checks an error's kind, and that its text has all of `words`.

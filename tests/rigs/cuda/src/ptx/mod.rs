@@ -7,7 +7,7 @@ mod machine;
 mod parser;
 
 pub use machine::{Grid, run};
-pub use parser::parse;
+pub use parser::{NO_ROOM, parse};
 
 use instruction::Instruction;
 use std::collections::HashMap;

@@ -11,6 +11,9 @@ use std::sync::Arc;
 /// The error is the compiler's log.
 type Result<T = ()> = std::result::Result<T, String>;
 
+/// How the log starts if a variable does not fit into the GPU's memory.
+pub const NO_ROOM: &str = "no room for";
+
 struct Parser<'a> {
     /// Each with its line.
     tokens: Vec<(&'a str, usize)>,
@@ -186,7 +189,7 @@ impl<'a> Parser<'a> {
             }
         }
         let address =
-            memory::allocate(Kind::Variable, bytes).map_err(|_| format!("no room for {name}"))?;
+            memory::allocate(Kind::Variable, bytes).map_err(|_| format!("{NO_ROOM} {name}"))?;
         initial.resize(bytes, 0);
         // SAFETY: the allocation holds `bytes`.
         unsafe { memory::storage(address).copy_from(initial.as_ptr(), bytes) };

@@ -22,7 +22,7 @@ const OPTIONAL: [&str; 3] = [
     "hipSetDevice",
 ];
 
-/// Where the runtime's own threads make these calls, they try again or wait in another way.
+/// Where the runtime makes these calls for its own sake, it tries again or waits in another way.
 const RETRIED: [&str; 3] = [
     "hipEventCreateWithFlags",
     "hipEventRecord",
@@ -117,6 +117,7 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
         } else {
             count
         };
+        let errors_before = errors;
         for call in 1..=count {
             shim.fail(function, call, UNKNOWN);
             let outcome = job(driver);
@@ -124,7 +125,7 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
             // Nobody is told of a failure in a drop, or in a glance at a queue that is waited for later.
             let may_pass = shim::role(function) == "FREES"
                 || OPTIONAL.contains(&function)
-                || (RETRIED.contains(&function) && !shim.failed_on_this_thread())
+                || RETRIED.contains(&function)
                 || POLLED.contains(&function)
                 || shim.calls(function) < call;
             match outcome {
@@ -146,6 +147,12 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
             expect_live(&shim, kept, &place);
             // A failed free that was tried again has counted twice.
             kept = shim.live();
+        }
+        if RETRIED.contains(&function) && count > 0 {
+            assert!(
+                errors > errors_before,
+                "no failure of {function} was reported"
+            );
         }
     }
     assert!(errors > 30, "only {errors} calls failed");

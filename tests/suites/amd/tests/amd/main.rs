@@ -9,6 +9,7 @@ mod faults;
 mod headers;
 mod heap;
 mod kernels;
+mod plugin;
 mod queues;
 mod shim;
 
@@ -70,7 +71,7 @@ const CASES: &[Case] = cases! {
     queues::launches_from_four_threads_wrap_the_rings: HSA, Gpu;
     queues::a_full_ring_waits: HSA, Gpu;
     queues::held_queues_hold_up_no_other: HSA, Gpu;
-    queues::a_full_backlog_waits_and_keeps_its_order: HSA, Gpu;
+    queues::a_long_backlog_keeps_its_order: HSA, Gpu;
     queues::a_busy_ring_is_left_to_its_queue: HSA, Gpu;
     queues::kernels_copies_and_fills_alternate: BOTH, Gpu;
     queues::peers_copy_buffers_and_variables: BOTH, TwoGpus;
@@ -80,6 +81,11 @@ const CASES: &[Case] = cases! {
     faults::a_memory_fault_reaches_every_waiter: HSA, Gpu;
     faults::a_trap_spares_an_unrelated_gpu: HSA, TwoGpus;
     faults::a_trap_reaches_a_gpu_that_waits_for_it: HSA, TwoGpus;
+    plugin::gpus_share_a_domain_and_know_their_index: BOTH, TwoGpus;
+    plugin::a_failure_has_the_drivers_status: BOTH, Gpu;
+    plugin::a_gpu_stops_only_after_its_running_callback: BOTH, Gpu;
+    plugin::hip_is_not_asked_about_an_event_whose_stream_is_gone: HIP, Gpu;
+    plugin::a_copy_behind_a_trap_never_runs: HSA, Gpu;
     driver_failures::each_call_fails_in_turn: BOTH, Gpu;
     driver_failures::a_missing_function_is_named: BOTH, Gpu;
     driver_failures::an_older_rocr_runs_what_it_can: HSA, Gpu;

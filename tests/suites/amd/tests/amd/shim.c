@@ -31,7 +31,6 @@ enum {
 
 static atomic_long live, failure;
 static atomic_bool is_old;
-static _Thread_local bool failed_here;
 
 __attribute__((constructor)) static void open_real_library(void) {
   void *library = dlopen(REAL_LIBRARY, RTLD_LAZY);
@@ -51,7 +50,6 @@ static long forward(struct Function *function, PARAMETERS) {
   if (is_old && is_newer_attribute(function->name, a, b))
     return INVALID_ARGUMENT;
   bool fails = ++function->calls == function->failing_call;
-  failed_here |= fails;
   // A failing free still frees, so that whatever stays live is the back end's leak.
   if (fails && function->role != FREES)
     return failure;
@@ -68,7 +66,6 @@ static long forward(struct Function *function, PARAMETERS) {
 // Counts from 0 again, and makes call number `call` of function `index` give `status`.
 void shim_fail(long index, long call, long status) {
   failure = status;
-  failed_here = false;
   for (int other = 0; other < COUNT; other++) {
     functions[other].calls = 0;
     functions[other].failing_call = other == index ? call : 0;
@@ -78,7 +75,5 @@ void shim_fail(long index, long call, long status) {
 long shim_calls(long index) { return functions[index].calls; }
 
 long shim_live(void) { return live; }
-
-long shim_failed_here(void) { return failed_here; }
 
 void shim_act_old(void) { is_old = true; }

@@ -147,10 +147,6 @@ impl Shim {
         self.call("shim_live", [0; 3]) as isize
     }
 
-    pub fn failed_on_this_thread(&self) -> bool {
-        self.call("shim_failed_here", [0; 3]) != 0
-    }
-
     /// From now on ROCr knows only the attributes of ROCm 5.4.
     pub fn act_old(&self) {
         self.call("shim_act_old", [0; 3]);

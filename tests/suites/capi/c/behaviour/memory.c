@@ -122,8 +122,41 @@ static void test_cuda_pointer(ol_queue_handle_t queue) {
   free(words);
 }
 
+enum { VARIABLE_WORDS = 4, VARIABLE_BYTES = 4 * VARIABLE_WORDS };
+
+static void *variable_of(ol_program_handle_t program, const char *name) {
+  ol_symbol_handle_t symbol;
+  void *address;
+  need(olGetSymbol(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE, &symbol));
+  need(olGetSymbolInfo(symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address, &address));
+  return address;
+}
+
+/* Words go from a block to a variable, on to another variable and into a block. Each of those
+   copies crosses between the two devices. A GPU may fault if it reaches for its peer's variable. */
+static void copy_through_variables(ol_queue_handle_t queue, int here, int there, ol_program_handle_t *programs) {
+  static uint32_t first;
+  uint32_t *words = ramp(VARIABLE_WORDS, first += 100), found[VARIABLE_WORDS];
+  ol_device_handle_t near = devices[here], far = devices[there];
+  void *source = allocate(near, OL_ALLOC_TYPE_DEVICE, VARIABLE_BYTES);
+  void *target = allocate(far, OL_ALLOC_TYPE_DEVICE, VARIABLE_BYTES);
+  void *far_variable = variable_of(programs[there], "table");
+  void *near_variable = variable_of(programs[here], "zeroed");
+  need(olMemcpy(NULL, source, near, words, host, VARIABLE_BYTES));
+  need(olMemcpy(queue, far_variable, far, source, near, VARIABLE_BYTES));
+  need(olMemcpy(queue, near_variable, near, far_variable, far, VARIABLE_BYTES));
+  need(olMemcpy(queue, target, far, near_variable, near, VARIABLE_BYTES));
+  if (queue) need(olSyncQueue(queue));
+  need(olMemcpy(NULL, found, host, target, far, VARIABLE_BYTES));
+  CHECK(is_ramp(found, VARIABLE_WORDS, first));
+  need(olMemFree(source)), need(olMemFree(target)), free(words);
+}
+
 static void copy_between_all_devices(void) {
   ol_queue_handle_t queue = new_queue();
+  ol_program_handle_t programs[16];
+  for (int i = 0; i < device_count; i++)
+    need(olCreateProgram(devices[i], fat_binary.bytes, fat_binary.size, programs + i));
   for (int pair = 0; pair < device_count * device_count; pair++) {
     ol_device_handle_t from = devices[pair / device_count], to = devices[pair % device_count];
     uint32_t *words = ramp(WORDS, pair), found[WORDS];
@@ -137,7 +170,10 @@ static void copy_between_all_devices(void) {
     need(olMemcpy(NULL, found, host, target, to, BYTES));
     CHECK(is_ramp(found, WORDS, pair));
     need(olMemFree(source)), need(olMemFree(target)), free(words);
+    copy_through_variables(NULL, pair / device_count, pair % device_count, programs);
+    copy_through_variables(via, pair / device_count, pair % device_count, programs);
   }
+  for (int i = 0; i < device_count; i++) need(olDestroyProgram(programs[i]));
   need(olDestroyQueue(queue));
 }
 

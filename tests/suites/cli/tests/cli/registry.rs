@@ -183,6 +183,12 @@ fn a_kernel_comes_from_whichever_image_fits() {
     let error = registry.kernel(&cpu(), "tick").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::DoesNotFit);
     assert!(error.to_string().contains("ptx sm_80"), "{error}");
+    // SAFETY: the image does not fit, so none of it runs.
+    let refusal = unsafe { cpu().load(&for_gpu) }.unwrap_err();
+    for error in [error, refusal] {
+        let verdict = error.verdict().expect("the error keeps its verdict");
+        assert!(!verdict.fits() && verdict.to_string().contains("ptx sm_80"));
+    }
 
     // An archive, in which one member has code only for another CPU.
     let mut foreign = MODULES[1].clone();

@@ -183,7 +183,8 @@ pub fn stall(queue: &Queue) -> Result<()> {
 
 /// Holds up a queue's later work until it is dropped. A call that waits for that work fails the case.
 ///
-/// CUDA runs one callback at a time, and may wait for a held queue to free or unload.
+/// It holds up only that queue and what depends on it. A shared stream is the exception: there the
+/// driver runs the callback, and CUDA runs one at a time and may wait for it to free or unload.
 pub struct Gate(#[expect(dead_code, reason = "dropping it opens the gate")] Sender<()>);
 
 impl Gate {
@@ -198,6 +199,17 @@ impl Gate {
         })?;
         Ok(Self(sender))
     }
+}
+
+/// Runs `calls` while a gate holds `queue`, checks that they did not wait for it, and waits for the queue.
+pub fn while_held<T>(queue: &Queue, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (gate, behind) = (Gate::close(queue)?, queue.record()?);
+    let value = calls()?;
+    let has_waited = behind.is_finished()?;
+    drop(gate);
+    queue.synchronize()?;
+    assert!(!has_waited, "the queue went on while it was held");
+    Ok(value)
 }
 
 pub fn hide_intended_panics() {

@@ -12,17 +12,27 @@ macro_rules! cases {
 
 mod allocator;
 mod bad_input;
+mod callback_reads;
 mod copies;
 mod cpu;
 mod devices;
+mod failures;
+mod finished_buffers;
 mod futures;
+mod gates;
 mod graphs;
 mod harness;
+mod large_graphs;
 mod launches;
 mod lifetimes;
 mod memory;
+mod mixed_plugins;
 mod order;
+mod pool_limit;
 mod programs;
+mod reuse;
+mod shared_streams;
+mod variables;
 
 use harness::Subject;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -32,7 +42,7 @@ use std::sync::Arc;
 
 type Case = (&'static str, fn(&Subject) -> offload::Result<()>);
 
-const EVERY_DEVICE: [&[Case]; 10] = [
+const EVERY_DEVICE: &[&[Case]] = &[
     devices::CASES,
     programs::CASES,
     launches::CASES,
@@ -43,7 +53,18 @@ const EVERY_DEVICE: [&[Case]; 10] = [
     lifetimes::CASES,
     graphs::CASES,
     futures::CASES,
+    callback_reads::CASES,
+    failures::CASES,
+    finished_buffers::CASES,
+    gates::CASES,
+    large_graphs::CASES,
+    mixed_plugins::CASES,
+    reuse::CASES,
+    shared_streams::CASES,
+    variables::CASES,
 ];
+
+const CPU_ONLY: &[&[Case]] = &[cpu::CASES, finished_buffers::CPU_CASES];
 
 /// What a back end's driver may lack. The case is then skipped with the driver's reason.
 const OPTIONAL: [(Backend, &str); 4] = [
@@ -53,11 +74,19 @@ const OPTIONAL: [(Backend, &str); 4] = [
     (Backend::LevelZero, "kernels_use_registered_memory_in_place"),
 ];
 
+fn is_optional(backend: Backend, name: &str) -> bool {
+    let needs_a_stream = shared_streams::CASES.iter().any(|case| case.0 == name);
+    OPTIONAL.contains(&(backend, name)) || needs_a_stream && backend != Backend::Cuda
+}
+
 fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
-    let own_cases = (device.backend() == Backend::Host).then_some(cpu::CASES);
+    let own_cases = match device.backend() {
+        Backend::Host => CPU_ONLY,
+        _ => &[],
+    };
     let trial = |&(name, case): &Case| {
         let (runtime, device) = (Arc::clone(runtime), device.clone());
-        let is_optional = OPTIONAL.contains(&(device.backend(), name));
+        let is_optional = is_optional(device.backend(), name);
         Trial::ignorable_test(format!("{device}::{name}"), move || {
             match harness::run(runtime, device, case) {
                 Ok(()) => Ok(Completion::Completed),
@@ -69,8 +98,9 @@ fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
         })
     };
     EVERY_DEVICE
-        .into_iter()
+        .iter()
         .chain(own_cases)
+        .copied()
         .flatten()
         .map(trial)
         .collect()
@@ -117,7 +147,7 @@ fn trials(runtime: &Arc<Runtime>) -> Vec<Trial> {
 
 fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
-    // A case that holds a queue would hold up others, and pool statistics are the whole device's.
+    // Pool statistics and `Device::synchronize` are the whole device's, and so would see other cases.
     arguments.test_threads = Some(1);
     harness::hide_intended_panics();
     // It is dropped before the process ends, so that leak checkers see every device stop.

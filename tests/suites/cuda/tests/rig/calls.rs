@@ -3,7 +3,7 @@
 use crate::stand_in::{calls_in, configure, count, falls_to};
 use anyhow::Result;
 use offload::{ErrorKind, Grid, MemoryKind, Runtime};
-use offload_suite_cuda::{Case, assert_error, case, gpu, hold};
+use offload_suite_cuda::{Case, assert_error, case, gpu, hold_in_driver};
 
 const MIB: usize = 1 << 20;
 
@@ -83,7 +83,7 @@ fn only_crossing_queues_takes_an_event() -> Result<()> {
     let (device, first, program) = gpu()?;
     let (second, bump) = (device.queue()?, program.kernel("bump")?);
     let mut counter = first.zeros::<u32>(1)?;
-    let gate = hold(&first)?;
+    let gate = hold_in_driver(&first)?;
     for (queue, events) in [(&first, 0), (&second, 1), (&second, 0)] {
         // SAFETY: there is one counter for the one item.
         let launch = || Ok(unsafe { queue.launch(&bump, Grid::new(1, 1), (&mut counter,)) }?);
@@ -115,6 +115,8 @@ fn a_shared_stream_reuses_its_events() -> Result<()> {
 
 fn a_long_wait_sleeps_in_the_driver() -> Result<()> {
     let (_, queue, _) = gpu()?;
+    // The callback of a shared stream runs in the driver, and so stands for a long kernel.
+    queue.native()?;
     queue.call_host(|| {
         while count("cuEventSynchronize") == 0 {
             std::thread::sleep(std::time::Duration::from_millis(1));

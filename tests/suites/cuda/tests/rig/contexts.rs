@@ -4,7 +4,7 @@ use crate::stand_in::{calls_in, configure, count, falls_to};
 use anyhow::Result;
 use cudarc::driver::{CudaContext, result};
 use offload::{Device, ErrorKind, Grid, Runtime};
-use offload_suite_cuda::{Case, assert_error, case, gpu, hold, kernels};
+use offload_suite_cuda::{Case, assert_error, case, gpu, hold_in_driver, kernels};
 
 pub fn cases() -> Vec<Case> {
     vec![
@@ -64,7 +64,7 @@ fn a_copy_between_gpus_is_one_ordered_call() -> Result<()> {
     );
     let (mut from, mut to) = (near.zeros::<u32>(3)?, far.zeros::<u32>(3)?);
     for (queue, value) in [(&near, 1), (&far, 2), (&far, 3)] {
-        let gate = hold(&near)?;
+        let gate = hold_in_driver(&near)?;
         near.fill(&mut from, value)?;
         assert_eq!(
             calls_in(["cuMemcpy"], || Ok(queue.copy(&mut to, &from)?))?,

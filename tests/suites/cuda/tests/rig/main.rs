@@ -3,7 +3,10 @@
 mod calls;
 mod contexts;
 mod discovery;
+mod exhaustion;
 mod failures;
+mod many_kernels;
+mod plugin;
 mod stand_in;
 
 use std::process::ExitCode;
@@ -14,7 +17,10 @@ fn main() -> anyhow::Result<ExitCode> {
         calls::cases(),
         contexts::cases(),
         discovery::cases(),
+        exhaustion::cases(),
         failures::cases(),
+        many_kernels::cases(),
+        plugin::cases(),
     ];
     offload_suite_cuda::run(cases.concat(), || match std::env::var_os("CUDA_RIG") {
         Some(_) => Ok(None),

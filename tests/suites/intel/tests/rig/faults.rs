@@ -1,7 +1,6 @@
 //! Every driver call of a whole job fails in turn.
 
 use crate::OLD_DRIVER;
-use crate::headers::FUNCTIONS;
 use level_zero_sys::*;
 use offload::{Backend, Error, ErrorKind, Grid, Result, Runtime};
 use offload_suite_intel::{image, isolated, load, rig};
@@ -10,6 +9,16 @@ use std::time::{Duration, Instant};
 const UNKNOWN: ze_result_t = ze_result_t(0x7123_4567);
 /// A wait polls as often as time allows, so only the first of those calls fail.
 const MOST_POLLS: u64 = 12;
+
+/// Where the runtime makes these calls for its own sake, it tries again or waits in another way.
+/// The job's first timed event needs each of them, so that call's failure must be reported.
+const RETRIED: [&str; 3] = [
+    "zeCommandListAppendBarrier",
+    "zeEventCreate",
+    "zeEventPoolCreate",
+];
+/// The same, but timing decides whether any of the failed calls is made for the job's sake.
+const POLLED: [&str; 2] = ["zeEventHostReset", "zeEventHostSynchronize"];
 
 /// Whether the job can succeed though this call fails: it has a fallback, or only tidies up.
 fn is_dispensable(function: &str) -> bool {
@@ -67,12 +76,14 @@ fn fail_each_call(status: ze_result_t) -> Result<()> {
     let spirv = image("basic.spv");
     job(&spirv)?;
     expect_no_leak("no failure");
-    let calls: Vec<(&str, u64)> = FUNCTIONS
+    let calls: Vec<(&str, u64)> = Api::SIZES
         .iter()
         .map(|(name, _)| (*name, rig::calls(name)))
         .collect();
-    let mut errors = 0;
+    let (mut errors, mut recoveries) = (0, 0);
     for (function, count) in calls {
+        let (errors_before, is_retried) = (errors, RETRIED.contains(&function));
+        let may_pass = status == UNKNOWN && (is_retried || POLLED.contains(&function));
         for skip in 0..count.min(if function.ends_with("HostSynchronize") {
             MOST_POLLS
         } else {
@@ -92,15 +103,26 @@ fn fail_each_call(status: ze_result_t) -> Result<()> {
                     errors += 1;
                 }
                 // The pools are emptied and an allocation is tried again.
-                Ok(_) if status == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {}
+                Ok(has_failed) if status == ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {
+                    recoveries += u32::from(has_failed && !is_dispensable(function));
+                }
                 Ok(has_failed) => assert!(
-                    !has_failed || is_dispensable(function),
+                    !has_failed || is_dispensable(function) || may_pass,
                     "{case} went unreported"
                 ),
             }
         }
+        if status == UNKNOWN && is_retried && count > 0 {
+            assert!(
+                errors > errors_before,
+                "no failure of {function} was reported"
+            );
+        }
     }
-    assert!(errors > 50, "only {errors} calls gave an error");
+    assert!(
+        errors + recoveries > 50,
+        "only {errors} calls gave an error, and {recoveries} were tried again"
+    );
     job(&spirv).map(drop)
 }
 

@@ -2,7 +2,6 @@
 
 use level_zero_sys::*;
 use offload_suite_intel::is_on;
-use std::ffi::{c_char, c_void};
 use std::process::Command;
 
 /// What the oldest headers, Debian's of API 1.4, lack, with a macro of the headers that have it.
@@ -28,16 +27,8 @@ const PRELUDE: &str = "
 #include <array>
 #include <cstddef>
 #include <string_view>
-template <class... P> constexpr auto sizes(ze_result_t (*)(P...)) { return std::array{sizeof(P)...}; }
+template <class R, class... P> constexpr auto sizes(R (*)(P...)) { return std::array{sizeof(R), sizeof(P)...}; }
 ";
-
-macro_rules! signatures {
-    ($($group:ident { $(fn $name:ident($($parameter:ident: $type:ty),*);)* })*) => {
-        /// Each function with the sizes of its parameters.
-        pub const FUNCTIONS: &[(&str, &[usize])] = &[$($((stringify!($name), &[$(size_of::<$type>()),*]),)*)*];
-    };
-}
-functions!(signatures);
 
 fn claims() -> Vec<String> {
     let mut claims: Vec<String> = Vec::new();
@@ -53,7 +44,7 @@ fn claims() -> Vec<String> {
             ));
         }
     }
-    for (name, sizes) in FUNCTIONS {
+    for (name, sizes) in Api::SIZES {
         let sizes: Vec<String> = sizes.iter().map(|size| format!("{size}ul")).collect();
         claims.push(format!(
             "sizes({name}) == std::array{{{}}}",

@@ -9,6 +9,7 @@ mod discovery;
 mod faults;
 mod headers;
 mod images;
+mod plugin;
 mod work;
 
 const OLD_DRIVER: &[(&str, &str)] = &[("ZE_RIG_OLD", "1")];

@@ -42,8 +42,6 @@ pub fn alone(test: impl FnOnce() -> offload::Result<()>) -> offload::Result<()> 
 
 /// Runs `body` in a forked child, and checks that it succeeds.
 pub fn forked(body: impl FnOnce() -> offload::Result<()>) {
-    // The runtime's threads spin briefly before they sleep, and none may hold a lock at the fork.
-    std::thread::sleep(std::time::Duration::from_millis(200));
     // SAFETY: the child ends without returning, and the alarm ends it if it hangs.
     unsafe {
         let child = libc::fork();

@@ -17,7 +17,7 @@ fn compute(device: &Device) -> Result<()> {
 }
 
 #[track_caller]
-fn refused<T>(outcome: Result<T>) {
+pub fn refused<T>(outcome: Result<T>) {
     let error = outcome.err().expect("the call fails");
     assert_eq!(error.kind(), ErrorKind::WrongContext);
     assert!(error.to_string().contains("forked"), "{error}");

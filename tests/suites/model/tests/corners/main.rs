@@ -1,10 +1,12 @@
-//! The common layer's corners, on the CPU device. Each test has a runtime or a process of its own.
+//! The engine's corners, on the CPU device. Each test has a runtime or a process of its own.
 
+mod busy_forks;
 mod child;
 mod cleanup;
 mod environment;
 mod failures;
 mod forks;
+mod growth;
 mod profile;
 mod spans;
 mod waits;

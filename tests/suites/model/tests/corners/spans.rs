@@ -82,8 +82,8 @@ fn each_step_of_a_job_is_a_span() -> Result<()> {
 #[test]
 fn a_failure_that_no_one_saw_is_a_warning() -> Result<()> {
     recorded(|| {
-        let device = cpu()?;
-        device.queue()?.call_host(|| panic!("an intended panic"))?;
+        // The device keeps the failure for `synchronize` until it is dropped itself.
+        cpu()?.queue()?.call_host(|| panic!("an intended panic"))?;
         let is_warning =
             |line: &String| line.starts_with("WARN") && line.contains("intended panic");
         eventually("it is logged", || SEEN.lock().iter().any(is_warning));

@@ -1,6 +1,6 @@
 //! A buffer beside the bytes that it must hold.
 
-use crate::world::{LARGEST_BUFFER, noise};
+use crate::world::{LARGEST_BUFFER, Site, noise};
 use fastrand::Rng;
 use offload::{Backend, Buffer, Device, HostBuffer, Queue, Result, Slice, SliceMut};
 use parking_lot::Mutex;
@@ -36,7 +36,8 @@ fn random_size(rng: &mut Rng) -> usize {
 
 impl Cell {
     /// A buffer of a random kind and size, whose first contents `queue` gives it.
-    pub fn new(rng: &mut Rng, device: &Device, queue: &Queue) -> Result<Self> {
+    pub fn new(rng: &mut Rng, site: &Site, queue: &Queue) -> Result<Self> {
+        let device = &site.device;
         let (len, kind) = (random_size(rng), rng.u32(..16));
         let mut bytes = noise(rng, len).to_vec();
         let is_registered = kind == 0;
@@ -44,6 +45,7 @@ impl Cell {
             0 => Storage::Host(device.register(bytes.clone())?),
             1..3 => Storage::Host(device.alloc_managed(len)?),
             3..7 => Storage::Host(device.alloc_pinned(len)?),
+            7..12 => Storage::Device(site.queue(rng)?.alloc::<u8>(len)?),
             _ => Storage::Device(device.alloc(len)?),
         };
         match &mut storage {

@@ -2,23 +2,28 @@
 //!
 //! Each device in turn gets most of the work, as `cuda:0::model`, and the others the rest.
 //! `OFFLOAD_MODEL_SEED`, `OFFLOAD_MODEL_OPERATIONS` and `OFFLOAD_MODEL_THREADS` change the run.
-//! With one thread, a seed makes the same calls every time.
+//! The seed is otherwise a fresh one, which is printed. With one thread, a seed makes the same calls
+//! every time. On a rig, each GPU is also lost in the middle of such work, as `cuda:0::loss`.
 
 #![allow(unexpected_cfgs, reason = "`cargo xtask race` sets `race_checker`")]
 
 mod cell;
 #[cfg(race_checker)]
 mod checker;
+mod fault;
 mod footprint;
+mod loss;
 mod order;
+mod sharing;
 mod step;
 mod transfers;
+mod variables;
 mod worker;
 mod world;
 
 use footprint::Footprint;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use offload::{Device, Runtime};
+use offload::{Backend, Device, Runtime};
 use parking_lot::Mutex;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -48,7 +53,7 @@ impl Settings {
             Err(_) => Ok(default),
         };
         Ok(Self {
-            seed: number("OFFLOAD_MODEL_SEED", 1)?,
+            seed: number("OFFLOAD_MODEL_SEED", fastrand::u64(..))?,
             operations: number("OFFLOAD_MODEL_OPERATIONS", 8000)?,
             threads: number("OFFLOAD_MODEL_THREADS", 4)?.max(1),
         })
@@ -107,8 +112,7 @@ fn watch(world: &World, running: &Mutex<()>, settings: Settings) {
     }
 }
 
-fn model(runtime: &Runtime, device: &Device) -> Result<(), Failed> {
-    let settings = Settings::from_environment()?;
+fn model(runtime: &Runtime, device: &Device, settings: Settings) -> Result<(), Failed> {
     let world = &World::new(runtime, device)?;
     // The race checker cannot follow the standard library's channels.
     let running = &Mutex::new(());
@@ -120,9 +124,35 @@ fn model(runtime: &Runtime, device: &Device) -> Result<(), Failed> {
     outcome.map_err(|why| format!("{}\nwith {settings}", why.message().unwrap_or("")).into())
 }
 
-fn main() -> ExitCode {
+fn trials_on(runtime: &Arc<Runtime>, device: Device, settings: Settings) -> Vec<Trial> {
+    let (runtime, subject, victim) = (Arc::clone(runtime), device.clone(), device.clone());
+    let mut trials = vec![
+        Trial::test(format!("{device}::model"), move || {
+            model(&runtime, &subject, settings)
+        }),
+        Trial::ignorable_test(format!("{device}::loss"), move || {
+            loss::in_a_child(&victim, settings)
+        }),
+    ];
+    // The race checker sees only what the CPU device writes.
+    if device.backend() == Backend::Host {
+        let name = format!("{device}::two_threads_write_one_variable");
+        trials.push(Trial::test(name, move || Ok(variables::contest(&device)?)));
+    }
+    trials
+}
+
+fn main() -> Result<ExitCode, Failed> {
     footprint::use_one_heap();
+    let settings = Settings::from_environment()?;
+    if let Ok(selector) = std::env::var(loss::VICTIM) {
+        loss::lose(&selector, settings)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut arguments = Arguments::from_args();
+    if !arguments.list {
+        println!("{settings}");
+    }
     // Pool statistics and resident memory are the whole process's.
     arguments.test_threads = Some(1);
     // It is dropped before the process ends, so that leak checkers see every device stop.
@@ -138,9 +168,7 @@ fn main() -> ExitCode {
             },
         )
     });
-    let present = runtime.devices().into_iter().map(|device| {
-        let runtime = Arc::clone(&runtime);
-        Trial::test(format!("{device}::model"), move || model(&runtime, &device))
-    });
-    libtest_mimic::run(&arguments, absent.chain(present).collect()).exit_code()
+    let present =
+        (runtime.devices().into_iter()).flat_map(|device| trials_on(&runtime, device, settings));
+    Ok(libtest_mimic::run(&arguments, absent.chain(present).collect()).exit_code())
 }

@@ -1,9 +1,10 @@
 //! Copies, fills and launches, which go to a queue or into a graph, and their effect on the model.
 
 use crate::cell::{Cell, Shadow};
+use crate::sharing::SharedStream;
 use crate::world::{Site, noise};
 use fastrand::Rng;
-use offload::{Graph, GraphBuilder, Grid, Node, Pod, Queue, Result};
+use offload::{Graph, GraphBuilder, Grid, Node, Pod, Queue, RawPointer, Result, Slice};
 use std::ops::Range;
 
 /// The most bytes that a launch covers, since rigs interpret kernels.
@@ -14,6 +15,8 @@ const PLUS: usize = 3;
 pub enum Sink<'a> {
     Queue(&'a Queue),
     Graph(&'a mut GraphBuilder),
+    /// A shared stream. Another library adds its launches, and its owner the rest.
+    Guest(&'a SharedStream),
 }
 
 /// What a step does in the model.
@@ -49,6 +52,7 @@ impl Step {
         match sink {
             Sink::Queue(queue) => queue.copy(written, read)?,
             Sink::Graph(graph) => graph.copy(written, read)?,
+            Sink::Guest(stream) => stream.owner.copy(written, read)?,
         }
         Ok(Self::new(
             to,
@@ -101,6 +105,7 @@ impl Step {
             match sink {
                 Sink::Queue(queue) => queue.fill(written, value)?,
                 Sink::Graph(graph) => graph.fill(written, value)?,
+                Sink::Guest(stream) => stream.owner.fill(written, value)?,
             }
         }
         let bytes = pattern.repeat(range.len() / pattern.len());
@@ -127,6 +132,14 @@ impl Step {
             // SAFETY: the kernel stays within `len` words of each.
             Sink::Queue(queue) => unsafe { queue.launch(&kernel, grid, arguments) }.map(|()| None),
             Sink::Graph(graph) => graph.launch(&kernel, grid, arguments).map(Some),
+            Sink::Guest(SharedStream { guest, owner }) => {
+                let (written, read, ..) = arguments;
+                let to = RawPointer(Slice::from(&written).device_address());
+                let raw = (to, RawPointer(read.device_address()), times, plus, len);
+                // SAFETY: the kernel stays within `len` words of each, which the owner knows of.
+                let add = |_| unsafe { guest.launch(&kernel, grid, raw) };
+                owner.with_native((written, read), add)?.map(|()| None)
+            }
         }?;
         let effect = Effect::Affine {
             from: (from.shadow.clone(), source),

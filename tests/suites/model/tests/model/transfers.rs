@@ -39,6 +39,27 @@ impl Worker<'_> {
         Ok(())
     }
 
+    /// Copies from a buffer that is dropped at once, so that its queue soon takes its block again.
+    pub fn copy_from_temporary(&mut self) -> Result<()> {
+        let (first, second, (rng, cell)) = (self.queue()?, self.queue()?, self.cell());
+        for _ in 0..rng.u32(1..4) {
+            let range = cell.range(rng, 1, 256);
+            let bytes = noise(rng, range.len());
+            let temporary = if rng.bool() {
+                first.upload(bytes)?
+            } else {
+                // Only the allocation orders this write behind the block's old work.
+                let mut unwritten = first.alloc::<u8>(bytes.len())?;
+                second.write(&mut unwritten, bytes)?;
+                unwritten
+            };
+            let copier = if rng.u32(..4) == 0 { &second } else { &first };
+            copier.copy(cell.storage.slice_mut(range.clone())?, &temporary)?;
+            cell.shadow.lock()[range].copy_from_slice(bytes);
+        }
+        Ok(())
+    }
+
     pub fn read(&mut self) -> Result<()> {
         let (queue, (rng, cell)) = (self.queue()?, self.cell());
         let range = cell.range(rng, 1, usize::MAX);

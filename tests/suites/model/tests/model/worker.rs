@@ -25,7 +25,7 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// Each with its share of all operations.
-    const OPERATIONS: [(u32, Operation<'a>); 21] = [
+    const OPERATIONS: [(u32, Operation<'a>); 25] = [
         (400, Self::copy),
         (50, Self::copy_within),
         (50, Self::copy_published),
@@ -41,6 +41,10 @@ impl<'a> Worker<'a> {
         (10, Self::publish),
         (12, Self::record_graph),
         (80, Self::replay_graph),
+        (60, Self::copy_from_temporary),
+        (60, Self::use_variable),
+        (40, Self::launch_as_guest),
+        (10, Self::wait_for_guest),
         (50, Self::stall),
         (30, Self::issue_ticket),
         (40, Self::redeem_ticket),
@@ -60,19 +64,45 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run(mut self, operations: u64) -> Result<()> {
-        let shares = Self::OPERATIONS.iter();
-        let table: Vec<Operation<'a>> = shares
-            .flat_map(|&(share, operation)| std::iter::repeat_n(operation, share as usize))
-            .collect();
         for _ in 0..operations {
-            while self.cells.len() < CELLS {
-                let (site, queue) = (self.world.site(&mut self.rng), self.queue()?);
-                (self.cells).push(Cell::new(&mut self.rng, &site.device, &queue)?);
-            }
-            self.rng.shuffle(&mut self.cells);
-            table[self.rng.usize(..table.len())](&mut self)?;
-            self.world.done.fetch_add(1, Ordering::Relaxed);
+            self.make_buffers()?;
+            self.operate()?;
         }
+        self.check()
+    }
+
+    /// Replaces the buffers that operations have taken away.
+    pub fn make_buffers(&mut self) -> Result<()> {
+        while self.cells.len() < CELLS {
+            let (site, queue) = (self.world.site(&mut self.rng), self.queue()?);
+            (self.cells).push(Cell::new(&mut self.rng, site, &queue)?);
+        }
+        Ok(())
+    }
+
+    /// Whether it has as many buffers as any operation needs.
+    pub fn has_enough_buffers(&self) -> bool {
+        self.cells.len() >= 2
+    }
+
+    /// Does one random operation.
+    pub fn operate(&mut self) -> Result<()> {
+        let total: u32 = Self::OPERATIONS.iter().map(|(share, _)| share).sum();
+        let (drawn, mut end) = (self.rng.u32(..total), 0);
+        self.rng.shuffle(&mut self.cells);
+        for (share, operation) in Self::OPERATIONS {
+            end += share;
+            if drawn < end {
+                operation(self)?;
+                break;
+            }
+        }
+        self.world.done.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Compares all that it still holds with the model.
+    pub fn check(mut self) -> Result<()> {
         while let Some(download) = self.downloads.pop() {
             download.check(&mut self.rng)?;
         }
@@ -131,8 +161,13 @@ impl<'a> Worker<'a> {
             false => self.world.site_of(&self.cells[0].device),
         };
         let queue = site.queue(&mut self.rng)?;
+        self.launch_into(Sink::Queue(&queue), site)
+    }
+
+    /// Launches on two buffers that `site` reaches, if there are two.
+    pub fn launch_into(&mut self, sink: Sink<'_>, site: &Site) -> Result<()> {
         if let Some(pair) = pair_within_reach(&mut self.cells, site) {
-            Step::launch(&mut self.rng, Sink::Queue(&queue), site, pair)?.apply();
+            Step::launch(&mut self.rng, sink, site, pair)?.apply();
         }
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 use crate::cell::Cell;
 use crate::order::Ticket;
+use crate::sharing::SharedStream;
+use crate::variables::MODELLED_BYTES;
 use fastrand::Rng;
 use offload::{Backend, Device, Kernel, MemoryKind, Program, Queue, Result, Runtime};
 use parking_lot::Mutex;
@@ -25,12 +27,16 @@ pub fn noise(rng: &mut Rng, len: usize) -> &'static [u8] {
 /// A device, with its code and queues.
 pub struct Site {
     pub device: Device,
-    program: Program,
+    pub program: Program,
+    /// The model's bytes of one of the program's variables.
+    pub variable: Mutex<[u8; MODELLED_BYTES]>,
     queues: Vec<Mutex<Arc<Queue>>>,
+    /// One more queue, if the driver has streams that another library can add to.
+    pub shared: Option<SharedStream>,
 }
 
 impl Site {
-    fn new(device: &Device, queues: usize) -> Result<Self> {
+    pub fn new(device: &Device, queues: usize) -> Result<Self> {
         for kind in KINDS {
             device.set_pool_limit(kind, POOL_LIMIT)?;
         }
@@ -40,16 +46,19 @@ impl Site {
             // SAFETY: the fixture has no constructors.
             program: unsafe { device.load(&offload_conformance::fixture("conformance.offload")) }?,
             queues: (0..queues).map(queue).collect::<Result<_>>()?,
+            variable: Mutex::default(),
+            shared: SharedStream::of(Arc::new(device.queue()?))?,
         })
     }
 
     /// Mostly a queue that other threads use too, and now and then one that is dropped after use.
     pub fn queue(&self, rng: &mut Rng) -> Result<Arc<Queue>> {
-        let shared = &self.queues[rng.usize(..self.queues.len())];
-        Ok(match rng.u32(..200) {
-            0 => Arc::new(self.device.queue()?),
-            1 => std::mem::replace(&mut shared.lock(), Arc::new(self.device.queue()?)),
-            _ => Arc::clone(&shared.lock()),
+        let common = &self.queues[rng.usize(..self.queues.len())];
+        Ok(match (rng.u32(..200), &self.shared) {
+            (0, _) => Arc::new(self.device.queue()?),
+            (1, _) => std::mem::replace(&mut common.lock(), Arc::new(self.device.queue()?)),
+            (2..30, Some(stream)) => Arc::clone(&stream.owner),
+            _ => Arc::clone(&common.lock()),
         })
     }
 
@@ -88,6 +97,11 @@ impl World {
         guests.retain(|guest| guest != device);
         // It shares no events and no pinned memory with the rest, like another vendor's device.
         guests.push(Runtime::new().select("cpu")?);
+        Self::of(device, &guests)
+    }
+
+    /// `device` gets most of the work, and the `guests` the rest.
+    pub fn of(device: &Device, guests: &[Device]) -> Result<Self> {
         let guests = guests.iter().map(|guest| Site::new(guest, 1));
         Ok(Self {
             sites: std::iter::once(Site::new(device, 4))
@@ -102,7 +116,7 @@ impl World {
 
     pub fn site(&self, rng: &mut Rng) -> &Site {
         match rng.u32(..6) {
-            0 => &self.sites[rng.usize(1..self.sites.len())],
+            0 if self.sites.len() > 1 => &self.sites[rng.usize(1..self.sites.len())],
             _ => &self.sites[0],
         }
     }
@@ -123,6 +137,10 @@ impl World {
             cell.verify(&queue)?;
         }
         self.tickets.lock().clear();
+        for stream in self.sites.iter().flat_map(|site| &site.shared) {
+            stream.owner.synchronize()?;
+            stream.guest.synchronize()?;
+        }
         let mut queues = self.sites.iter().flat_map(|site| &site.queues);
         queues.try_for_each(|queue| queue.lock().synchronize())?;
         (self.sites.iter()).try_for_each(|site| site.device.synchronize())

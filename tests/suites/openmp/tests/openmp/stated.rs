@@ -2,7 +2,7 @@
 
 use crate::{Case, Files, Needs, Subject, assert_refused, cases, set_variable};
 use offload::{ErrorKind, Grid, Loop, Result};
-use plugin_core::common::Runtime;
+use offload_engine::{Program, Runtime};
 use plugin_cuda::CudaPlugin;
 use std::sync::Arc;
 
@@ -84,11 +84,11 @@ fn entries_are_gathered_by_priority(subject: &Subject) -> Result<()> {
     Ok(())
 }
 
-/// The C API launches through the common layer.
+/// The C API launches through the engine.
 fn a_flat_launch_asks_for_teams_and_threads(subject: &Subject) -> Result<()> {
     let runtime = Runtime::new(vec![Arc::new(CudaPlugin::default())]);
     // SAFETY: the fixtures are sound.
-    let program = unsafe { runtime.select("cuda")?.load(&subject.bytes()) }?;
+    let program = unsafe { Program::load(runtime.select("cuda")?, &subject.bytes()) }?;
     let grid = |name: &str, groups: u32, items: u32| {
         Result::<Grid>::Ok(
             program

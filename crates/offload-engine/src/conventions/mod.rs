@@ -1,0 +1,109 @@
+//! What compilers expect of a runtime besides launching, and express through an image's symbols.
+//! Loading a program lives here, since it must follow those conventions.
+
+mod bitcode;
+mod constructors;
+mod counters;
+mod device_environment;
+mod profraw;
+mod setup;
+mod target_region;
+
+use crate::device::Device;
+use crate::memory::Memory;
+use crate::program::{self, LoadedImage, Part, Program, Selected};
+use offload_image::Format;
+use plugin_core::Result;
+use setup::Setup;
+use std::sync::Arc;
+
+/// The names that LLVM 22 and LLVM 19 give the client's end of a channel to the host.
+const RPC_CLIENTS: [&str; 2] = ["__llvm_rpc_client", "__llvm_libc_rpc_client"];
+const NO_RPC_SERVER: &str = "the image expects an RPC server, and this runtime has none: a kernel \
+    that calls the host through LLVM's GPU C library (printf, malloc, files) will fault or hang; \
+    other kernels are not affected";
+
+impl Program {
+    /// Loads the images of `file` that fit `device` best.
+    ///
+    /// # Safety
+    /// The constructors and destructors in those images are sound.
+    pub unsafe fn load(device: &Device, file: &[u8]) -> Result<Self> {
+        let _span =
+            tracing::debug_span!("load", device = device.label(), bytes = file.len()).entered();
+        // SAFETY: the caller's promise.
+        unsafe { Self::load_selected(device, program::select(device, file)?) }
+    }
+
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub(crate) unsafe fn load_selected(device: &Device, selected: Vec<Selected>) -> Result<Self> {
+        let started = device.start()?;
+        let mut parts: Vec<Part> = Vec::new();
+        let loaded = selected.into_iter().try_for_each(|mut source| {
+            bitcode::compile_if_bitcode(device, &mut source)?;
+            // SAFETY: the caller's promise.
+            parts.push(unsafe { set_up(LoadedImage::load(started, source)?) }?);
+            Ok(())
+        });
+        // If a later image has failed, dropping the program finishes the earlier ones.
+        let program = Self::new(started, parts, |kernel| {
+            !constructors::is_runtime_kernel(kernel)
+        });
+        loaded.map(|()| program)
+    }
+}
+
+/// Sets up a freshly loaded image and runs its constructors. An ordinary image needs neither.
+///
+/// # Safety
+/// Its constructors and destructors are sound.
+unsafe fn set_up(image: Arc<LoadedImage>) -> Result<Part> {
+    let mut warning = None;
+    let mut finish = None;
+    // The dynamic loader does all this for a CPU image, and Intel's images have no such conventions.
+    if let Some(Format::Cubin | Format::Ptx | Format::Amdgpu) = image.source.format {
+        let metadata = &image.source.metadata;
+        let has = |name: &str| metadata.global(name).is_some();
+        if RPC_CLIENTS.into_iter().any(has) {
+            tracing::warn!(device = image.device.device().label(), "{NO_RPC_SERVER}");
+            warning = Some(NO_RPC_SERVER);
+        }
+        let mut heap: Option<Memory> = None;
+        if has(device_environment::VARIABLE) || constructors::INIT.kernel(metadata).is_some() {
+            let program = Program::of_image(&image);
+            let setup = Setup::new(&program)?;
+            heap = device_environment::supply(&setup)
+                .map_err(|error| error.context("setting up OpenMP's device runtime"))?;
+            // SAFETY: the caller's promise.
+            unsafe { constructors::INIT.run(&setup) }?;
+        }
+        let has_counters = has(counters::NAMES);
+        if has_counters || heap.is_some() || constructors::FINI.kernel(metadata).is_some() {
+            // SAFETY: the caller's promise.
+            let tear_down =
+                move |program: &Program| unsafe { tear_down(program, has_counters, heap) };
+            finish = Some(Box::new(tear_down) as program::Finish);
+        }
+    }
+    Ok(Part {
+        image,
+        warning,
+        finish,
+    })
+}
+
+/// Runs the destructors of an image that no work uses any more, and saves its counters. The `heap`
+/// from which the image's `malloc` took memory lives until then.
+///
+/// # Safety
+/// The destructors are sound.
+unsafe fn tear_down(program: &Program, has_counters: bool, _heap: Option<Memory>) -> Result<()> {
+    let setup = Setup::new(program)?;
+    // SAFETY: the caller's promise.
+    let destroyed = unsafe { constructors::FINI.run(&setup) };
+    if !has_counters {
+        return destroyed;
+    }
+    destroyed.and(counters::save(&setup).map_err(|error| error.context("saving the profile")))
+}

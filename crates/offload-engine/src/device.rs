@@ -1,0 +1,309 @@
+//! A device, which starts on first use.
+
+use crate::background::Background;
+use crate::driver::Driver;
+use crate::pool::{Pool, PoolStats};
+use crate::process::{self, Context, PerProcess, Process};
+use crate::sync::{BriefLock, Rank, SetupLock};
+use crate::timeline::{ActiveList, DeviceQueues, Effort, Points, Timeline};
+use plugin_core::Result;
+use plugin_core::backend::{Backend, Detail, DeviceInfo, MemoryKind, Plugin};
+use plugin_core::support::{Workers, available_cores};
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+/// The default limit of a pool whose memory is the host's.
+const HOST_POOL_LIMIT: usize = 1 << 30;
+/// The most pinned memory that a device keeps for copies of ordinary host memory.
+const STAGING_LIMIT: usize = 112 << 20;
+
+/// What the devices of one runtime share. A forked child that starts a device makes its own.
+pub(crate) struct Shared {
+    pub(crate) active: Arc<ActiveList>,
+    pub(crate) background: Arc<Background>,
+    pub(crate) copiers: Workers,
+}
+
+impl Shared {
+    pub(crate) fn of(place: &PerProcess<Arc<Self>>) -> &Arc<Self> {
+        place.get_or_init(|| {
+            Arc::new(Self {
+                active: Arc::default(),
+                background: Arc::new(Background::new()),
+                copiers: Workers::new("offload-copy", available_cores() - 1),
+            })
+        })
+    }
+}
+
+/// A GPU or the CPU. Clones are the same device.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    state: OnceLock<State>,
+    starting: SetupLock<()>,
+    plugin: Arc<dyn Plugin>,
+    backend: Backend,
+    index: usize,
+    backend_devices: usize,
+    info: DeviceInfo,
+    label: String,
+    listed_in: Process,
+    shared: Arc<PerProcess<Arc<Shared>>>,
+}
+
+/// A device that has started. Queues, allocations and programs hold one.
+#[derive(Clone, PartialEq)]
+#[repr(transparent)]
+pub(crate) struct Started(Device);
+
+/// What a device has once it has started.
+pub(crate) struct State {
+    pub(crate) queues: Arc<DeviceQueues>,
+    /// For device, pinned and managed memory.
+    pools: [Arc<Pool>; 3],
+    /// The pinned blocks through which copies of ordinary host memory pass.
+    pub(crate) staging: Arc<Pool>,
+    /// Idle timelines of dropped queues, kept for new ones.
+    pub(crate) spare_timelines: BriefLock<Vec<Arc<Timeline>>>,
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl Started {
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        &self.0
+    }
+}
+
+impl Deref for Started {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        // This never waits, since a `Started` is made only when the state is there.
+        self.0.0.state.wait()
+    }
+}
+
+impl State {
+    fn new(driver: Driver, info: &DeviceInfo, shared: &Arc<Shared>) -> Self {
+        let queues = DeviceQueues::new(driver, Arc::clone(&shared.active));
+        let abilities = &queues.driver.abilities;
+        let quarter = usize::try_from(info.memory_bytes / 4).unwrap_or(usize::MAX);
+        let pools =
+            [MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed].map(|kind| match kind {
+                MemoryKind::Device if !abilities.is_host => Pool::new(&queues, kind, quarter),
+                MemoryKind::Managed if abilities.managed_is_pinned => {
+                    Pool::new(&queues, MemoryKind::Pinned, quarter.min(HOST_POOL_LIMIT))
+                }
+                _ => Pool::new(&queues, kind, quarter.min(HOST_POOL_LIMIT)),
+            });
+        let staging = Pool::new(&queues, MemoryKind::Pinned, STAGING_LIMIT);
+        let all: Vec<_> = pools.iter().chain([&staging]).map(Arc::downgrade).collect();
+        queues.on_out_of_memory(Box::new(move |effort| {
+            let pools = all.iter().filter_map(std::sync::Weak::upgrade);
+            let emptied = pools.filter(|pool| pool.shrink_to(0, effort).unwrap_or(true));
+            emptied.count() > 0
+        }));
+        Self {
+            queues,
+            pools,
+            staging,
+            spare_timelines: BriefLock::default(),
+            shared: Arc::clone(shared),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &Driver {
+        &self.queues.driver
+    }
+
+    #[inline]
+    pub(crate) fn pool(&self, kind: MemoryKind) -> &Arc<Pool> {
+        &self.pools[kind as usize]
+    }
+
+    fn all_pools(&self) -> impl Iterator<Item = &Arc<Pool>> {
+        self.pools.iter().chain([&self.staging])
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        let Some(cleanup) = self.queues.cleanup() else {
+            return;
+        };
+        let spare = std::mem::take(&mut *self.spare_timelines.lock());
+        if !spare.is_empty() {
+            cleanup.retire(Points::new(), move || {
+                spare.into_iter().for_each(Timeline::close_when_over)
+            });
+        }
+        self.all_pools().for_each(Pool::close);
+    }
+}
+
+impl Device {
+    pub(crate) fn new(
+        plugin: &Arc<dyn Plugin>,
+        index: usize,
+        backend_devices: usize,
+        info: DeviceInfo,
+        shared: &Arc<PerProcess<Arc<Shared>>>,
+    ) -> Self {
+        let backend = plugin.backend();
+        Self(Arc::new(Inner {
+            state: OnceLock::new(),
+            starting: SetupLock::new(Rank::Start, ()),
+            plugin: Arc::clone(plugin),
+            backend,
+            index,
+            backend_devices,
+            info,
+            label: format!("{backend}:{index}"),
+            listed_in: Process::current(),
+            shared: Arc::clone(shared),
+        }))
+    }
+
+    /// Its back end.
+    #[inline]
+    pub fn backend(&self) -> Backend {
+        self.0.backend
+    }
+
+    /// Its place among its back end's devices.
+    pub fn index(&self) -> usize {
+        self.0.index
+    }
+
+    /// How many devices its back end has.
+    pub(crate) fn backend_devices(&self) -> usize {
+        self.0.backend_devices
+    }
+
+    /// Its selector, such as `cuda:0`.
+    pub fn label(&self) -> &str {
+        &self.0.label
+    }
+
+    /// Its properties.
+    #[inline]
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// A further property, if the driver knows it and may be asked from here.
+    pub fn detail(&self, detail: Detail) -> Option<u64> {
+        self.check_plugin().ok()?;
+        self.0.plugin.detail(self.0.index, detail)
+    }
+
+    pub(crate) fn plugin(&self) -> &dyn Plugin {
+        &*self.0.plugin
+    }
+
+    /// Fails if the plugin may not be called here and now. The CPU's has no driver, and so still
+    /// works in a forked child.
+    fn check_plugin(&self) -> Result<()> {
+        if !self.0.listed_in.is_current() && self.backend() != Backend::Host {
+            return Err(process::forked_error(self.label()));
+        }
+        match Context::current().is_callback() {
+            true => Err(process::callback_error(self.label())),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether it has started.
+    pub fn has_started(&self) -> bool {
+        self.0.state.get().is_some()
+    }
+
+    /// The started device, if its driver may be called here and now.
+    #[inline]
+    pub(crate) fn start(&self) -> Result<&Started> {
+        let state = self.0.state.get().map_or_else(|| self.start_once(), Ok)?;
+        state.driver().check()?;
+        // SAFETY: `Started` is a transparent wrapper of `Device`.
+        Ok(unsafe { &*std::ptr::from_ref(self).cast::<Started>() })
+    }
+
+    #[cold]
+    fn start_once(&self) -> Result<&State> {
+        let Inner {
+            plugin,
+            index,
+            info,
+            label,
+            ..
+        } = &*self.0;
+        self.check_plugin()?;
+        let _starting = self.0.starting.lock(label)?;
+        if let Some(state) = self.0.state.get() {
+            return Ok(state);
+        }
+        let _span = tracing::debug_span!("start", device = label).entered();
+        let device = plugin
+            .start(*index)
+            .map_err(|error| error.context(format_args!("starting {label}")))?;
+        let shared = Shared::of(&self.0.shared);
+        let driver = Driver::new(device, label.clone(), Arc::clone(&shared.background))?;
+        Ok(self
+            .0
+            .state
+            .get_or_init(|| State::new(driver, info, shared)))
+    }
+
+    /// Waits for all of its queues, dropped ones too, and reports a failure of which no one has heard.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0
+            .state
+            .get()
+            .map_or(Ok(()), |state| state.queues.synchronize())
+    }
+
+    /// What the pool of `kind` holds.
+    pub fn pool_stats(&self, kind: MemoryKind) -> Result<PoolStats> {
+        Ok(self.start()?.pool(kind).stats())
+    }
+
+    /// Pinned memory that is kept for copies of ordinary host memory, in bytes.
+    pub fn staging_bytes(&self) -> usize {
+        let state = self
+            .0
+            .state
+            .get()
+            .filter(|state| !state.driver().is_inherited());
+        let stats = state.map(|state| state.staging.stats()).unwrap_or_default();
+        stats.live_bytes + stats.cached_bytes + stats.evicted_bytes
+    }
+
+    /// Sets the most that the pool of `kind` keeps for reuse.
+    pub fn set_pool_limit(&self, kind: MemoryKind, bytes: usize) -> Result<()> {
+        self.start()?.pool(kind).set_limit(bytes)
+    }
+
+    /// Returns all cached memory to the driver, waiting for work that still uses it.
+    pub fn empty_pools(&self) -> Result<()> {
+        let Some(state) = self.0.state.get() else {
+            return Ok(());
+        };
+        state.driver().check()?;
+        state.queues.run_releases();
+        let empty = |pool: &Arc<Pool>| pool.shrink_to(0, Effort::WaitForHeldWork).map(drop);
+        state.all_pools().try_for_each(empty)
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}

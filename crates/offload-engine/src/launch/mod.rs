@@ -1,0 +1,82 @@
+//! Checking, laying out and adding a launch.
+
+mod arguments;
+
+pub(crate) use arguments::ArgumentBlock;
+pub use arguments::{Argument, Arguments};
+
+use crate::device::Started;
+use crate::program::{Grid, Kernel};
+use crate::queue::Queue;
+use crate::timeline::Operation;
+use plugin_core::backend::{Command, Launch};
+use plugin_core::{Result, error};
+
+/// Checks a launch of `kernel` on `device`, and lays its arguments out in `block` if need be.
+/// An empty grid gives `None`.
+#[inline(always)]
+pub(crate) fn prepare<'a>(
+    device: &Started,
+    kernel: &Kernel,
+    grid: &Grid,
+    arguments: Arguments<'a>,
+    block: &'a mut ArgumentBlock,
+) -> Result<Option<Launch<'a>>> {
+    let loaded_on = kernel.program().device();
+    if loaded_on != device.device() {
+        return Err(error!(
+            InvalidArgument,
+            "it is loaded on {}, not {}; load the program on each device",
+            loaded_on.label(),
+            device.device().label()
+        ));
+    }
+    let arguments = arguments.lay_out(kernel.params(), kernel.argument_bytes(), device, block)?;
+    kernel.check_grid(grid, arguments)
+}
+
+impl Queue {
+    /// Adds a launch.
+    ///
+    /// # Safety
+    /// The kernel is sound with these arguments, and writes no memory that they give it to read.
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        // Even a span that no one records would cost a twentieth of what we add to a launch.
+        let _span = tracing::level_enabled!(tracing::Level::TRACE).then(|| launch_span(kernel));
+        let mut block = ArgumentBlock::new();
+        let prepared = prepare(&self.device, kernel, grid, arguments, &mut block);
+        let Some(launch) = prepared.map_err(|error| kernel.launch_error(error))? else {
+            return self.timeline.driver().check();
+        };
+        let operation = Operation::Command(&Command::Launch(launch), kernel.name());
+        let accesses = arguments.list().iter().filter_map(Argument::access);
+        // SAFETY: the launch is checked, the kernel kept and the memory stamped. The rest is the caller's promise.
+        let submitted = unsafe {
+            self.timeline
+                .submit_keeping(Some(kernel.kept_alive()), operation, accesses)
+        };
+        submitted
+            .map(drop)
+            .map_err(|error| kernel.launch_error(error))
+    }
+
+    /// Runs `add`, in which another library adds work on `uses` to the native stream, and orders
+    /// that work as a launch with these arguments would be.
+    pub fn with_native<T>(&self, uses: &[Argument<'_>], add: impl FnOnce(usize) -> T) -> Result<T> {
+        for (region, _) in uses.iter().filter_map(Argument::region) {
+            region.check_process()?;
+        }
+        self.add_foreign_work(uses.iter().filter_map(Argument::access), add)
+    }
+}
+
+#[cold]
+fn launch_span(kernel: &Kernel) -> Box<tracing::span::EnteredSpan> {
+    Box::new(tracing::trace_span!("launch", kernel = kernel.name()).entered())
+}

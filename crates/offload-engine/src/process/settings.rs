@@ -1,0 +1,11 @@
+//! Settings in the process's environment.
+
+/// The positive number in the environment variable `name`, if it is set.
+pub(crate) fn number_from_environment(name: &str) -> Option<u64> {
+    let text = std::env::var_os(name).filter(|text| !text.is_empty())?;
+    let number: Option<u64> = text.to_string_lossy().trim().parse().ok();
+    if number.is_none() {
+        tracing::warn!("{name} is ignored: it is {text:?}, and must be a whole number");
+    }
+    number.filter(|number| *number > 0)
+}

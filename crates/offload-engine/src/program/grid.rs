@@ -1,0 +1,75 @@
+//! The shape of a launch, as the application gives it.
+
+/// A size in one, two or three dimensions: an integer, or an array or tuple of two or three.
+pub trait Extent: sealed::Axes {}
+
+mod sealed {
+    pub trait Axes {
+        fn axes(self) -> [i128; 3];
+    }
+}
+
+macro_rules! extents {
+    ($($integer:ty),*) => {$(
+        extents!($integer => |x| [x as i128, 1, 1]);
+        extents!([$integer; 2] => |[x, y]| [x as i128, y as i128, 1]);
+        extents!(($integer, $integer) => |(x, y)| [x as i128, y as i128, 1]);
+        extents!([$integer; 3] => |[x, y, z]| [x as i128, y as i128, z as i128]);
+        extents!(($integer, $integer, $integer) => |(x, y, z)| [x as i128, y as i128, z as i128]);
+    )*};
+    ($shape:ty => |$parts:pat_param| $axes:expr) => {
+        impl Extent for $shape {}
+        impl sealed::Axes for $shape {
+            #[inline]
+            fn axes(self) -> [i128; 3] {
+                let $parts = self;
+                $axes
+            }
+        }
+    };
+}
+
+// `i32` is what a bare literal becomes.
+extents!(i32, u32, u64, usize);
+
+/// The shape of a launch: how many groups, of how many work-items, with how much shared memory.
+///
+/// It takes any numbers. The launch checks them against the device and the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub(crate) groups: [i128; 3],
+    pub(crate) group_size: [i128; 3],
+    pub(crate) shared_bytes: usize,
+}
+
+impl Grid {
+    /// Exactly `groups` groups of `group_size` work-items. With no groups, a launch does nothing.
+    #[inline]
+    pub fn new(groups: impl Extent, group_size: impl Extent) -> Self {
+        Self {
+            groups: groups.axes(),
+            group_size: group_size.axes(),
+            shared_bytes: 0,
+        }
+    }
+
+    /// Enough groups of `group_size` to cover `items`. The kernel must ignore the work-items beyond.
+    #[inline]
+    pub fn cover(items: impl Extent, group_size: impl Extent) -> Self {
+        let mut grid = Self::new(items, group_size);
+        for (groups, size) in grid.groups.iter_mut().zip(grid.group_size) {
+            if *groups > 0 && size > 0 {
+                *groups = (*groups as u64).div_ceil(size as u64).into();
+            }
+        }
+        grid
+    }
+
+    /// Gives each group `bytes` of dynamic shared memory.
+    #[inline]
+    #[must_use]
+    pub fn shared_bytes(mut self, bytes: usize) -> Self {
+        self.shared_bytes = bytes;
+        self
+    }
+}

@@ -1,0 +1,214 @@
+//! A kernel, with all that a launch needs worked out in advance.
+
+use super::limits::KernelLimits;
+use super::select::{ChosenImage, Code, Selected};
+use super::sizing::Sizing;
+use super::{Grid, LoadedImage, Program};
+use crate::device::Device;
+use crate::process::Context;
+use crate::timeline::KeptAlive;
+use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param, ParamKind};
+use plugin_core::backend::{DeviceInfo, HostFunction, KernelHandle, KernelRecord, Launch};
+use plugin_core::{Error, Result};
+use std::sync::Arc;
+
+/// Most kernels run best with groups of about this size.
+const USUAL_GROUP_ITEMS: u32 = 256;
+
+/// An entry point of a loaded program, which it keeps loaded.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+pub(crate) struct Inner {
+    program: Program,
+    prepared: Arc<Prepared>,
+}
+
+impl KeptAlive for Inner {
+    fn visit_kernels(&self, visit: &mut dyn FnMut(&str, usize)) {
+        visit(&self.prepared.name, self.program.identity());
+    }
+}
+
+/// What a launch needs to know of a kernel that an OpenMP compiler made.
+pub(crate) struct TargetRegion {
+    pub(crate) environment: KernelEnvironment,
+    pub(crate) sizing: Sizing,
+}
+
+pub(super) struct Prepared {
+    name: String,
+    handle: KernelHandle,
+    /// Those that the caller supplies.
+    params: Vec<Param>,
+    argument_bytes: usize,
+    limits: KernelLimits,
+    target_region: Option<TargetRegion>,
+}
+
+impl Prepared {
+    pub(super) fn new(
+        info: &KernelInfo,
+        environment: KernelEnvironment,
+        record: &KernelRecord,
+        device: &DeviceInfo,
+    ) -> Self {
+        let params = info
+            .params
+            .iter()
+            .filter(|param| param.kind != ParamKind::SharedPointer);
+        let limits = KernelLimits::new(info, record, &device.limits);
+        Self {
+            name: info.name.clone(),
+            handle: record.handle,
+            params: params.copied().collect(),
+            argument_bytes: info.param_bytes(),
+            target_region: (environment != KernelEnvironment::default()).then(|| TargetRegion {
+                sizing: Sizing::new(&environment, limits.group_items, device).with_settings(),
+                environment,
+            }),
+            limits,
+        }
+    }
+}
+
+impl Kernel {
+    pub(super) fn new(program: &Program, prepared: Arc<Prepared>) -> Self {
+        Self(Arc::new(Inner {
+            program: program.clone(),
+            prepared,
+        }))
+    }
+
+    /// Makes a kernel of a Rust function, whose signature is `info`.
+    pub fn of_function(device: &Device, info: KernelInfo, function: HostFunction) -> Result<Self> {
+        let started = device.start()?;
+        let guarded: HostFunction = Arc::new(move |group, arguments| {
+            Context::DriverThread.enter(|| function(group, arguments));
+        });
+        let handle = started
+            .queues
+            .call(|backend| backend.load_function(guarded))?;
+        let name = info.name.clone();
+        let mut metadata = Metadata::default();
+        metadata.kernels.push(info);
+        let source = Selected {
+            image: ChosenImage {
+                format: None,
+                target: device.info().target.to_string(),
+            },
+            format: None,
+            code: Code::NONE,
+            metadata,
+            options: String::new(),
+        };
+        Program::of_image(&LoadedImage::new(started, source, handle)).kernel(&name)
+    }
+
+    /// What a queue must keep alive while it runs the kernel.
+    #[inline]
+    pub(crate) fn kept_alive(&self) -> &Arc<Inner> {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn target_region(&self) -> Option<&TargetRegion> {
+        self.0.prepared.target_region.as_ref()
+    }
+
+    /// Its name in the image.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.0.prepared.name
+    }
+
+    /// The program that it belongs to.
+    #[inline]
+    pub fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    /// The parameters that a caller supplies.
+    #[inline]
+    pub fn params(&self) -> &[Param] {
+        &self.0.prepared.params
+    }
+
+    /// The most work-items in a group.
+    pub fn max_group_items(&self) -> u32 {
+        self.0.prepared.limits.group_items
+    }
+
+    /// The shared memory that every group takes.
+    pub fn static_shared_bytes(&self) -> u32 {
+        self.0.prepared.limits.static_shared_bytes
+    }
+
+    /// The most dynamic shared memory that a group may ask for.
+    pub fn max_shared_bytes(&self) -> u32 {
+        self.0.prepared.limits.dynamic_shared_bytes
+    }
+
+    /// How many groups of this shape one compute unit holds at once.
+    pub fn groups_per_unit(&self, group_items: u32, shared_bytes: usize) -> Result<u32> {
+        let (device, Prepared { handle, limits, .. }) =
+            (self.program().device(), &*self.0.prepared);
+        limits.check_group_items(group_items.into())?;
+        let shared_bytes = limits.check_shared(shared_bytes)?;
+        // SAFETY: the program is loaded.
+        let known = device.start()?.queues.call(|backend| unsafe {
+            backend.groups_per_unit(*handle, group_items, shared_bytes)
+        })?;
+        Ok(known.unwrap_or_else(|| {
+            let DeviceInfo {
+                limits: unit,
+                warp_size,
+                ..
+            } = device.info();
+            let by_items = unit.items_per_unit / group_items.next_multiple_of((*warp_size).max(1));
+            let by_shared = unit
+                .shared_bytes
+                .checked_div(limits.static_shared_bytes + shared_bytes);
+            by_items.min(by_shared.unwrap_or(u32::MAX)).max(1)
+        }))
+    }
+
+    /// The group size that fills the device best.
+    pub fn best_group_items(&self, shared_bytes: usize) -> Result<u32> {
+        let Prepared { handle, limits, .. } = &*self.0.prepared;
+        let shared_bytes = limits.check_shared(shared_bytes)?;
+        let queues = &self.program().device().start()?.queues;
+        // SAFETY: the program is loaded.
+        let known =
+            queues.call(|backend| unsafe { backend.best_group_items(*handle, shared_bytes) })?;
+        let required = limits
+            .required_group_size
+            .map(|size| size.into_iter().fold(1, u32::saturating_mul));
+        Ok(required
+            .or(known)
+            .unwrap_or(USUAL_GROUP_ITEMS)
+            .min(limits.group_items))
+    }
+
+    /// The size of its argument block.
+    #[inline]
+    pub(crate) fn argument_bytes(&self) -> usize {
+        self.0.prepared.argument_bytes
+    }
+
+    /// Checks `grid` against its limits, and returns the launch, or `None` if the grid is empty.
+    #[inline]
+    pub(crate) fn check_grid<'a>(
+        &self,
+        grid: &Grid,
+        arguments: &'a [u8],
+    ) -> Result<Option<Launch<'a>>> {
+        let Prepared { handle, limits, .. } = &*self.0.prepared;
+        limits.check(*handle, grid, arguments)
+    }
+
+    #[cold]
+    pub(crate) fn launch_error(&self, error: Error) -> Error {
+        error.context(format_args!("launching `{}`", self.name().escape_debug()))
+    }
+}

@@ -1,0 +1,217 @@
+//! Loaded code, which outlives the work that runs it.
+
+mod grid;
+mod image;
+mod kernel;
+mod limits;
+mod names;
+mod select;
+mod sizing;
+mod variable;
+
+pub use grid::{Extent, Grid};
+pub(crate) use image::LoadedImage;
+pub use kernel::Kernel;
+pub(crate) use kernel::TargetRegion;
+pub(crate) use names::unknown_name;
+pub use select::ChosenImage;
+pub(crate) use select::{Code, Selected, invalid, select};
+pub use sizing::Loop;
+
+use crate::background::wait_briefly;
+use crate::device::{Device, Started};
+use crate::timeline::{Epoch, Points};
+use names::NameIndex;
+use offload_image::KernelInfo;
+use plugin_core::Result;
+use std::sync::Arc;
+
+/// The images of one file, loaded on one device. Clones are the same program.
+#[derive(Clone)]
+pub struct Program(Arc<Inner>);
+
+struct Inner {
+    device: Started,
+    parts: Vec<Part>,
+    /// Whether the application may look a kernel up.
+    is_offered: fn(&KernelInfo) -> bool,
+    kernels: NameIndex,
+    variables: NameIndex,
+}
+
+/// What must run on an image after its last work and before it is unloaded, such as its destructors.
+pub(crate) type Finish = Box<dyn FnOnce(&Program) -> Result<()> + Send + Sync>;
+
+/// One image of a program.
+pub(crate) struct Part {
+    pub(crate) image: Arc<LoadedImage>,
+    /// What the image expects of the runtime and will not get.
+    pub(crate) warning: Option<&'static str>,
+    pub(crate) finish: Option<Finish>,
+}
+
+impl Program {
+    /// A program of `parts`, whose kernels are those for which `is_offered` holds.
+    pub(crate) fn new(
+        device: &Started,
+        parts: Vec<Part>,
+        is_offered: fn(&KernelInfo) -> bool,
+    ) -> Self {
+        let metadata = || parts.iter().map(|part| &part.image.source.metadata);
+        let kernel_names = metadata().map(|it| {
+            it.kernels
+                .iter()
+                .map(|info| is_offered(info).then_some(&*info.name))
+        });
+        let variable_names = metadata().map(|it| it.globals.iter().map(|info| Some(&*info.name)));
+        Self(Arc::new(Inner {
+            device: device.clone(),
+            kernels: NameIndex::new(kernel_names),
+            variables: NameIndex::new(variable_names),
+            is_offered,
+            parts,
+        }))
+    }
+
+    /// A program with every kernel of `image`, and nothing to finish.
+    pub(crate) fn of_image(image: &Arc<LoadedImage>) -> Self {
+        let part = Part {
+            image: Arc::clone(image),
+            warning: None,
+            finish: None,
+        };
+        Self::new(&image.device, vec![part], |_| true)
+    }
+
+    /// The device that it is loaded on.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        self.0.device.device()
+    }
+
+    /// Tells it from every other program that is alive.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn loaded_images(&self) -> impl Iterator<Item = &LoadedImage> {
+        self.0.parts.iter().map(|part| &*part.image)
+    }
+
+    /// The images that were chosen.
+    pub fn images(&self) -> impl Iterator<Item = &ChosenImage> {
+        self.loaded_images().map(|image| &image.source.image)
+    }
+
+    /// What its images expect and will not get.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.0.parts.iter().filter_map(|part| part.warning)
+    }
+
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        let all = self
+            .loaded_images()
+            .flat_map(|image| &image.source.metadata.kernels);
+        all.filter(|info| (self.0.is_offered)(info))
+            .map(|info| &*info.name)
+    }
+
+    /// The kernel called `name`. Of several, the first image's counts.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let Inner {
+            device,
+            parts,
+            kernels,
+            ..
+        } = &*self.0;
+        device.driver().check()?;
+        let found = kernels.find(name, |part, index| {
+            &parts[part].image.source.metadata.kernels[index].name
+        });
+        let (part, index) =
+            found.ok_or_else(|| unknown_name("kernel", name, self.kernel_names()))?;
+        Ok(Kernel::new(self, parts[part].image.kernel(index)?))
+    }
+
+    /// Waits for the work that uses the program, unloads it, and reports what a drop could not.
+    /// If a clone, kernel or variable of it is alive, the last of those unloads it instead.
+    pub fn unload(self) -> Result<()> {
+        let queues = Arc::clone(&self.0.device.queues);
+        queues.driver.check()?;
+        let launches = queues.uses_of_program(self.identity());
+        for point in launches.into_iter().chain(self.0.work_on_variables()) {
+            point.timeline.wait(point.number)?;
+        }
+        // A thread of the engine may be letting go of a kernel just now.
+        wait_briefly(|| Arc::strong_count(&self.0) == 1 || !queues.is_releasing());
+        Arc::into_inner(self.0).map_or(Ok(()), |mut inner| {
+            finish_parts(std::mem::take(&mut inner.parts), LoadedImage::unload)
+        })
+    }
+}
+
+impl Inner {
+    fn work_on_variables(&self) -> Points {
+        let mut points = Points::new();
+        let mut is_exposed = false;
+        for variable in self
+            .parts
+            .iter()
+            .flat_map(|part| part.image.known_variables())
+        {
+            variable.add_unfinished(&mut points);
+            is_exposed |= variable.is_exposed();
+        }
+        if is_exposed {
+            points.extend(self.device.queues.active.unfinished(Epoch::FIRST));
+        }
+        points
+    }
+}
+
+/// Finishes each of `parts`, the last first, and gives its image to `unload` unless that is still in use.
+fn finish_parts(parts: Vec<Part>, unload: impl Fn(LoadedImage) -> Result<()>) -> Result<()> {
+    let mut outcome = Ok(());
+    for Part { image, finish, .. } in parts.into_iter().rev() {
+        let finished = finish.map_or(Ok(()), |finish| finish(&Program::of_image(&image)));
+        let unloaded = Arc::into_inner(image).map_or(Ok(()), &unload);
+        outcome = outcome.and(finished).and(unloaded);
+    }
+    outcome
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let Some(cleanup) = self
+            .device
+            .queues
+            .cleanup()
+            .filter(|_| !self.parts.is_empty())
+        else {
+            return std::mem::forget(std::mem::take(&mut self.parts));
+        };
+        // Queued launches keep the program alive, so only work on its variables can be left.
+        let points = self.work_on_variables();
+        let parts = std::mem::take(&mut self.parts);
+        let has_finish = parts.iter().any(|part| part.finish.is_some());
+        let finish = move || {
+            if let Err(error) = finish_parts(parts, |_unloaded_when_dropped| Ok(())) {
+                tracing::warn!(%error, "unloading a program failed");
+            }
+        };
+        // A destructor is a kernel, which may have to wait for a busy device.
+        if has_finish
+            && !self
+                .device
+                .queues
+                .active
+                .unfinished(Epoch::FIRST)
+                .is_empty()
+        {
+            cleanup.retire_in_background(points, finish);
+        } else {
+            cleanup.retire(points, finish);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Choosing the images of a file that a device runs. It starts no device.
+
+use super::Program;
+use crate::device::Device;
+use offload_image::{Format, Image, Metadata};
+use plugin_core::{Error, Result, error};
+
+/// The image that a device takes from one group of alternatives in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChosenImage {
+    /// Its format, or `None` if only the device's plugin knows it.
+    pub format: Option<Format>,
+    /// What it was compiled for, such as `sm_80`.
+    pub target: String,
+}
+
+/// A chosen image, unpacked and validated.
+pub(crate) struct Selected {
+    pub(crate) image: ChosenImage,
+    /// That of `code`, which differs from the image's once bitcode is compiled.
+    pub(crate) format: Option<Format>,
+    pub(crate) code: Code,
+    pub(crate) metadata: Metadata,
+    pub(crate) options: String,
+}
+
+/// An image's bytes as drivers need them: aligned, and followed by a NUL.
+pub(crate) struct Code {
+    words: Vec<u128>,
+    length: usize,
+}
+
+impl Code {
+    /// The code of a program that is a Rust function.
+    pub(super) const NONE: Self = Self {
+        words: Vec::new(),
+        length: 0,
+    };
+
+    pub(crate) fn new(bytes: &[u8]) -> Self {
+        let mut words: Vec<u128> = vec![0; bytes.len() / size_of::<u128>() + 1];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        Self {
+            words,
+            length: bytes.len(),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.length]
+    }
+}
+
+impl Selected {
+    pub(crate) fn unpack(image: &Image<'_>) -> Result<Self> {
+        let code = Code::new(&image.bytes().map_err(invalid)?);
+        Ok(Self {
+            metadata: Metadata::read(image.format(), code.bytes()).map_err(invalid)?,
+            image: ChosenImage {
+                format: Some(image.format()),
+                target: image.target().into(),
+            },
+            format: Some(image.format()),
+            code,
+            options: image.build_options().into(),
+        })
+    }
+}
+
+impl Program {
+    /// The images that loading `file` on `device` would take, or the error that it would give.
+    pub fn check(device: &Device, file: &[u8]) -> Result<Vec<ChosenImage>> {
+        Ok(select(device, file)?
+            .into_iter()
+            .map(|selected| selected.image)
+            .collect())
+    }
+}
+
+pub(crate) fn invalid(cause: offload_image::Error) -> Error {
+    error!(InvalidImage, "{cause}")
+}
+
+/// The images of `file` that fit `device` best.
+pub(crate) fn select(device: &Device, file: &[u8]) -> Result<Vec<Selected>> {
+    if device.plugin().claims(file) {
+        let format = offload_image::sniff(file);
+        return Ok(vec![Selected {
+            metadata: device.plugin().judge(device.info(), file)?,
+            image: ChosenImage {
+                format,
+                target: String::new(),
+            },
+            format,
+            code: Code::new(file),
+            options: String::new(),
+        }]);
+    }
+    let contents = offload_image::read(file).map_err(invalid)?;
+    let verdict = contents.check(&device.info().target);
+    if !verdict.loads() {
+        let label = device.label();
+        let name = device.info().name.escape_debug();
+        let damage: String = contents
+            .warnings()
+            .iter()
+            .map(|warning| format!("\n{warning}"))
+            .collect();
+        return Err(error!(
+            DoesNotFit,
+            "the code does not fit {label} ({name}): {verdict}{damage}"
+        )
+        .with_verdict(verdict));
+    }
+    for warning in contents.warnings() {
+        tracing::warn!(%warning, "a part of the file was passed over");
+    }
+    verdict
+        .chosen()
+        .iter()
+        .map(|&index| Selected::unpack(&contents.images()[index]))
+        .collect()
+}

@@ -1,0 +1,89 @@
+//! Keeping a caller from running ever further ahead of its queue.
+//!
+//! Operations are counted in *laps*. The end of each lap gets a marker, and the next lap begins only
+//! when the one before the last has finished. So the device always has a whole lap of work left.
+
+use super::{LAST_PATIENCE, PATIENCE, Submission, Timeline};
+use plugin_core::{Result, error};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+/// The operations in one lap. One that stores much data counts as several.
+const LAP: usize = 16_384;
+const BYTES_PER_OPERATION: usize = 128;
+/// A callback that does not return may be waiting for the caller, who is then let go on for one lap
+/// after another. Past this many, which take some 200 MiB, the caller gets an error instead.
+const MOST_LAPS: usize = 64;
+
+#[derive(Default)]
+pub(super) struct RunAhead {
+    /// The operations in the current lap.
+    count: usize,
+    /// The last numbers of the laps that are not known to have finished.
+    lap_ends: VecDeque<u64>,
+}
+
+impl Timeline {
+    /// Counts an operation that stores `bytes` of data.
+    #[inline]
+    pub(super) fn charge(&self, submission: &mut Submission, bytes: usize) {
+        // A caller that has waited for all its work is not ahead, so its lap begins again.
+        if self.has_completed(submission.last) {
+            submission.run_ahead.count = 0;
+        }
+        submission.run_ahead.count += 1 + bytes / BYTES_PER_OPERATION;
+        if submission.run_ahead.count >= LAP {
+            self.needs_upkeep.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Comes before every operation that the application adds. No lock may be held.
+    #[inline]
+    pub(crate) fn prepare_to_add(self: &Arc<Self>) -> Result<()> {
+        self.driver().check()?;
+        match self.needs_upkeep.load(Ordering::Relaxed) {
+            true => self.upkeep(),
+            false => Ok(()),
+        }
+    }
+
+    /// Lets go of what has finished, and waits if the caller is too far ahead.
+    #[cold]
+    fn upkeep(self: &Arc<Self>) -> Result<()> {
+        self.needs_upkeep.store(false, Ordering::Relaxed);
+        self.release_finished_markers();
+        let mut submission = self.submission.lock();
+        // The next upkeep learns from this marker how far the queue has come.
+        _ = self.mark_locked(&mut submission, self.tail());
+        let Submission {
+            run_ahead, last, ..
+        } = &mut *submission;
+        let RunAhead { count, lap_ends } = run_ahead;
+        lap_ends.retain(|end| !self.has_completed(*end));
+        let (awaited, is_full) = (
+            lap_ends.back().filter(|_| *count >= LAP).copied(),
+            lap_ends.len() >= MOST_LAPS,
+        );
+        if *count >= LAP && !is_full {
+            *count = 0;
+            lap_ends.push_back(*last);
+        }
+        drop(submission);
+
+        let patience = if is_full { LAST_PATIENCE } else { PATIENCE };
+        let has_room = awaited.map_or(Ok(true), |end| self.wait_unless_stuck(end, patience))?;
+        self.release_finished();
+        if has_room || !is_full {
+            return Ok(());
+        }
+        self.needs_upkeep.store(true, Ordering::Relaxed);
+        Err(error!(
+            OutOfMemory,
+            "a queue of {} holds as much work as it can, about {} operations, behind a host callback \
+             that has run for {LAST_PATIENCE:?}; let the callback return before adding more",
+            self.driver().label,
+            LAP * MOST_LAPS
+        ))
+    }
+}

@@ -1,0 +1,23 @@
+//! The CUDA plugin's declarations against cudarc's, which are generated from NVIDIA's headers.
+
+extern crate self as offload_support;
+
+mod compare;
+#[allow(dead_code)]
+#[path = "../../../../../crates/plugin-cuda/src/sys.rs"]
+mod ours;
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! reference_function {
+    ($($argument:ty),*) => { unsafe fn($($argument),*) -> _ };
+}
+
+mod reference {
+    pub use cudarc::driver::sys::{
+        CUdevice_attribute::*, CUevent_flags::*, CUfunction_attribute::*, CUjit_option::*,
+        CUmemAttach_flags::*, CUmemorytype::*, CUpointer_attribute::*, CUresult::*,
+        CUstream_flags::*, cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
+        cuGraphExecKernelNodeSetParams_v2 as cuGraphExecKernelNodeSetParams, *,
+    };
+}
