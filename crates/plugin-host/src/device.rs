@@ -9,6 +9,7 @@ use crate::program::Program;
 use crate::queue::{Queue, SPIN};
 use crate::threads::Threads;
 use offload_image::KernelInfo;
+use offload_support::handle;
 use plugin_core::Result;
 use plugin_core::backend::{
     Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, GlobalHandler,
@@ -34,31 +35,13 @@ impl Drop for HostDevice {
     }
 }
 
-fn into_handle<T>(value: T) -> usize {
-    Box::into_raw(Box::new(value)) as usize
-}
-
-/// # Safety
-/// `handle` came from `into_handle::<T>`, and is not destroyed during `'a`.
-unsafe fn live<'a, T>(handle: usize) -> &'a T {
-    // SAFETY: as for this function.
-    unsafe { &*(handle as *const T) }
-}
-
-/// # Safety
-/// `handle` came from `into_handle::<T>`, and has no further use.
-unsafe fn destroy<T>(handle: usize) -> Result<()> {
-    // SAFETY: as for this function.
-    drop(unsafe { Box::from_raw(handle as *mut T) });
-    Ok(())
-}
-
 /// # Safety
 /// The shared contract of [`Queues`].
 #[inline(always)]
 unsafe fn add(queue: QueueHandle, operation: Operation<&Command<'_>>) -> Result<()> {
     // SAFETY: that contract keeps the queue and the operands alive.
-    unsafe { live::<Arc<Queue>>(queue.0).add([operation]) }.map_err(|refused| refused.error)
+    unsafe { handle::borrow::<Arc<Queue>>(queue.0).add([operation]) }
+        .map_err(|refused| refused.error)
 }
 
 /// # Safety
@@ -67,7 +50,7 @@ unsafe fn add(queue: QueueHandle, operation: Operation<&Command<'_>>) -> Result<
 unsafe fn add_command(queue: QueueHandle, command: &Command<'_>) -> Result<()> {
     // SAFETY: that contract includes the shared one.
     unsafe {
-        let position = live::<Arc<Queue>>(queue.0).position();
+        let position = handle::borrow::<Arc<Queue>>(queue.0).position();
         add(queue, Operation::Command(command, position))
     }
 }
@@ -89,7 +72,7 @@ impl Device for HostDevice {
 // SAFETY: one thread at a time runs a queue's operations in order, from copies of their arguments.
 unsafe impl Queues for HostDevice {
     fn create_queue(&self, faults: FaultSink) -> Result<QueueHandle> {
-        Ok(QueueHandle(into_handle(Queue::new(
+        Ok(QueueHandle(handle::new(Queue::new(
             Arc::clone(&self.threads),
             Arc::clone(&self.executor),
             faults,
@@ -98,12 +81,13 @@ unsafe impl Queues for HostDevice {
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
         // SAFETY: the queue is live, and this is its last use.
-        unsafe { destroy::<Arc<Queue>>(queue.0) }
+        drop(unsafe { handle::take::<Arc<Queue>>(queue.0) });
+        Ok(())
     }
 
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         // SAFETY: the queue is live.
-        Ok(unsafe { live::<Arc<Queue>>(queue.0) }.is_idle())
+        Ok(unsafe { handle::borrow::<Arc<Queue>>(queue.0) }.is_idle())
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
@@ -160,7 +144,7 @@ unsafe impl Queues for HostDevice {
     unsafe fn submit(&self, queue: QueueHandle, run: &[Command<'_>]) -> Result<(), Refused> {
         // SAFETY: the caller keeps the queue and the operands alive, and vouches for the kernels.
         unsafe {
-            let queue = live::<Arc<Queue>>(queue.0);
+            let queue = handle::borrow::<Arc<Queue>>(queue.0);
             let position = queue.position();
             queue.add(
                 run.iter()
@@ -180,19 +164,20 @@ unsafe impl Queues for HostDevice {
 // has finished, while the queue's thread is still waking those that wait for it.
 unsafe impl Events for HostDevice {
     fn create_event(&self, timed: bool) -> Result<EventHandle> {
-        Ok(EventHandle(into_handle(Arc::new(Event::new(timed)))))
+        Ok(EventHandle(handle::new(Arc::new(Event::new(timed)))))
     }
 
     unsafe fn destroy_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the event is live, and this is its last use.
-        unsafe { destroy::<Arc<Event>>(event.0) }
+        drop(unsafe { handle::take::<Arc<Event>>(event.0) });
+        Ok(())
     }
 
     unsafe fn record_event(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         // SAFETY: the shared contract.
         unsafe {
-            let event = live::<Arc<Event>>(event.0);
-            if live::<Arc<Queue>>(queue.0).is_idle() {
+            let event = handle::borrow::<Arc<Event>>(event.0);
+            if handle::borrow::<Arc<Queue>>(queue.0).is_idle() {
                 event.finish(|| ());
                 return Ok(());
             }
@@ -204,7 +189,7 @@ unsafe impl Events for HostDevice {
     unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         // SAFETY: the shared contract.
         unsafe {
-            match live::<Arc<Event>>(event.0) {
+            match handle::borrow::<Arc<Event>>(event.0) {
                 event if event.is_finished() => Ok(()),
                 event => add(queue, Operation::Wait(Arc::clone(event))),
             }
@@ -213,18 +198,20 @@ unsafe impl Events for HostDevice {
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
         // SAFETY: the event is live.
-        Ok(unsafe { live::<Arc<Event>>(event.0) }.is_finished())
+        Ok(unsafe { handle::borrow::<Arc<Event>>(event.0) }.is_finished())
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the event is live.
-        unsafe { live::<Arc<Event>>(event.0) }.wait();
+        unsafe { handle::borrow::<Arc<Event>>(event.0) }.wait();
         Ok(())
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
         // SAFETY: both events are live.
-        Ok(unsafe { live::<Arc<Event>>(end.0).since(live::<Arc<Event>>(start.0)) })
+        Ok(unsafe {
+            handle::borrow::<Arc<Event>>(end.0).since(handle::borrow::<Arc<Event>>(start.0))
+        })
     }
 }
 
@@ -232,21 +219,22 @@ unsafe impl Events for HostDevice {
 unsafe impl Kernels for HostDevice {
     unsafe fn load(&self, image: &LoadImage<'_>) -> Result<ProgramHandle> {
         // SAFETY: the caller vouches for the constructors.
-        Ok(ProgramHandle(into_handle(unsafe { Program::load(image) }?)))
+        Ok(ProgramHandle(handle::new(unsafe { Program::load(image) }?)))
     }
 
     fn load_function(&self, function: HostFunction) -> Result<ProgramHandle> {
-        Ok(ProgramHandle(into_handle(Program::of_function(function))))
+        Ok(ProgramHandle(handle::new(Program::of_function(function))))
     }
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
         // SAFETY: the program is live, and this is its last use.
-        unsafe { destroy::<Program>(program.0) }
+        drop(unsafe { handle::take::<Program>(program.0) });
+        Ok(())
     }
 
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
         // SAFETY: the program is live.
-        let handle = unsafe { live::<Program>(program.0) }.kernel(&info.name)?;
+        let handle = unsafe { handle::borrow::<Program>(program.0) }.kernel(&info.name)?;
         // Static shared memory is thread-local storage, and takes nothing from the dynamic part.
         Ok(KernelRecord::new(handle, GROUP_ITEMS, 0))
     }
@@ -264,7 +252,7 @@ unsafe impl Kernels for HostDevice {
 unsafe impl GlobalHandler for HostDevice {
     unsafe fn global(&self, program: ProgramHandle, name: &str) -> Result<Option<GlobalLocation>> {
         // SAFETY: the program is live.
-        Ok(unsafe { live::<Program>(program.0) }.global(name))
+        Ok(unsafe { handle::borrow::<Program>(program.0) }.global(name))
     }
 }
 
