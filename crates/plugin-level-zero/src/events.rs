@@ -5,7 +5,7 @@
 
 use crate::clock::Reading;
 use crate::device::{Context, Device};
-use crate::queues::Queue;
+use crate::queues::lock_list;
 use crate::status::{Loader, is_ready};
 use level_zero_sys::*;
 use offload_support::{call, handle};
@@ -202,10 +202,8 @@ unsafe impl Events for Device {
         let api = &*self.api;
         // SAFETY: both are live, and the event's last recording and its waits have finished.
         unsafe {
-            let (Event { signal, timer }, mut list) = (
-                handle::borrow::<Event>(event.0),
-                handle::borrow::<Queue>(queue.0).list.lock(),
-            );
+            let (Event { signal, timer }, mut list) =
+                (handle::borrow::<Event>(event.0), lock_list(queue));
             signal.reset(api)?;
             let Some(Timer { stamp, queued }) = timer else {
                 return list.signal(api, *signal);
@@ -223,12 +221,7 @@ unsafe impl Events for Device {
 
     unsafe fn queue_wait(&self, queue: QueueHandle, event: EventHandle) -> Result<()> {
         // SAFETY: both are live, and of one context.
-        unsafe {
-            handle::borrow::<Queue>(queue.0)
-                .list
-                .lock()
-                .wait_for(&self.api, handle::borrow::<Event>(event.0).signal)
-        }
+        unsafe { lock_list(queue).wait_for(&self.api, handle::borrow::<Event>(event.0).signal) }
     }
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {

@@ -6,7 +6,7 @@ use crate::kernel::Kernel;
 use crate::list::{List, NO_EVENT};
 use level_zero_sys::ze_command_list_handle_t;
 use offload_support::{call, handle};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use plugin_core::Result;
 use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
 use std::ffi::c_void;
@@ -15,9 +15,9 @@ use std::ptr::null_mut;
 /// The longest fill pattern. The driver's fill kernels also serve OpenCL, which requires no more.
 const MAX_PATTERN_BYTES: usize = 128;
 
-pub struct Queue {
+struct Queue {
     /// It is locked because `is_idle` may run during an addition, and also changes the list.
-    pub list: Mutex<List>,
+    list: Mutex<List>,
     callbacks: Callbacks,
 }
 
@@ -29,6 +29,15 @@ impl Queue {
         };
         QueueHandle(handle::new(queue))
     }
+}
+
+/// Locks the command list of `queue`.
+///
+/// # Safety
+/// `queue` is live while the result is in use.
+pub unsafe fn lock_list<'a>(queue: QueueHandle) -> MutexGuard<'a, List> {
+    // SAFETY: the handle of a live queue is that of a `Queue`.
+    unsafe { handle::borrow::<Queue>(queue.0) }.list.lock()
 }
 
 // SAFETY: `List` keeps the order, an immediate list needs no flush, and the driver copies
@@ -46,10 +55,7 @@ unsafe impl Queues for Device {
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
         // SAFETY: the queue is live.
-        unsafe { handle::borrow::<Queue>(queue.0) }
-            .list
-            .lock()
-            .native()
+        unsafe { lock_list(queue) }.native()
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
@@ -74,7 +80,7 @@ unsafe impl Queues for Device {
             let kernel = handle::borrow::<Kernel>(launch.kernel.0);
             let registrations = &self.context.registrations;
             registrations.check_kernel_reaches(kernel.addresses(launch))?;
-            let mut list = handle::borrow::<Queue>(queue.0).list.lock();
+            let mut list = lock_list(queue);
             list.add(&self.api, |list| kernel.append(&self.api, list, launch))
         }
     }
@@ -90,23 +96,12 @@ unsafe impl Queues for Device {
         let (api, to, from) = (&*self.api, to as *mut c_void, from as *const c_void);
         // SAFETY: the queue is live, and the ranges stay valid until the copy has finished.
         unsafe {
-            handle::borrow::<Queue>(queue.0)
-                .list
-                .lock()
-                .add(api, |list| {
-                    call!(
-                        api,
-                        zeCommandListAppendMemoryCopy(
-                            list,
-                            to,
-                            from,
-                            bytes,
-                            NO_EVENT,
-                            0,
-                            null_mut()
-                        )
-                    )
-                })
+            lock_list(queue).add(api, |list| {
+                call!(
+                    api,
+                    zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut())
+                )
+            })
         }
     }
 
@@ -129,24 +124,21 @@ unsafe impl Queues for Device {
         let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the queue is live, and the range stays valid until the fill has finished.
         unsafe {
-            handle::borrow::<Queue>(queue.0)
-                .list
-                .lock()
-                .add(api, |list| {
-                    call!(
-                        api,
-                        zeCommandListAppendMemoryFill(
-                            list,
-                            to,
-                            pattern,
-                            length,
-                            bytes,
-                            NO_EVENT,
-                            0,
-                            null_mut()
-                        )
+            lock_list(queue).add(api, |list| {
+                call!(
+                    api,
+                    zeCommandListAppendMemoryFill(
+                        list,
+                        to,
+                        pattern,
+                        length,
+                        bytes,
+                        NO_EVENT,
+                        0,
+                        null_mut()
                     )
-                })
+                )
+            })
         }
     }
 
