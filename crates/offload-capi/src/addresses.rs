@@ -60,10 +60,16 @@ pub fn find(start: usize, bytes: usize) -> Result<Option<Mapped<Tag>>> {
 }
 
 /// The range with its owner. One that we do not know counts as ordinary host memory.
+/// An error names the `parameter` that gave the address.
 #[inline]
-pub fn resolve(start: usize, bytes: usize) -> Result<Resolved> {
-    MAP.resolve(start, bytes)
-        .map_err(|why| refusal(why, start, bytes))
+pub fn resolve(parameter: &str, start: usize, bytes: usize) -> Result<Resolved> {
+    MAP.resolve(start, bytes).map_err(|why| {
+        let failure = refusal(why, start, bytes);
+        Failure::new(
+            failure.code,
+            format_args!("{parameter}: {}", failure.details),
+        )
+    })
 }
 
 #[cold]

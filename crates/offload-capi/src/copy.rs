@@ -5,7 +5,7 @@
 use crate::addresses;
 use crate::arguments::Address;
 use crate::device::Device;
-use crate::failure::{Failure, Result, failure};
+use crate::failure::{Result, failure};
 use crate::handles::Handle;
 use crate::queue::{self, Queue};
 use offload_engine::{self as engine, Memory, Region, Resolved};
@@ -19,13 +19,12 @@ const LARGEST_DEFERRED_COPY: usize = 1 << 20;
 /// only if the memory is not ours.
 #[inline]
 fn resolve(
-    role: &str,
+    parameter: &str,
     Address(address): Address,
     bytes: usize,
     named: &Device,
 ) -> Result<Resolved> {
-    let with_role = |it: Failure| Failure::new(it.code, format_args!("{role}: {}", it.details));
-    let range = addresses::resolve(address, bytes).map_err(with_role)?;
+    let range = addresses::resolve(parameter, address, bytes)?;
     Ok(if named.is_host() {
         range
     } else {
@@ -151,8 +150,7 @@ pub unsafe fn fill(
     if bytes == 0 {
         return Ok(());
     }
-    let with_role = |it: Failure| Failure::new(it.code, format_args!("Ptr: {}", it.details));
-    let to = addresses::resolve(to.0, bytes).map_err(with_role)?;
+    let to = addresses::resolve("Ptr", to.0, bytes)?;
     // SAFETY: our own memory is in bounds and outlives all queued work. The caller vouches for the rest.
     let add =
         |queue: &engine::Queue, to: &Resolved| Ok(unsafe { queue.fill(to.region()?, pattern) }?);
