@@ -58,7 +58,7 @@ impl Plugin for LevelZeroPlugin {
         let contents = offload_image::read(image).map_err(damaged)?;
         let verdict = contents.check(&device.target);
         if !verdict.fits() {
-            return Err(error!(DoesNotFit, "{verdict}").with_source(verdict));
+            return Err(error!(DoesNotFit, "{verdict}").with_verdict(verdict));
         }
         Metadata::read(Format::Spirv, image).map_err(damaged)
     }

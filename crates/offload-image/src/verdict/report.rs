@@ -84,9 +84,6 @@ impl Verdict {
     }
 }
 
-/// A verdict that does not fit is the cause of a failure to load.
-impl std::error::Error for Verdict {}
-
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_headline(f)?;

@@ -16,6 +16,10 @@ fn refusal(gpu: &Device, name: &str, kind: ErrorKind, words: &str) {
     let error = load(gpu, &image(name)).unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.to_string().contains(words), "{error}");
+    if kind == ErrorKind::DoesNotFit {
+        let verdict = error.verdict().expect("the error keeps its verdict");
+        assert!(!verdict.fits() && verdict.to_string().contains(words));
+    }
 }
 
 #[test]
