@@ -230,6 +230,11 @@ export! {
         Ok(Done)
     }
 
+    fn olxSetQueueBatching(Queue: Handle<Queue>, IsOn: bool) {
+        Queue.get()?.inner.set_batching(IsOn);
+        Ok(Done)
+    }
+
     fn olxEmptyPools(Device: Handle<Device>) {
         Device.get()?.inner.empty_pools()?;
         Ok(Done)

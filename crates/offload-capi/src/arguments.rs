@@ -33,7 +33,7 @@ macro_rules! plain {
 }
 pub(crate) use plain;
 
-plain!(u32, usize);
+plain!(bool, u32, usize);
 
 fn pointer_error(is_null: bool) -> Option<Code> {
     is_null.then_some(Code::INVALID_NULL_POINTER)

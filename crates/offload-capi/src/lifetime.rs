@@ -6,7 +6,7 @@ use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
 use crate::{addresses, binaries};
-use offload_engine::{Runtime, built_in_plugins};
+use offload_engine::{Runtime, batching_from_environment, built_in_plugins};
 use offload_support::sync::Mutex;
 use plugin_core::backend::Backend;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
 static IS_TRACING: AtomicBool = AtomicBool::new(false);
+static IS_BATCHING: AtomicBool = AtomicBool::new(false);
 /// The started library, and how many `olShutDown` calls it takes to end it.
 static CURRENT: Mutex<Option<(Arc<Library>, usize)>> = Mutex::new(None);
 
@@ -65,6 +66,12 @@ pub fn is_tracing() -> bool {
     IS_TRACING.load(Ordering::Relaxed)
 }
 
+/// Whether new queues batch their launches.
+#[inline]
+pub fn is_batching() -> bool {
+    IS_BATCHING.load(Ordering::Relaxed)
+}
+
 #[inline]
 pub fn check_started(function: &str) -> Result {
     if IS_STARTED.load(Ordering::Acquire) {
@@ -101,6 +108,7 @@ pub fn start() {
     let (_, users) = current.get_or_insert_with(|| {
         let is_tracing = std::env::var_os("OFFLOAD_TRACE").is_some();
         IS_TRACING.store(is_tracing, Ordering::Relaxed);
+        IS_BATCHING.store(batching_from_environment() == Some(true), Ordering::Relaxed);
         (Arc::new(Library::new()), 0)
     });
     *users += 1;

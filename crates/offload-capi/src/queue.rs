@@ -5,6 +5,7 @@ use crate::enums::{EventProperty, QueueProperty};
 use crate::failure::{Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
+use crate::lifetime;
 use offload_engine as engine;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -28,6 +29,9 @@ impl Queue {
     #[inline]
     pub fn create(device: Handle<Device>) -> Result<Handle<Self>> {
         let inner = engine::Queue::new(&device.get()?.inner)?;
+        if lifetime::is_batching() {
+            inner.set_batching(true);
+        }
         Handle::new(Self { inner, device })
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Driver {
     lost: OnceLock<(Error, Instant)>,
     /// The device is lost, and none of its work runs any more.
     has_stopped: AtomicBool,
-    running_callbacks: AtomicUsize,
+    running_host_work: AtomicUsize,
     /// Untimed, then timed.
     spare_events: [BriefLock<Vec<EventHandle>>; 2],
 }
@@ -40,9 +40,13 @@ impl Driver {
         label: String,
         background: Arc<Background>,
     ) -> Result<Self> {
+        let (profile, mut abilities) = (Profile::from_environment()?, backend.abilities());
+        // A profile puts events around each launch, which leaves no run to batch.
+        abilities.batches_launches &=
+            profile.is_none() && process::batching_from_environment() != Some(false);
         Ok(Self {
-            profile: Profile::from_environment()?,
-            abilities: backend.abilities(),
+            profile,
+            abilities,
             device_type: backend.device_type(),
             backend: ManuallyDrop::new(backend),
             label,
@@ -50,7 +54,7 @@ impl Driver {
             process: Process::current(),
             lost: OnceLock::new(),
             has_stopped: AtomicBool::new(false),
-            running_callbacks: AtomicUsize::new(0),
+            running_host_work: AtomicUsize::new(0),
             spare_events: Default::default(),
         })
     }
@@ -130,9 +134,9 @@ impl Driver {
 
     /// Like [`has_stopped`](Self::has_stopped), but asks the back end.
     pub(crate) fn poll_stopped(&self) -> bool {
-        // This is a write, so that a callback that begins later is sure to see the loss.
-        let callbacks = || self.running_callbacks.fetch_add(0, Ordering::AcqRel);
-        if self.is_lost() && !self.has_stopped() && callbacks() == 0 && self.backend.has_stopped() {
+        // This is a write, so that host work that begins later is sure to see the loss.
+        let running = || self.running_host_work.fetch_add(0, Ordering::AcqRel);
+        if self.is_lost() && !self.has_stopped() && running() == 0 && self.backend.has_stopped() {
             self.has_stopped.store(true, Ordering::Release);
         }
         self.has_stopped()
@@ -148,13 +152,14 @@ impl Driver {
         self.has_stopped()
     }
 
-    /// Runs a host callback, which must not panic, unless the device is lost.
-    pub(crate) fn run_unless_lost(&self, callback: impl FnOnce()) {
-        self.running_callbacks.fetch_add(1, Ordering::AcqRel);
+    /// Runs host work, which must not panic, unless the device is lost. The device does not count as
+    /// stopped meanwhile.
+    pub(crate) fn run_unless_lost(&self, work: impl FnOnce()) {
+        self.running_host_work.fetch_add(1, Ordering::AcqRel);
         if !self.is_lost() {
-            callback();
+            work();
         }
-        self.running_callbacks.fetch_sub(1, Ordering::AcqRel);
+        self.running_host_work.fetch_sub(1, Ordering::AcqRel);
     }
 
     pub(crate) fn take_spare_event(&self, timed: bool) -> Option<EventHandle> {

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `process` | What a forked child and a host callback may do. |
 //! | `sync` | Locks, and the order in which they are taken. |
-//! | `background` | The threads that run callbacks, wait for devices and clean up. |
+//! | `background` | The threads that run callbacks, wait for devices, send batches and clean up. |
 //! | `profile` | The file of `OFFLOAD_PROFILE`. |
 //! | `driver` | A started back-end device, and whether it may be called. |
 //! | `timeline` | A queue's numbered operations: order, waits, failures and lifetimes. |
@@ -52,7 +52,7 @@ pub use graph::{Graph, GraphBuilder, Node};
 pub use launch::{Argument, Arguments};
 pub use memory::{AddressMap, BadRange, Mapped, Memory, Region, Resolved};
 pub use pool::PoolStats;
-pub use process::{PerProcess, Process};
+pub use process::{PerProcess, Process, batching_from_environment};
 pub use program::{ChosenImage, Extent, Grid, Kernel, Loop, Program};
 pub use queue::Queue;
 pub use registry::Registry;

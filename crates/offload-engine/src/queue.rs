@@ -9,17 +9,32 @@ use plugin_core::Result;
 use plugin_core::backend::{Callback, MemoryKind};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 /// Idle back-end queues that a device keeps for reuse.
 const SPARE_QUEUES: usize = 32;
+/// The `batching` of a queue that leaves the choice to the engine.
+const UNSET: u8 = 2;
 
 /// Work that runs in order on one device. Dropping it lets that work finish.
 pub struct Queue {
     pub(crate) device: Started,
     pub(crate) timeline: Arc<Timeline>,
+    /// What [`set_batching`](Self::set_batching) was last told, as a `bool`, or [`UNSET`].
+    batching: AtomicU8,
 }
 
 impl Queue {
+    #[inline]
+    fn of(device: Started, timeline: Arc<Timeline>) -> Self {
+        let batching = AtomicU8::new(UNSET);
+        Self {
+            device,
+            timeline,
+            batching,
+        }
+    }
+
     /// Makes a queue.
     #[inline]
     pub fn new(device: &Device) -> Result<Self> {
@@ -27,8 +42,7 @@ impl Queue {
         let spare = device.spare_timelines.lock().pop();
         // SAFETY: no stream is adopted.
         let timeline = spare.map_or_else(|| unsafe { Timeline::open(&device.queues, None) }, Ok)?;
-        let device = device.clone();
-        Ok(Self { device, timeline })
+        Ok(Self::of(device.clone(), timeline))
     }
 
     /// Makes a queue of another library's stream.
@@ -39,13 +53,31 @@ impl Queue {
         let device = device.start()?.clone();
         // SAFETY: the caller's promise.
         let timeline = unsafe { Timeline::open(&device.queues, Some(native)) }?;
-        Ok(Self { device, timeline })
+        Ok(Self::of(device, timeline))
     }
 
     /// The device that it runs on.
     #[inline]
     pub fn device(&self) -> &Device {
         self.device.device()
+    }
+
+    /// Forbids batching, or allows it even for memory that another library can reach.
+    pub fn set_batching(&self, is_on: bool) {
+        self.batching.store(is_on.into(), Ordering::Relaxed);
+        if !is_on {
+            self.timeline.send_noted_for_others();
+        }
+    }
+
+    /// Whether batching is forbidden or asked for. It is `None` where the engine chooses.
+    #[inline]
+    pub(crate) fn batching(&self) -> Option<bool> {
+        if !self.timeline.driver().abilities.batches_launches {
+            return Some(false);
+        }
+        let choice = self.batching.load(Ordering::Relaxed);
+        (choice != UNSET).then_some(choice != 0)
     }
 
     /// Allocates `bytes` of device memory with unspecified contents. It may be a freed block that

@@ -10,6 +10,7 @@ impl<T: Pod, Place> Buffer<T, Place> {
     ///
     /// Work through this address is not ordered against other queues, unless it is added inside
     /// [`Queue::with_native`]. Once the buffer is dropped, its memory waits for every queue's work so far.
+    /// Until then, launches are [batched](Queue::set_batching) only on queues that ask for it.
     pub fn device_address(&self) -> u64 {
         self.memory.expose_address() as u64
     }

@@ -62,6 +62,20 @@ impl Queue {
         })
     }
 
+    /// Overrides the runtime's choice of whether this queue batches its launches.
+    ///
+    /// Launches that come close together reach the driver a moment later, in runs that cost far less.
+    /// Only another library could tell, by waiting for the whole device. So by default nothing is batched
+    /// while a buffer exists that is adopted or whose [address](Buffer::device_address) has been given
+    /// out, and no launch is batched that is passed an address.
+    ///
+    /// With `true` they are batched even then, and you wait for this queue before another library
+    /// uses its results. With `false` every launch goes straight to the driver. A [shared](Self::native)
+    /// stream never batches, and `OFFLOAD_BATCH=0` forbids it everywhere.
+    pub fn set_batching(&self, is_on: bool) {
+        self.0.set_batching(is_on);
+    }
+
     /// Adds a copy between buffers of the same length, of any kind and on any devices.
     ///
     /// If this queue's device cannot reach one of them, as between vendors, the copy goes through the

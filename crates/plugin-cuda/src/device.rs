@@ -1,5 +1,6 @@
 //! A started GPU and its context.
 
+use crate::chains::Chains;
 use crate::discover::{Gpu, System};
 use crate::driver::Driver;
 use crate::fill::FillKernel;
@@ -19,11 +20,14 @@ pub struct CudaDevice {
     context: usize,
     /// Whether the host may touch managed memory while any kernel runs.
     pub shares_managed_memory: bool,
+    /// Whether a kernel can put its groups into clusters.
+    pub has_clusters: bool,
     /// For each GPU, whether a direct link to it has been tried.
     pub peer_links: Box<[Once]>,
     pub fill_kernel: OnceLock<Option<FillKernel>>,
     /// The stream callbacks that have been added, and have neither returned nor been dropped.
     pub callbacks: HostWork,
+    pub chains: Chains,
 }
 
 /// The driver, while the device's context is current on this thread.
@@ -37,6 +41,7 @@ impl CudaDevice {
     pub fn start(system: Arc<System>, index: usize) -> Result<Self> {
         let (driver, id) = (&system.driver, system.gpus[index].id);
         let concurrent = driver.attribute(id, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        let major = driver.attribute(id, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let mut context: CUcontext = null_mut();
         // SAFETY: `id` is one of the driver's devices.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, id)) }?;
@@ -44,9 +49,11 @@ impl CudaDevice {
             index,
             context: context as usize,
             shares_managed_memory: concurrent != 0,
+            has_clusters: major >= 9,
             peer_links: system.gpus.iter().map(|_| Once::new()).collect(),
             fill_kernel: OnceLock::new(),
             callbacks: HostWork::default(),
+            chains: Chains::default(),
             system,
         })
     }
@@ -95,6 +102,7 @@ impl Device for CudaDevice {
         // On Jetson and under WSL, the host crashes if it touches managed memory while any kernel runs.
         abilities.managed_is_pinned = !self.shares_managed_memory;
         abilities.releases_wait_for_device = true;
+        abilities.batches_launches = self.system.driver.has_graphs();
         // The driver copies this much ordinary host memory into the stream's commands at once.
         abilities.direct_upload_bytes = (32 << 10) - 1;
         // Waking from the driver's sleep is slow, and would add noticeably to a shorter wait.

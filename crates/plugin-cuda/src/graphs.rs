@@ -12,7 +12,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
-struct Graph {
+pub struct Graph {
     /// An update names a node of this graph, so it is kept for as long as `runnable`.
     source: CUgraph,
     runnable: CUgraphExec,
@@ -20,7 +20,89 @@ struct Graph {
     nodes: Vec<CUgraphNode>,
 }
 
+// SAFETY: any thread may use a graph, one at a time.
+unsafe impl Send for Graph {}
+
 impl Graph {
+    /// A graph of `commands`, or `None` if the driver has no node for one of them.
+    ///
+    /// # Safety
+    /// As for `Graphs::create_graph`.
+    pub unsafe fn build(device: &CudaDevice, commands: &[Command<'_>]) -> Result<Option<Self>> {
+        if !device.system.driver.has_graphs() {
+            return Ok(None);
+        }
+        let driver = device.enter()?;
+        let mut graph = Self {
+            source: null_mut(),
+            runnable: null_mut(),
+            nodes: Vec::with_capacity(commands.len()),
+        };
+        let mut build = || -> Result<()> {
+            // SAFETY: the context is current, and the caller vouches for the commands.
+            unsafe {
+                call!(driver, cuGraphCreate?(&mut graph.source, 0))?;
+                for command in commands {
+                    graph.append(device, &driver, command)?;
+                }
+                Ok(call!(
+                    driver,
+                    cuGraphInstantiateWithFlags?(&mut graph.runnable, graph.source, 0)
+                )?)
+            }
+        };
+        let Err(error) = build() else {
+            return Ok(Some(graph));
+        };
+        if !graph.source.is_null() {
+            // SAFETY: it is live, and no one else has it.
+            _ = unsafe { call!(driver, cuGraphDestroy?(graph.source)) };
+        }
+        match error.kind() {
+            ErrorKind::Unsupported => Ok(None),
+            _ => Err(error),
+        }
+    }
+
+    /// Puts `launch` in the place of the one at `index`, for later runs.
+    ///
+    /// # Safety
+    /// The device's context is current, no other thread uses the graph, and the launch is valid.
+    pub unsafe fn set_launch(
+        &self,
+        driver: &Driver,
+        index: usize,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
+        let (runnable, node) = (self.runnable, self.nodes[index]);
+        // SAFETY: the caller's promise, and the driver copies the parameters.
+        Ok(with_kernel_params(launch, |params| unsafe {
+            call!(
+                driver,
+                cuGraphExecKernelNodeSetParams?(runnable, node, params)
+            )
+        })?)
+    }
+
+    /// Adds one run to `queue`.
+    ///
+    /// # Safety
+    /// The device's context is current, and the rest is as for `Graphs::run_graph`.
+    pub unsafe fn run(&self, driver: &Driver, queue: QueueHandle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { call!(driver, cuGraphLaunch?(self.runnable, stream(queue))) }?)
+    }
+
+    /// Destroys it. The driver lets the runs finish that it already has.
+    pub fn destroy(self, device: &CudaDevice) -> Result<()> {
+        let driver = device.enter()?;
+        // SAFETY: both are live, and are not used again.
+        unsafe {
+            let runnable = call!(driver, cuGraphExecDestroy?(self.runnable));
+            Ok(runnable.and(call!(driver, cuGraphDestroy?(self.source)))?)
+        }
+    }
+
     /// # Safety
     /// The device's context is current, and the command is valid.
     unsafe fn append(
@@ -140,39 +222,9 @@ fn copy_params(to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<C
 // SAFETY: each node depends on the one before it, and a graph's run is ordered in its stream.
 unsafe impl Graphs for CudaDevice {
     unsafe fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<GraphHandle>> {
-        if !self.system.driver.has_graphs() {
-            return Ok(None);
-        }
-        let driver = self.enter()?;
-        let mut graph = Graph {
-            source: null_mut(),
-            runnable: null_mut(),
-            nodes: Vec::with_capacity(commands.len()),
-        };
-        let mut build = || -> Result<()> {
-            // SAFETY: the context is current, and the caller vouches for the commands.
-            unsafe {
-                call!(driver, cuGraphCreate?(&mut graph.source, 0))?;
-                for command in commands {
-                    graph.append(self, &driver, command)?;
-                }
-                Ok(call!(
-                    driver,
-                    cuGraphInstantiateWithFlags?(&mut graph.runnable, graph.source, 0)
-                )?)
-            }
-        };
-        let Err(error) = build() else {
-            return Ok(Some(GraphHandle(handle::new(graph))));
-        };
-        if !graph.source.is_null() {
-            // SAFETY: it is live, and no one else has it.
-            _ = unsafe { call!(driver, cuGraphDestroy?(graph.source)) };
-        }
-        match error.kind() {
-            ErrorKind::Unsupported => Ok(None),
-            _ => Err(error),
-        }
+        // SAFETY: the caller's promise.
+        let graph = unsafe { Graph::build(self, commands) }?;
+        Ok(graph.map(|graph| GraphHandle(handle::new(graph))))
     }
 
     unsafe fn update_graph(
@@ -182,34 +234,18 @@ unsafe impl Graphs for CudaDevice {
         launch: &Launch<'_>,
     ) -> Result<()> {
         let driver = self.enter()?;
-        // SAFETY: the graph is live and in no other call, and that node is a launch of this kernel.
-        Ok(with_kernel_params(launch, |params| unsafe {
-            let graph = handle::borrow::<Graph>(graph.0);
-            call!(
-                driver,
-                cuGraphExecKernelNodeSetParams?(graph.runnable, graph.nodes[index], params)
-            )
-        })?)
+        // SAFETY: the graph is live and in no other call, and that node is a launch.
+        unsafe { handle::borrow::<Graph>(graph.0).set_launch(&driver, index, launch) }
     }
 
     unsafe fn run_graph(&self, queue: QueueHandle, graph: GraphHandle) -> Result<()> {
         let driver = self.enter()?;
         // SAFETY: the graph and the stream are live.
-        Ok(unsafe {
-            call!(
-                driver,
-                cuGraphLaunch?(handle::borrow::<Graph>(graph.0).runnable, stream(queue))
-            )
-        }?)
+        unsafe { handle::borrow::<Graph>(graph.0).run(&driver, queue) }
     }
 
     unsafe fn destroy_graph(&self, graph: GraphHandle) -> Result<()> {
-        // SAFETY: the handle is a boxed graph whose runs have finished, and it is not used again.
-        unsafe {
-            let graph = handle::take::<Graph>(graph.0);
-            let driver = self.enter()?;
-            let runnable = call!(driver, cuGraphExecDestroy?(graph.runnable));
-            Ok(runnable.and(call!(driver, cuGraphDestroy?(graph.source)))?)
-        }
+        // SAFETY: the handle is a boxed graph, and it is not used again.
+        unsafe { handle::take::<Graph>(graph.0) }.destroy(self)
     }
 }

@@ -78,6 +78,7 @@ unsafe impl Kernels for CudaDevice {
     }
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
+        self.destroy_all_chains();
         let driver = self.enter()?;
         // SAFETY: the module is live and unused.
         Ok(unsafe { call!(driver, cuModuleUnload(program.0 as CUmodule)) }?)
@@ -118,7 +119,11 @@ unsafe impl Kernels for CudaDevice {
             }?;
         }
         let handle = KernelHandle(function as usize);
-        Ok(KernelRecord::new(handle, group_items, static_bytes))
+        let mut record = KernelRecord::new(handle, group_items, static_bytes);
+        // Its grid must be a whole number of clusters.
+        record.may_refuse_grids =
+            self.has_clusters && ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)? > 0;
+        Ok(record)
     }
 
     unsafe fn groups_per_unit(

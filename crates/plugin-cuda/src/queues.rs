@@ -5,7 +5,9 @@ use crate::fill::Fill;
 use crate::status::is_ready;
 use crate::sys::*;
 use offload_support::{Unfinished, call, handle};
-use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
+use plugin_core::backend::{
+    Callback, Command, CopyKind, FaultSink, Launch, QueueHandle, Queues, Refused,
+};
 use plugin_core::support::catch_panic;
 use plugin_core::{Result, error};
 use std::ffi::c_void;
@@ -103,6 +105,7 @@ unsafe impl Queues for CudaDevice {
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
         if queue.0 & ADOPTED == 0 {
+            self.destroy_chains_of(queue);
             let driver = self.enter()?;
             // SAFETY: the stream is live and ours.
             unsafe { call!(driver, cuStreamDestroy_v2(stream(queue))) }?;
@@ -140,6 +143,15 @@ unsafe impl Queues for CudaDevice {
                 )
             )
         })?)
+    }
+
+    unsafe fn submit_accepted(
+        &self,
+        queue: QueueHandle,
+        run: &[Command<'_>],
+    ) -> Result<(), Refused> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit_as_chains(queue, run) }
     }
 
     unsafe fn copy(

@@ -23,6 +23,11 @@ ol_result_t olxSetPoolLimit(ol_device_handle_t Device, ol_alloc_type_t Type, siz
 /* Returns all cached memory to the driver, waiting for work that still uses it. */
 ol_result_t olxEmptyPools(ol_device_handle_t Device);
 
+/* Lets launches that come close together reach the driver a moment later, in runs that cost far less.
+   Wait for the queue before another library uses its results: cudaDeviceSynchronize is not enough.
+   OFFLOAD_BATCH=1 turns it on for every new queue, and OFFLOAD_BATCH=0 forbids it. */
+ol_result_t olxSetQueueBatching(ol_queue_handle_t Queue, bool IsOn);
+
 /* Notes the kernels of an image or container, whose bytes must stay until it is unregistered.
    These two load no driver, and need no olInit. */
 ol_result_t olxRegisterBinary(const void *ProgData, size_t ProgDataSize);

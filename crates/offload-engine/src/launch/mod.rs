@@ -1,5 +1,6 @@
 //! Checking, laying out and adding a launch.
 
+mod addresses;
 mod arguments;
 
 pub(crate) use arguments::ArgumentBlock;
@@ -8,8 +9,8 @@ pub use arguments::{Argument, Arguments};
 use crate::device::Started;
 use crate::program::{Grid, Kernel};
 use crate::queue::Queue;
-use crate::timeline::Operation;
-use plugin_core::backend::{Command, Launch};
+use crate::timeline::{Candidate, Operation};
+use plugin_core::backend::Launch;
 use plugin_core::{Result, error};
 
 /// Checks a launch of `kernel` on `device`, and lays its arguments out in `block` if need be.
@@ -54,7 +55,14 @@ impl Queue {
         let Some(launch) = prepared.map_err(|error| kernel.launch_error(error))? else {
             return self.timeline.driver().check();
         };
-        let operation = Operation::Command(&Command::Launch(launch), kernel.name());
+        let batching = self.batching();
+        let is_foreign = || arguments.may_name_foreign_memory(self.timeline.driver().backend());
+        let shapes = kernel.accepted_shapes().filter(|_| batching != Some(false));
+        let candidate = shapes.map(|shapes| Candidate {
+            shapes,
+            names_foreign_memory: batching.is_none().then_some(&is_foreign),
+        });
+        let operation = Operation::Launch(&launch, kernel.name(), candidate);
         let accesses = arguments.list().iter().filter_map(Argument::access);
         // SAFETY: the launch is checked, the kernel kept and the memory stamped. The rest is the caller's promise.
         let submitted = unsafe {

@@ -11,13 +11,13 @@ pub(crate) use route::Route;
 
 use crate::device::{Device, Started};
 use crate::pool::{Block, Freed, Pool};
-use crate::timeline::{Epoch, Mode, Points, Timeline, Usage};
+use crate::timeline::{Epoch, Exposure, Mode, Points, Timeline, Usage};
 use plugin_core::backend::MemoryKind;
 use plugin_core::support::host_memory_bytes;
 use plugin_core::{Error, Result, error};
 use std::any::Any;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// The address of memory of no size: not null, and aligned for any element.
 const DANGLING: usize = 4096;
@@ -43,6 +43,8 @@ struct Allocation {
     usage: Usage,
     /// Once its address has been given out, any work that is added in or after this epoch may use it.
     exposed_since: AtomicU64,
+    /// It is set once another library may know the address. A variable has its own.
+    exposure: OnceLock<Exposure>,
 }
 
 enum Origin {
@@ -67,6 +69,7 @@ enum Origin {
 pub(crate) struct Variable {
     usage: Usage,
     is_exposed: AtomicBool,
+    exposure: OnceLock<Exposure>,
 }
 
 impl Variable {
@@ -74,6 +77,7 @@ impl Variable {
         Self {
             usage: Usage::of_variable(device.driver().abilities.is_host),
             is_exposed: AtomicBool::new(false),
+            exposure: OnceLock::new(),
         }
     }
 
@@ -111,6 +115,7 @@ impl Memory {
             origin,
             usage: Usage::new(is_host_visible),
             exposed_since: AtomicU64::new(NOT_EXPOSED),
+            exposure: OnceLock::new(),
         }))
     }
 
@@ -195,13 +200,15 @@ impl Memory {
         bytes: usize,
         owner: Owner,
     ) -> Result<Self> {
-        Ok(Self::new(
+        let memory = Self::new(
             device.start()?,
             kind,
             address,
             bytes,
             Origin::Adopted(owner),
-        ))
+        );
+        memory.stop_batching();
+        Ok(memory)
     }
 
     /// The device that it belongs to.
@@ -225,10 +232,25 @@ impl Memory {
     /// Its address on the device. From now on, freeing it waits for every queue, since any may use it.
     #[inline]
     pub fn expose_address(&self) -> usize {
+        self.stop_batching();
         self.expose_since(Epoch::FIRST)
     }
 
-    /// Like [`expose_address`](Self::expose_address), where no work from before `epoch` can learn the address.
+    /// Keeps launches from being noted for as long as this memory exists.
+    #[inline]
+    fn stop_batching(&self) {
+        let exposure = match &self.0.origin {
+            Origin::Variable { variable, .. } => &variable.exposure,
+            _ => &self.0.exposure,
+        };
+        // With `get_or_init`, one thread would wait for another's calls of the driver.
+        if exposure.get().is_none() {
+            _ = exposure.set(Exposure::begin(&self.0.device.queues));
+        }
+    }
+
+    /// Like [`expose_address`](Self::expose_address), where no work from before `epoch` can learn the
+    /// address. It leaves batching alone: launches pass such addresses as they do another library's.
     #[inline]
     fn expose_since(&self, epoch: Epoch) -> usize {
         self.0.exposed_since.store(epoch.0, Ordering::Relaxed);

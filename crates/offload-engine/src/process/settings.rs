@@ -9,3 +9,16 @@ pub(crate) fn number_from_environment(name: &str) -> Option<u64> {
     }
     number.filter(|number| *number > 0)
 }
+
+/// What `OFFLOAD_BATCH` says, if it is set.
+pub fn batching_from_environment() -> Option<bool> {
+    let text = std::env::var_os("OFFLOAD_BATCH").filter(|text| !text.is_empty())?;
+    match text.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+        "0" | "off" | "no" | "false" => Some(false),
+        "1" | "on" | "yes" | "true" => Some(true),
+        _ => {
+            tracing::warn!("OFFLOAD_BATCH is ignored: it is {text:?}, and must be 0 or 1");
+            None
+        }
+    }
+}

@@ -6,7 +6,7 @@ use super::sizing::Sizing;
 use super::{Grid, LoadedImage, Program};
 use crate::device::Device;
 use crate::process::Context;
-use crate::timeline::KeptAlive;
+use crate::timeline::{AcceptedShapes, KeptAlive};
 use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param, ParamKind};
 use plugin_core::backend::{DeviceInfo, HostFunction, KernelHandle, KernelRecord, Launch};
 use plugin_core::{Error, Result};
@@ -44,6 +44,8 @@ pub(super) struct Prepared {
     argument_bytes: usize,
     limits: KernelLimits,
     target_region: Option<TargetRegion>,
+    /// It is `None` if no launch tells whether the driver will accept another.
+    accepted_shapes: Option<AcceptedShapes>,
 }
 
 impl Prepared {
@@ -68,6 +70,7 @@ impl Prepared {
                 environment,
             }),
             limits,
+            accepted_shapes: (!record.may_refuse_grids).then(AcceptedShapes::default),
         }
     }
 }
@@ -114,6 +117,11 @@ impl Kernel {
     #[inline]
     pub(crate) fn target_region(&self) -> Option<&TargetRegion> {
         self.0.prepared.target_region.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn accepted_shapes(&self) -> Option<&AcceptedShapes> {
+        self.0.prepared.accepted_shapes.as_ref()
     }
 
     /// Its name in the image.

@@ -18,6 +18,11 @@ mod system {
     pub(crate) use offload_support::sync::{Condvar, Mutex, MutexGuard};
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
     pub(crate) use std::thread;
+
+    #[inline]
+    pub(crate) fn now() -> std::time::Instant {
+        std::time::Instant::now()
+    }
 }
 #[cfg(test)]
 use simulated as system;
@@ -25,4 +30,4 @@ use simulated as system;
 pub(crate) use mutex::{Condvar, Latch, Mutex, MutexGuard};
 pub(crate) use rank::Rank;
 pub(crate) use setup_lock::SetupLock;
-pub(crate) use system::{AtomicBool, AtomicU64, AtomicUsize, Backoff, BriefLock, thread};
+pub(crate) use system::{AtomicBool, AtomicU64, AtomicUsize, Backoff, BriefLock, now, thread};

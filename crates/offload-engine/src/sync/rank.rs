@@ -20,6 +20,8 @@ pub(crate) enum Rank {
     Variable,
     /// A timeline, while an operation is added to it.
     Submission,
+    /// A timeline, while the launches that it has noted are sent to the back end.
+    Sending,
     /// A device, while its queues are paused so that the driver can release something.
     Pause,
     /// A pool, while blocks go back to the driver.

@@ -1,7 +1,8 @@
 //! The locks, atomics and threads of `shuttle`, under the names that the engine uses.
 
 use super::Rank;
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 pub(crate) use shuttle::sync::MutexGuard;
 pub(crate) use shuttle::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -72,6 +73,12 @@ impl<T: Default> Default for BriefLock<T> {
     fn default() -> Self {
         Self::new(T::default())
     }
+}
+
+/// The clock stands still in a simulation.
+pub(crate) fn now() -> Instant {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *START
 }
 
 /// No time passes in a simulation, so a wait sleeps at once and never runs out of patience.

@@ -38,6 +38,8 @@ pub(crate) struct ActiveList {
     timelines: BriefLock<Vec<Arc<Timeline>>>,
     /// The number of those, which is read without the lock.
     len: AtomicUsize,
+    /// How many allocations and variables are [exposed](super::Exposure).
+    pub(super) exposures: AtomicUsize,
 }
 
 impl ActiveList {

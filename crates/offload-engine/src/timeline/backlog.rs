@@ -84,7 +84,8 @@ impl Backlog {
         skipped: usize,
     ) {
         match operation {
-            Operation::Command(command, _) => self.push_command(number, command),
+            Operation::Launch(launch, ..) => self.push_command(number, &Command::Launch(*launch)),
+            Operation::Command(command) => self.push_command(number, command),
             // The driver's own graph may get other arguments before this run is issued.
             Operation::Graph(_, commands) => {
                 commands

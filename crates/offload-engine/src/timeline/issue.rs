@@ -13,18 +13,19 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// The most commands that the back end is given in one call.
-pub(super) const LONGEST_RUN: usize = 64;
+pub(super) const LONGEST_RUN: usize = 128;
 /// After this many errors in a row from a queue that is only asked whether it is idle, its device counts as lost.
 const MOST_FAILED_POLLS: usize = 1000;
 
 impl Timeline {
-    /// Gives `operation` to the back end or, if the timeline is held, to the backlog.
+    /// Gives `operation` to the back end or, if the timeline is held, to the backlog. A launch may be
+    /// noted instead.
     ///
     /// # Safety
     /// As for [`submit`](Self::submit).
     #[inline(always)]
     pub(super) unsafe fn add(
-        &self,
+        self: &Arc<Self>,
         submission: &mut Submission,
         number: u64,
         operation: Operation<'_>,
@@ -39,12 +40,19 @@ impl Timeline {
             };
             return Ok(());
         }
+        if let Operation::Launch(launch, _, Some(candidate)) = operation
+            && self.try_note(submission, number, launch, candidate)
+        {
+            return Ok(());
+        }
+        self.send_noted();
         self.prepare_to_issue(number);
         let backend = self.driver().backend();
         // SAFETY: the caller's promise, and the submission lock keeps other calls out.
         let added = unsafe {
             match operation {
-                Operation::Command(command, _) => command.add_to(backend, self.handle),
+                Operation::Launch(launch, ..) => backend.launch(self.handle, launch),
+                Operation::Command(command) => command.add_to(backend, self.handle),
                 Operation::DirectUpload { to, from, bytes } => {
                     backend.copy(self.handle, to, from, bytes, CopyKind::HostToDevice)
                 }
@@ -53,6 +61,10 @@ impl Timeline {
             }
         };
         self.issued.store(number, Ordering::Release);
+        if let (Operation::Launch(launch, _, Some(candidate)), Ok(())) = (operation, &added) {
+            candidate.shapes.insert(launch);
+            submission.pace.note_direct_launch(number);
+        }
         added.map_err(|error| self.device.explain(error))
     }
 
@@ -63,21 +75,29 @@ impl Timeline {
         self.faults.set_position(number);
     }
 
-    /// Gives the back end `commands` in runs, apart from the first `added`, which it keeps up to date.
+    /// Gives the back end `commands`, as [`issue_in_runs`](Self::issue_in_runs) says.
     ///
     /// # Safety
     /// As for [`submit`](Self::submit), and the submission lock is held.
-    pub(super) unsafe fn issue_commands(
-        &self,
+    unsafe fn issue_commands(&self, commands: &CommandList, added: &Cell<usize>) -> Result<()> {
+        let backend = self.driver().backend();
+        // SAFETY: the caller's promise.
+        Self::issue_in_runs(commands, added, |run| unsafe {
+            backend.submit(self.handle, run)
+        })
+    }
+
+    /// Passes `commands` to `submit` in runs, apart from the first `added`, which it keeps up to date.
+    pub(super) fn issue_in_runs(
         commands: &CommandList,
         added: &Cell<usize>,
+        submit: impl Fn(&[Command<'_>]) -> Result<(), Refused>,
     ) -> Result<()> {
         while added.get() < commands.len() {
             let indices = added.get()..added.get() + LONGEST_RUN;
             let run: SmallVec<[Command<'_>; LONGEST_RUN]> =
                 indices.map_while(|index| commands.get(index)).collect();
-            // SAFETY: the caller's promise.
-            match unsafe { self.driver().backend().submit(self.handle, &run) } {
+            match submit(&run) {
                 Ok(()) => added.set(added.get() + run.len()),
                 Err(Refused { index, error, .. }) => {
                     added.set(added.get() + index.min(run.len() - 1));
@@ -99,6 +119,7 @@ impl Timeline {
             submission.backlog.push(number, None, action);
             return Ok(());
         }
+        self.send_noted();
         let issued = self.issue(number, &mut action);
         self.issued.store(number, Ordering::Release);
         issued

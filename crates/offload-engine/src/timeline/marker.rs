@@ -101,6 +101,7 @@ impl Timeline {
         let number = self.take_number(submission);
         self.charge(submission, 0);
         if submission.backlog.is_empty() {
+            self.send_noted();
             let recorded = self.record(&marker);
             self.issued.store(number, Ordering::Release);
             recorded?;

@@ -25,6 +25,8 @@
 //! 7. A failure is attached to its number before that number counts as completed.
 //! 8. The back-end queue is destroyed only when its tail has completed, or its lost device has stopped.
 //! 9. An adopted stream is not used once its queue has been dropped, since its owner may then destroy it.
+//! 10. The latest operations may be launches that are only *noted*; see `batch`. They are sent before
+//!     the back end's queue gets anything else, and a timeline that is held or shared has none.
 //!
 //! # An example
 //! Queue A fills the buffer `x`, adds a callback, and launches a kernel that writes `y`. Then queue
@@ -45,8 +47,10 @@
 
 mod active;
 mod backlog;
+mod batch;
 mod cleanup;
 mod device_queues;
+mod exposure;
 mod failure;
 mod in_flight;
 mod issue;
@@ -62,8 +66,10 @@ mod wait;
 mod watch;
 
 pub(crate) use active::{ActiveList, Epoch};
+pub(crate) use batch::{AcceptedShapes, Candidate};
 pub(crate) use cleanup::Cleanup;
 pub(crate) use device_queues::{DeviceQueues, Effort};
+pub(crate) use exposure::Exposure;
 pub(crate) use in_flight::KeptAlive;
 pub(crate) use marker::Marker;
 pub(crate) use submit::Operation;
@@ -98,6 +104,7 @@ pub(crate) struct Timeline {
     track: Option<Box<track::Track>>,
     submission: Mutex<Submission>,
     in_flight: BriefLock<in_flight::InFlight>,
+    batch: batch::Batch,
     failures: failure::Failures,
     watchers: BriefLock<watch::Watchers>,
     /// Notified when operations leave the backlog.
@@ -116,6 +123,9 @@ struct Submission {
     is_shared: bool,
     is_listed: bool,
     is_closed: bool,
+    /// It has made the lists that batching needs.
+    has_batched: bool,
+    pace: batch::Pace,
     order: order::Order,
     run_ahead: run_ahead::RunAhead,
     backlog: backlog::Backlog,
@@ -192,6 +202,7 @@ impl Timeline {
             faults,
             track: driver.profile.map(new_track),
             in_flight: BriefLock::default(),
+            batch: batch::Batch::new(),
             failures: failure::Failures::default(),
             watchers: BriefLock::default(),
             backlog_moved: Condvar::new(),
@@ -283,6 +294,8 @@ impl Timeline {
             }
             return;
         }
+        // A lost device may have left launches noted, which this drops.
+        self.send_noted();
         submission.is_closed = true;
         self.device.active.remove(&self, &mut submission);
         drop(submission);

@@ -112,11 +112,11 @@ impl Timeline {
         }
         has_returned.set();
         let mut submission = self.submission.lock();
-        submission
-            .backlog
-            .running
-            .take_if(|(running, _)| *running == number);
-        self.note_backlog_moved(&submission);
+        // A thread that shared a stream may have ended the backlog, and launches may be noted since.
+        let running = &mut submission.backlog.running;
+        if running.take_if(|(it, _)| *it == number).is_some() {
+            self.note_backlog_moved(&submission);
+        }
     }
 
     /// Runs the user's callback that is operation `number`. On a lost device it is only dropped.

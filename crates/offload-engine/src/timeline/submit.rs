@@ -3,11 +3,11 @@
 use super::backlog::Action;
 use super::order::Footprint;
 use super::usage::Conflicts;
-use super::{Access, Epoch, KeptAlive, Submission, Timeline};
+use super::{Access, Candidate, Epoch, KeptAlive, Submission, Timeline};
 use crate::process::Context;
 use crate::sync::MutexGuard;
 use plugin_core::Result;
-use plugin_core::backend::{Callback, Command, GraphHandle};
+use plugin_core::backend::{Callback, Command, GraphHandle, Launch};
 use plugin_core::support::CommandList;
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -20,8 +20,10 @@ const LONG_TRANSFER_BYTES: usize = 1 << 20;
 /// What the back end is to do.
 #[derive(Clone, Copy)]
 pub(crate) enum Operation<'a> {
-    /// The name is a launched kernel's, for the profile.
-    Command(&'a Command<'a>, &'a str),
+    /// With the kernel's name, for the profile, and what batching needs if the launch may be batched.
+    Launch(&'a Launch<'a>, &'a str, Option<Candidate<'a>>),
+    /// A copy or a fill.
+    Command(&'a Command<'a>),
     /// A copy whose source is valid only during the call; see `Abilities::direct_upload_bytes`.
     DirectUpload {
         to: usize,
@@ -36,7 +38,7 @@ impl Operation<'_> {
     #[inline]
     fn may_take_long(&self) -> bool {
         match *self {
-            Self::Command(&Command::Copy { bytes, .. } | &Command::Fill { bytes, .. }, _)
+            Self::Command(&Command::Copy { bytes, .. } | &Command::Fill { bytes, .. })
             | Self::DirectUpload { bytes, .. } => bytes >= LONG_TRANSFER_BYTES,
             _ => true,
         }
@@ -46,7 +48,8 @@ impl Operation<'_> {
     #[inline]
     fn stored_bytes(&self) -> usize {
         match *self {
-            Self::Command(command, _) => command.data().len(),
+            Self::Launch(launch, ..) => launch.arguments.len(),
+            Self::Command(command) => command.data().len(),
             Self::DirectUpload { bytes, .. } => bytes,
             Self::Graph(_, commands) => commands.len() * size_of::<Command<'_>>(),
         }

@@ -44,13 +44,11 @@ fn copy_label(kind: CopyKind, bytes: usize) -> Label {
 
 fn label(operation: Operation<'_>) -> Label {
     let (category, name, bytes) = match operation {
-        Operation::Command(&Command::Copy { kind, bytes, .. }, _) => {
-            return copy_label(kind, bytes);
-        }
+        Operation::Command(&Command::Copy { kind, bytes, .. }) => return copy_label(kind, bytes),
         Operation::DirectUpload { bytes, .. } => return copy_label(CopyKind::HostToDevice, bytes),
-        Operation::Command(&Command::Fill { bytes, .. }, _) => ("fill", "fill", Some(bytes)),
-        Operation::Command(_, kernel) => ("launch", kernel, None),
-        Operation::Graph(..) => ("graph", "graph", None),
+        Operation::Command(&Command::Fill { bytes, .. }) => ("fill", "fill", Some(bytes)),
+        Operation::Launch(_, kernel, _) => ("launch", kernel, None),
+        Operation::Command(_) | Operation::Graph(..) => ("graph", "graph", None),
     };
     Label {
         category,

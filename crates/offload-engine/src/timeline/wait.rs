@@ -73,6 +73,7 @@ impl Timeline {
         let mut marker = self.marker_from(number);
         if marker.is_none()
             && let Some(mut submission) = self.submission.try_lock()
+            && self.try_send_noted()
         {
             marker = self.mark_locked(&mut submission, number)?;
         }
@@ -129,6 +130,9 @@ impl Timeline {
         spin: Duration,
         is_owner: bool,
     ) -> Result<()> {
+        if !self.is_issued(number) {
+            self.send_noted();
+        }
         let issued = self.issued.load(Ordering::Acquire);
         let mut marker: Option<Arc<Marker>> = self.marker_from(number);
         // The CPU device does its work on the cores that spinning would take.
@@ -215,7 +219,7 @@ impl Timeline {
         if self.driver().is_lost() {
             return false;
         }
-        let Some(submission) = self.submission.try_lock() else {
+        let Some(submission) = self.submission.try_lock().filter(|_| !self.has_unsent()) else {
             return true;
         };
         let issued = self.issued.load(Ordering::Acquire);

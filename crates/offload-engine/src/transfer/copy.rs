@@ -104,10 +104,7 @@ impl Queue {
             .into_iter()
             .chain(from.access(Mode::Read));
         // SAFETY: ordered regions are stamped, and the caller vouches for the others.
-        unsafe {
-            self.timeline
-                .submit(Operation::Command(command, ""), accesses)
-        }
+        unsafe { self.timeline.submit(Operation::Command(command), accesses) }
     }
 
     /// # Safety

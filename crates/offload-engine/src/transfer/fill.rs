@@ -92,11 +92,7 @@ impl Queue {
             FillPlan::Native(command) => {
                 let accesses = to.access(Mode::Overwrite).into_iter();
                 // SAFETY: the back end takes this fill. The range is stamped, or the caller vouches for it.
-                unsafe {
-                    self.timeline
-                        .submit(Operation::Command(&command, ""), accesses)
-                }
-                .map(drop)
+                unsafe { self.timeline.submit(Operation::Command(&command), accesses) }.map(drop)
             }
             // SAFETY: the seed outlives its copy, and the others stay within `to`.
             FillPlan::Doubling(seed) => unsafe {

@@ -156,7 +156,9 @@ impl StagedCopy<'_> {
     ///
     /// The only slots that it ever waits for are those of this queue's earlier copies.
     fn take_slot(&mut self, may_block: bool) -> Result<Option<Memory>> {
-        let Queue { device, timeline } = self.queue;
+        let Queue {
+            device, timeline, ..
+        } = self.queue;
         let size = self
             .pieces
             .chunk_bytes
@@ -203,7 +205,9 @@ impl StagedCopy<'_> {
 
     /// Adds the device's copy for the slot at `place`, and returns its number.
     fn submit(&mut self, place: usize) -> Result<u64> {
-        let Queue { device, timeline } = self.queue;
+        let Queue {
+            device, timeline, ..
+        } = self.queue;
         let (offset, bytes) = self.pieces.span(self.finished + place);
         let part = self.region.part(offset, bytes)?;
         let slot = self.slots[place].memory.region().part(0, bytes)?;

@@ -9,7 +9,7 @@ use offload_support::handle;
 use plugin_core::Result;
 use plugin_core::backend::{
     Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, Graphs, Launch,
-    QueueHandle, Queues,
+    QueueHandle, Queues, Refused,
 };
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,6 +48,7 @@ impl Device for HsaDevice {
         abilities.managed_is_pinned = true;
         abilities.independent_callbacks = true;
         abilities.peers_need_own_allocations = true;
+        abilities.batches_launches = true;
         abilities
     }
 }
@@ -122,6 +123,11 @@ unsafe impl Queues for HsaDevice {
         // SAFETY: the queue is live, and the caller vouches for the range.
         self.gpu
             .report(unsafe { borrow::<Queue>(queue.0).add(fill) })
+    }
+
+    unsafe fn submit(&self, queue: QueueHandle, run: &[Command<'_>]) -> Result<(), Refused> {
+        // SAFETY: the queue is live, and the caller vouches for the commands.
+        unsafe { borrow::<Queue>(queue.0).add_run(run) }
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {

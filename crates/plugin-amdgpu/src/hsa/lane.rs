@@ -9,6 +9,7 @@ use super::program::Kernel;
 use super::ring::poll;
 use super::signal::Signal;
 use hsa_sys::hsa_signal_t;
+use offload_support::handle;
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{CopyKind, Launch};
@@ -101,9 +102,15 @@ impl Lane {
             .is_none_or(|end| self.has_finished(end))
     }
 
-    pub fn launch(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
+    /// Adds one or more launches.
+    ///
+    /// # Safety
+    /// Each kernel outlives its launch.
+    pub unsafe fn launch<'a>(&self, launches: impl Iterator<Item = &'a Launch<'a>>) -> Result<()> {
+        // SAFETY: the caller's promise. A kernel of a lost GPU is never freed.
+        let launches = launches.map(|it| (unsafe { handle::borrow::<Kernel>(it.kernel.0) }, it));
         let (ring, after) = self.choose_ring(self.prepare()?);
-        let count = self.gpu.ring(ring).dispatch(raw(&after), kernel, launch)?;
+        let count = self.gpu.ring(ring).dispatch(raw(&after), launches)?;
         self.added(End::Counted { ring, count }, [after, None]);
         Ok(())
     }

@@ -8,10 +8,9 @@ use super::backlog::{Backlog, Deferred};
 use super::event::{Event, HEALTH_CHECK, Point};
 use super::gpu::Gpu;
 use super::lane::Lane;
-use super::program::Kernel;
-use offload_support::{call, handle};
+use offload_support::call;
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use plugin_core::backend::{Callback, Command, FaultSink, Position};
+use plugin_core::backend::{Callback, Command, FaultSink, Launch, Position, Refused};
 use plugin_core::{Result, error};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -74,6 +73,32 @@ impl Queue {
         }
         // SAFETY: the caller's promise, and the queue's thread leaves the lane alone.
         unsafe { self.run_command(command) }
+    }
+
+    /// Like [`add`](Self::add) for each of `run`, but launches in a row share one doorbell.
+    ///
+    /// # Safety
+    /// As for [`add`](Self::add).
+    pub unsafe fn add_run(self: &Arc<Self>, run: &[Command<'_>]) -> Result<(), Refused> {
+        let mut added = 0;
+        while let Some(first) = run.get(added) {
+            let launches = run[added..].iter().map_while(as_launch);
+            let count = if self.is_held() {
+                0
+            } else {
+                launches.clone().count()
+            };
+            // SAFETY: the caller's promise, and the queue's thread leaves the lane alone unless it is held.
+            let outcome = unsafe {
+                match count {
+                    0 => self.add(*first),
+                    _ => self.lane.launch(launches),
+                }
+            };
+            (self.lane.gpu.report(outcome)).map_err(|error| Refused::new(added, error))?;
+            added += count.max(1);
+        }
+        Ok(())
     }
 
     pub fn call_host(self: &Arc<Self>, callback: Callback) -> Result<()> {
@@ -196,13 +221,8 @@ impl Queue {
     unsafe fn run_command(&self, command: Command<'_>) -> Result<()> {
         let (lane, gpu) = (&self.lane, &self.lane.gpu);
         match command {
-            Command::Launch(launch) => {
-                // SAFETY: a kernel outlives its launches. That of a lost GPU is never freed.
-                lane.launch(
-                    unsafe { handle::borrow::<Kernel>(launch.kernel.0) },
-                    &launch,
-                )
-            }
+            // SAFETY: the caller keeps the kernel alive.
+            Command::Launch(launch) => unsafe { lane.launch([&launch].into_iter()) },
             Command::Copy {
                 to,
                 from,
@@ -240,5 +260,12 @@ impl Queue {
             (Err(error), Some(position)) => self.faults.report_at(position, error),
             (Err(error), None) => self.faults.report(error),
         }
+    }
+}
+
+fn as_launch<'a>(command: &'a Command<'a>) -> Option<&'a Launch<'a>> {
+    match command {
+        Command::Launch(launch) => Some(launch),
+        _ => None,
     }
 }

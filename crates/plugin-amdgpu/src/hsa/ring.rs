@@ -58,12 +58,14 @@ unsafe impl Send for Ring {}
 // SAFETY: as above.
 unsafe impl Sync for Ring {}
 
-/// The used part of the argument ring. Its offsets only grow, and are taken modulo the size.
+/// What has been written. The offsets of the argument ring only grow, and are taken modulo its size.
 #[derive(Debug)]
 struct Writer {
     kernarg_end: u64,
     /// Where the arguments of each recent counted packet start.
     kernarg_starts: Box<[u64]>,
+    /// The latest packet, if the doorbell has yet to be rung for it.
+    unannounced: Option<u64>,
 }
 
 impl Ring {
@@ -79,6 +81,7 @@ impl Ring {
             writer: Mutex::new(Writer {
                 kernarg_end: 0,
                 kernarg_starts: vec![0; PACKETS as usize].into(),
+                unannounced: None,
             }),
         };
         let bytes = KERNARG_BYTES as usize;
@@ -139,20 +142,34 @@ impl Ring {
         submitted.saturating_sub(self.finished()) + self.unread_packets()
     }
 
-    /// Adds a launch that starts after `after`, and returns the count at which it has finished.
-    pub fn dispatch(
+    /// Adds launches that start after `after`, with one doorbell for all that find room at once.
+    /// It returns the count at which they have finished, and fails only if the GPU is lost.
+    pub fn dispatch<'a>(
         &self,
+        mut after: Option<hsa_signal_t>,
+        launches: impl Iterator<Item = (&'a Kernel, &'a Launch<'a>)>,
+    ) -> Result<u64> {
+        let mut writer = self.writer.lock();
+        for (kernel, launch) in launches {
+            self.write_launch(&mut writer, after.take(), kernel, launch)?;
+        }
+        self.ring_doorbell(&mut writer);
+        Ok(self.submitted.load(Ordering::Relaxed))
+    }
+
+    fn write_launch(
+        &self,
+        writer: &mut Writer,
         after: Option<hsa_signal_t>,
         kernel: &Kernel,
         launch: &Launch<'_>,
-    ) -> Result<u64> {
-        let mut writer = self.writer.lock();
+    ) -> Result<()> {
         let bytes = kernel.layout.bytes as u64;
         let mut start = writer.kernarg_end.next_multiple_of(KERNARG_ALIGNMENT);
         if start % KERNARG_BYTES + bytes > KERNARG_BYTES {
             start = start.next_multiple_of(KERNARG_BYTES);
         }
-        self.wait_for_room(&writer, start + bytes)?;
+        self.wait_for_room(writer, start + bytes)?;
 
         // SAFETY: the range lies in the argument ring, and no unfinished launch reads it.
         let block = unsafe {
@@ -162,13 +179,13 @@ impl Ring {
         // SAFETY: every GPU's queue is an `amd_queue_t`.
         unsafe { kernel.layout.write(block, launch, self.queue.cast()) };
         if let Some(signal) = after {
-            self.push(barrier_packet(
-                [signal, Default::default()],
-                Default::default(),
-            ));
+            self.push(
+                writer,
+                barrier_packet([signal, Default::default()], Default::default()),
+            );
         }
         let [x, y, z] = launch.group_size;
-        self.push(hsa_kernel_dispatch_packet_t {
+        let packet = hsa_kernel_dispatch_packet_t {
             header: DISPATCH,
             setup: dimensions(launch),
             workgroup_size_x: x as u16,
@@ -183,27 +200,31 @@ impl Ring {
             kernarg_address: block.as_mut_ptr().cast(),
             completion_signal: self.counter,
             ..Default::default()
-        });
-        Ok(self.count(&mut writer, start, start + bytes))
+        };
+        self.push(writer, packet);
+        self.count(writer, start, start + bytes);
+        Ok(())
     }
 
     /// Adds a wait for `after`, where null signals are ignored, and returns the count at which it is over.
     pub fn wait(&self, after: [hsa_signal_t; 2]) -> Result<u64> {
         let mut writer = self.writer.lock();
         let end = writer.kernarg_end;
-        self.wait_for_room(&writer, end)?;
-        self.push(barrier_packet(after, self.counter));
-        Ok(self.count(&mut writer, end, end))
+        self.wait_for_room(&mut writer, end)?;
+        self.push(&mut writer, barrier_packet(after, self.counter));
+        let count = self.count(&mut writer, end, end);
+        self.ring_doorbell(&mut writer);
+        Ok(count)
     }
 
     /// Finishes `signal`, with a timestamp, after `after` and all that the ring holds.
     pub fn signal(&self, after: Option<hsa_signal_t>, signal: hsa_signal_t) -> Result<()> {
-        let writer = self.writer.lock();
-        self.wait_for_room(&writer, writer.kernarg_end)?;
-        self.push(barrier_packet(
-            [after.unwrap_or_default(), Default::default()],
-            signal,
-        ));
+        let mut writer = self.writer.lock();
+        let end = writer.kernarg_end;
+        self.wait_for_room(&mut writer, end)?;
+        let after = [after.unwrap_or_default(), Default::default()];
+        self.push(&mut writer, barrier_packet(after, signal));
+        self.ring_doorbell(&mut writer);
         Ok(())
     }
 
@@ -223,7 +244,7 @@ impl Ring {
     }
 
     /// Waits until two packets fit, and arguments may be written up to `kernarg_end`.
-    fn wait_for_room(&self, writer: &Writer, kernarg_end: u64) -> Result<()> {
+    fn wait_for_room(&self, writer: &mut Writer, kernarg_end: u64) -> Result<()> {
         let submitted = self.submitted.load(Ordering::Relaxed);
         // SAFETY: the queue is live, and its size never changes.
         let usable = u64::from(unsafe { (*self.queue).size }) - SPARE_PACKETS;
@@ -232,13 +253,17 @@ impl Ring {
             let oldest = writer.kernarg_starts[(finished % u64::from(PACKETS)) as usize];
             let arguments_fit = finished >= submitted
                 || (submitted - finished < usable && kernarg_end - oldest <= KERNARG_BYTES);
-            arguments_fit && self.unread_packets() + 2 <= usable
+            let has_room = arguments_fit && self.unread_packets() + 2 <= usable;
+            if !has_room {
+                // Only packets that the GPU knows of can make room.
+                self.ring_doorbell(writer);
+            }
+            has_room
         })
     }
 
-    /// Writes one packet and rings the doorbell. The caller holds `writer`'s lock, which keeps the
-    /// doorbell's values rising, and has made room.
-    fn push<P: Copy>(&self, packet: P) {
+    /// Writes one packet, for which the caller has made room and will ring the doorbell.
+    fn push<P: Copy>(&self, writer: &mut Writer, packet: P) {
         const { assert!(size_of::<P>() == 64) };
         // SAFETY: the slot is free and of type INVALID, so the packet processor ignores it until
         // the first word changes. That word is stored last, and releases the rest and the arguments.
@@ -251,7 +276,17 @@ impl Ring {
             let words: *const u32 = (&raw const packet).cast();
             ptr::copy_nonoverlapping(words.add(1), slot.add(1), 15);
             AtomicU32::from_ptr(slot).store(*words, Ordering::Release);
-            (self.api.hsa_signal_store_screlease)((*self.queue).doorbell_signal, index as i64);
+            writer.unannounced = Some(index);
+        }
+    }
+
+    /// Tells the GPU of the packets so far. The writer's lock keeps the doorbell's values rising.
+    fn ring_doorbell(&self, writer: &mut Writer) {
+        if let Some(index) = writer.unannounced.take() {
+            // SAFETY: the queue is live, and every packet up to `index` has been written.
+            unsafe {
+                (self.api.hsa_signal_store_screlease)((*self.queue).doorbell_signal, index as i64)
+            };
         }
     }
 }

@@ -161,6 +161,9 @@ pub struct Abilities {
     /// Freeing, unregistering and unloading wait for all of the device's work, and hold up other
     /// threads meanwhile. The engine puts them off until the device is idle.
     pub releases_wait_for_device: bool,
+    /// A run of launches costs less than its launches do one by one. The engine then collects
+    /// launches that come close together, for [`submit_accepted`](super::Queues::submit_accepted).
+    pub batches_launches: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
 }
@@ -177,6 +180,7 @@ impl Default for Abilities {
             runs_constructors: false,
             managed_is_pinned: false,
             releases_wait_for_device: false,
+            batches_launches: false,
             spin: Duration::from_micros(100),
         }
     }

@@ -93,8 +93,11 @@ pub unsafe trait Memory {
         Ok(())
     }
 
-    /// Whether the driver is sure that the host memory at `address` is neither pinned nor managed.
-    /// Asked only for uploads within [`direct_upload_bytes`](super::Abilities::direct_upload_bytes).
+    /// Whether the driver is sure that it has no memory at `address`, of any kind.
+    ///
+    /// The engine asks about the source of an upload within
+    /// [`direct_upload_bytes`](super::Abilities::direct_upload_bytes). With
+    /// [`batches_launches`](super::Abilities::batches_launches), it also asks about arguments that look like addresses.
     fn is_pageable(&self, _address: usize) -> bool {
         false
     }

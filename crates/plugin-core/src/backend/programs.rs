@@ -41,6 +41,9 @@ pub struct KernelRecord {
     pub max_group_items: u32,
     /// Shared memory that every group takes, in bytes.
     pub static_shared_bytes: u32,
+    /// The driver may refuse a number of groups that is within the limits, as when groups come in
+    /// clusters. The engine then batches none of its launches, so that each reports its own error.
+    pub may_refuse_grids: bool,
 }
 
 impl KernelRecord {
@@ -50,6 +53,7 @@ impl KernelRecord {
             handle,
             max_group_items,
             static_shared_bytes,
+            may_refuse_grids: false,
         }
     }
 }

@@ -105,6 +105,23 @@ pub unsafe trait Queues {
         Ok(())
     }
 
+    /// Like [`submit`](Self::submit), for launches that the driver has no reason to refuse. It has
+    /// accepted each one's kernel before, with the same group size and at least as much shared memory.
+    ///
+    /// The engine calls it only with [`Abilities::batches_launches`](super::Abilities::batches_launches),
+    /// and never for a queue that another library uses.
+    ///
+    /// # Safety
+    /// As for [`submit`](Self::submit).
+    unsafe fn submit_accepted(
+        &self,
+        queue: QueueHandle,
+        run: &[Command<'_>],
+    ) -> Result<(), Refused> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(queue, run) }
+    }
+
     /// Adds host work, which runs on another thread. Later operations wait for it.
     ///
     /// The engine runs most host callbacks itself, and keeps later operations back until they have

@@ -150,9 +150,10 @@ export! {
         let work = unsafe { launch.work() }?;
         let runnable = objects::get::<Runnable>(runnable)?;
         let mut steps = runnable.0.lock().unwrap();
-        let step = steps.iter_mut().find(|step| step.node == node && step.function == Some(launch.function));
-        require!(step.is_some(), INVALID_VALUE, "the node is no launch of that function in this graph");
-        step.unwrap().work = work;
+        let step = steps.iter_mut().find(|step| step.node == node);
+        let is_launch = step.as_ref().is_some_and(|step| step.function.is_some_and(objects::is_live));
+        require!(is_launch, INVALID_VALUE, "the node is no launch of a loaded function in this graph");
+        *step.unwrap() = Step { node, function: Some(launch.function), work };
     }
 
     fn cuGraphLaunch(runnable: Handle, stream: Handle) {

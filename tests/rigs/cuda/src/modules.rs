@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 const ERROR_LOG_BUFFER: u32 = 5;
 const ERROR_LOG_BYTES: u32 = 6;
 const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
+const REQUIRED_CLUSTER_WIDTH: u32 = 11;
 
 struct Function {
     kernel: Arc<Kernel>,
@@ -203,6 +204,7 @@ export! {
         *value = match which {
             0 => function.kernel.most_items,
             1 => function.kernel.shared_bytes,
+            REQUIRED_CLUSTER_WIDTH => 0,
             MAX_DYNAMIC_SHARED_BYTES => function.dynamic_limit.load(Relaxed),
             _ => return Err(misuse(INVALID_VALUE, format!("the stand-in lacks attribute {which}"))),
         };

@@ -1,55 +1,20 @@
-//! The engine's own threads. They start on demand, and end when there is nothing to do.
+//! Threads that start on demand, and end when there is nothing to do.
 
-use crate::process::{Context, PerProcess};
+use super::exit::CountedThread;
+use crate::process::Context;
 use crate::sync::{AtomicUsize, Backoff, BriefLock, thread};
 use plugin_core::support::catch_panic;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{self, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-/// How long the end of a runtime or of the process waits for the threads. One of them may be stuck
-/// behind an endless kernel.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 /// An idle thread looks for another job for this long, which is a few times what starting one costs.
 const IDLE_TIME: Duration = Duration::from_micros(200);
 /// A pool that may grow adds one thread after no job has begun for this long.
 const GROWTH_DELAY: Duration = Duration::from_millis(5);
 
 type Job = Box<dyn FnOnce() + Send>;
-
-/// The threads of one runtime.
-pub(crate) struct Background {
-    /// These run host callbacks and wait for devices. A callback may wait for a later one, so the
-    /// pool must be able to grow without a fixed limit.
-    pub(crate) queue_work: Arc<ThreadPool>,
-    /// These free and unload things, and run users' destructors.
-    pub(crate) cleanup: Arc<ThreadPool>,
-}
-
-impl Background {
-    pub(crate) fn new() -> Self {
-        Self {
-            queue_work: ThreadPool::new("offload-callback", Context::Engine, 32, true),
-            cleanup: ThreadPool::new("offload-cleanup", Context::Caller, 8, false),
-        }
-    }
-
-    /// Waits a short while for all of the threads to end.
-    pub(crate) fn wait_for_threads(&self) {
-        // A job of either pool can start one of the other, so both must be idle at one moment.
-        let pools = [&self.queue_work, &self.cleanup, &self.queue_work];
-        wait_briefly(|| pools.iter().all(|pool| pool.state.lock().threads == 0));
-    }
-}
-
-/// Waits until `is_done`, or for at most a second.
-pub(crate) fn wait_briefly(is_done: impl Fn() -> bool) {
-    let backoff = Backoff::new(Duration::ZERO, IDLE_TIME);
-    while !is_done() && backoff.waited() < EXIT_PATIENCE {
-        backoff.pause();
-    }
-}
 
 /// Runs a user's code where no one could be told of its panic, and logs the panic instead.
 pub(crate) fn log_panic(what: &str, run: impl FnOnce()) {
@@ -81,7 +46,7 @@ struct State {
 }
 
 impl ThreadPool {
-    fn new(
+    pub(super) fn new(
         name: &'static str,
         context: Context,
         usual_threads: usize,
@@ -95,6 +60,10 @@ impl ThreadPool {
             state: BriefLock::default(),
             waiting: AtomicUsize::new(0),
         })
+    }
+
+    pub(super) fn has_threads(&self) -> bool {
+        self.state.lock().threads > 0
     }
 
     /// Runs `job` on one of the threads.
@@ -181,36 +150,5 @@ impl ThreadPool {
             log_panic("a destructor", job);
             self.state.lock().idle_threads += 1;
         }
-    }
-}
-
-/// Counts a thread among those that an exiting process waits for, until it is dropped.
-struct CountedThread(&'static atomic::AtomicUsize);
-
-impl CountedThread {
-    fn new() -> Self {
-        static THREADS: PerProcess<atomic::AtomicUsize> = PerProcess::new();
-        extern "C" fn at_exit() {
-            let threads = THREADS.get_or_init(Default::default);
-            let backoff = offload_support::Backoff::new(Duration::ZERO, IDLE_TIME);
-            while threads.load(Ordering::Acquire) > 0 && backoff.waited() < EXIT_PATIENCE {
-                backoff.pause();
-            }
-        }
-        static HAS_HANDLER: atomic::AtomicBool = atomic::AtomicBool::new(false);
-        if !HAS_HANDLER.swap(true, Ordering::Relaxed) {
-            // The driver has loaded by now, so this handler runs before the driver's own.
-            // SAFETY: the handler does not unwind.
-            unsafe { libc::atexit(at_exit) };
-        }
-        let threads = THREADS.get_or_init(Default::default);
-        threads.fetch_add(1, Ordering::Relaxed);
-        Self(threads)
-    }
-}
-
-impl Drop for CountedThread {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Release);
     }
 }
