@@ -23,7 +23,28 @@ pub fn run() -> Result<()> {
     for len in [1 << 16, 1 << 20, 1 << 25] {
         triad(&queue, &program, len)?;
     }
+    launches_in_a_row(&queue, &program)?;
     beside_pocl(&queue, &program)
+}
+
+fn launches_in_a_row(queue: &Queue, program: &Program) -> Result<()> {
+    const LAUNCHES: u16 = 20_000;
+    let (bump, mut counter, mut expected) = (program.kernel("bump")?, queue.zeros::<f32>(1)?, 0.0);
+    let all = microseconds(1, |_| {
+        for _ in 0..LAUNCHES {
+            // SAFETY: one work-item touches one element.
+            unsafe { queue.launch(&bump, Grid::new(1, 1), (&mut counter, 1.0_f32, 1_u32)) }
+                .unwrap();
+        }
+        queue.synchronize().unwrap();
+        expected += f32::from(LAUNCHES);
+    });
+    ensure!(queue.download(&counter)? == [expected], "a launch was lost");
+    println!(
+        "| launch, one of {LAUNCHES} in a row | | | {:.2} | |",
+        all / f64::from(LAUNCHES)
+    );
+    Ok(())
 }
 
 fn report(row: &str, peer: &str, theirs: Option<f64>, ours: f64) {

@@ -56,3 +56,8 @@ pub fn random_floats(len: usize) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(len as u64);
     (0..len).map(|_| random.u16(..1000).into()).collect()
 }
+
+/// Prints one row of a column, for the process that makes the table.
+pub fn report(row: &str, value: f64) {
+    println!("{row}\t{value}");
+}

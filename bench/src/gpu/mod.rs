@@ -1,3 +1,4 @@
+mod launches;
 pub mod paired;
 mod rows;
 pub mod sweep;

@@ -1,7 +1,7 @@
 //! A launch's own cost. The driver's time differs more between processes than all that we add, so
 //! here the sides take short turns on one thread, and each turn gives a ratio.
 
-use super::rows::Lane;
+use super::launches::Lane;
 use crate::measure::{median, once};
 use crate::sides::{CLibrary, Driver, Ours, Side};
 use std::path::PathBuf;

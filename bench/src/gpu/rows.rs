@@ -1,56 +1,12 @@
 //! The rows of the table, for any side. Each prints its name and its value.
 
-use crate::measure::{core_percent, microseconds, random_floats, resident_mib};
+use super::launches::{self, Lane};
+use crate::measure::{core_percent, microseconds, once, random_floats, report, resident_mib};
 use crate::sides::Side;
 use std::time::{Duration, Instant};
 
 /// Floats in a MiB.
 const MIB: usize = 1 << 18;
-const THREADS: usize = 8;
-
-pub fn report(row: &str, value: f64) {
-    println!("{row}\t{value}");
-}
-
-/// A queue, and a counter that knows how often it has been bumped.
-pub struct Lane<'a, S: Side> {
-    side: &'a S,
-    counter: S::Buffer,
-    queue: S::Queue,
-    expected: f32,
-}
-
-impl<'a, S: Side> Lane<'a, S> {
-    pub fn new(side: &'a S) -> Self {
-        let queue = side.queue();
-        let mut counter = side.alloc(1);
-        side.write(&queue, &mut counter, &[0.0]);
-        side.finish(&queue);
-        Self {
-            side,
-            counter,
-            queue,
-            expected: 0.0,
-        }
-    }
-
-    fn bump(&mut self, kernel: &S::Kernel, n: u32) {
-        self.side.bump(&self.queue, kernel, &mut self.counter, n);
-        self.expected += 1.0;
-    }
-
-    pub fn run(&mut self, kernel: &S::Kernel, launches: usize) {
-        (0..launches).for_each(|_| self.bump(kernel, 1));
-        self.side.finish(&self.queue);
-    }
-
-    pub fn check(&self) {
-        let mut word = [0.0];
-        self.side.read(&self.queue, &self.counter, &mut word);
-        self.side.finish(&self.queue);
-        assert_eq!(word[0], self.expected);
-    }
-}
 
 pub struct Images {
     pub rows: Vec<u8>,
@@ -69,45 +25,20 @@ pub fn run<S: Side>(start: impl FnOnce() -> S, images: &Images, only_first: bool
     report("first_result", clock.elapsed().as_secs_f64() * 1e6);
     report("resident_at_first_result_MiB", resident_mib());
     if !only_first {
-        launches(&mut lane, &bump);
+        let spin_program = side.load(&images.spin);
+        let spin = side.kernel(&spin_program, "spin");
+        launches::alike(&mut lane, &bump);
+        launches::mixed(
+            &side,
+            &["add", "fold"].map(|name| side.kernel(&program, name)),
+        );
+        launches::long(&mut lane, &spin);
         objects(&side, &lane.queue, &images.rows);
         bulk(&side, &lane.queue, &side.kernel(&program, "triad"));
-        waits(&mut lane, &images.spin);
+        waits(&mut lane, &spin);
     }
     drop(lane);
     side
-}
-
-fn launches<S: Side>(lane: &mut Lane<'_, S>, bump: &S::Kernel) {
-    report(
-        "launch",
-        microseconds(1, |_| lane.run(bump, 20_000)) / 20_000.0,
-    );
-    report("launch_wait", microseconds(3000, |_| lane.run(bump, 1)));
-    let launch_and_read = |_| {
-        lane.bump(bump, 1);
-        lane.check();
-    };
-    report("launch_read_word", microseconds(2000, launch_and_read));
-    graph("launch_in_graph_of_100", lane, bump);
-    let mut lanes: Vec<Lane<'_, S>> = (0..THREADS).map(|_| Lane::new(lane.side)).collect();
-    let all_threads = |_| {
-        std::thread::scope(|scope| {
-            for lane in &mut lanes {
-                scope.spawn(|| {
-                    lane.side.enter();
-                    lane.run(bump, 5000);
-                });
-            }
-        });
-    };
-    report(
-        "launch_8_threads",
-        microseconds(1, all_threads) / (5000 * THREADS) as f64,
-    );
-    lanes.iter().for_each(Lane::check);
-    // The driver's graphs slow down once a process has used a second stream.
-    graph("the_same_after_8_streams", lane, bump);
 }
 
 fn objects<S: Side>(side: &S, queue: &S::Queue, image: &[u8]) {
@@ -160,6 +91,11 @@ fn bulk<S: Side>(side: &S, queue: &S::Queue, triad: &S::Kernel) {
             .step_by(1021)
             .all(|index| view[index] == input[index])
     );
+    let first_upload = |_| {
+        side.write(queue, &mut a, &input);
+        side.finish(queue);
+    };
+    report("first_upload_pageable_256MiB", once(1, first_upload));
     row("upload_pageable_256MiB", 1, &mut |_| {
         side.write(queue, &mut a, &input)
     });
@@ -209,34 +145,12 @@ fn bulk<S: Side>(side: &S, queue: &S::Queue, triad: &S::Kernel) {
     );
 }
 
-fn waits<S: Side>(lane: &mut Lane<'_, S>, image: &[u8]) {
-    let program = lane.side.load(image);
-    lane.bump(&lane.side.kernel(&program, "spin"), 1000);
-    report(
-        "wait_1s_core_percent",
-        core_percent(|| lane.side.finish(&lane.queue)),
-    );
+fn waits<S: Side>(lane: &mut Lane<'_, S>, spin: &S::Kernel) {
+    lane.bump(spin, 1_000_000);
+    report("wait_1s_core_percent", core_percent(|| lane.finish()));
     lane.check();
     report(
         "idle_core_percent",
         core_percent(|| std::thread::sleep(Duration::from_millis(300))),
     );
-}
-
-fn graph<S: Side>(row: &str, lane: &mut Lane<'_, S>, bump: &S::Kernel) {
-    const KERNELS: usize = 100;
-    const REPLAYS: usize = 200;
-    let Some(mut replay) = lane
-        .side
-        .bump_graph(&lane.queue, bump, &mut lane.counter, KERNELS)
-    else {
-        return;
-    };
-    let replays = |_| {
-        (0..REPLAYS).for_each(|_| replay(&lane.queue));
-        lane.expected += (KERNELS * REPLAYS) as f32;
-        lane.side.finish(&lane.queue);
-    };
-    report(row, microseconds(1, replays) / (KERNELS * REPLAYS) as f64);
-    lane.check();
 }

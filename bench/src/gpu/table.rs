@@ -1,7 +1,7 @@
 //! Every side in a process of its own, in interleaved passes, and the medians as one table.
 
 use super::rows::{self, Images};
-use crate::measure::median;
+use crate::measure::{median, report};
 use crate::sides::{CLibrary, Cudarc, Driver, Ours};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
@@ -66,7 +66,7 @@ impl Column {
             Some("ours") => {
                 let Ours(device) = rows::run(Ours::start, images, only_first);
                 if !only_first {
-                    rows::report(
+                    report(
                         "staging_MiB",
                         device.staging_bytes() as f64 / f64::from(1 << 20),
                     );
@@ -78,9 +78,27 @@ impl Column {
     }
 }
 
-fn measure(side: &Path, images: &Path, only_first: bool) -> Result<Vec<(String, f64)>> {
+/// One column of the table.
+struct Contender {
+    name: &'static str,
+    /// What [`Column::side`] takes.
+    side: PathBuf,
+    /// The value of `OFFLOAD_BATCH`.
+    batch: &'static str,
+}
+
+impl Contender {
+    fn new(name: &'static str, side: impl Into<PathBuf>) -> Self {
+        let (side, batch) = (side.into(), "");
+        Self { name, side, batch }
+    }
+}
+
+fn measure(contender: &Contender, images: &Path, only_first: bool) -> Result<Vec<(String, f64)>> {
+    let side: &Path = &contender.side;
     let mut command = Command::new(std::env::current_exe()?);
     command
+        .env("OFFLOAD_BATCH", contender.batch)
         .arg("column")
         .args([side, images])
         .args(only_first.then_some("--only-first"));
@@ -111,31 +129,28 @@ fn measure(side: &Path, images: &Path, only_first: bool) -> Result<Vec<(String, 
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut sides: Vec<(&str, PathBuf)> =
-        vec![("driver", "driver".into()), ("cudarc", "cudarc".into())];
-    sides.extend(
-        options
-            .liboffload
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?
-            .map(|path| ("liboffload 22", path)),
-    );
-    sides.push(("ours, Rust", "ours".into()));
-    sides.extend(
-        options
-            .ours_c
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?
-            .map(|path| ("ours, C", path)),
-    );
+    let mut sides = vec![
+        Contender::new("driver", "driver"),
+        Contender::new("cudarc", "cudarc"),
+    ];
+    if let Some(path) = &options.liboffload {
+        sides.push(Contender::new("liboffload 22", std::path::absolute(path)?));
+    }
+    sides.push(Contender::new("ours, Rust", "ours"));
+    if let Some(path) = &options.ours_c {
+        let path = std::path::absolute(path)?;
+        sides.push(Contender::new("ours, C", &path));
+        sides.push(Contender {
+            batch: "1",
+            ..Contender::new("ours, C, batched", path)
+        });
+    }
 
     let images = tempfile::tempdir()?;
-    measure(Path::new("assemble"), images.path(), false)?;
+    measure(&Contender::new("", "assemble"), images.path(), false)?;
     let mut table: Vec<(String, Vec<Vec<f64>>)> = Vec::new();
     for pass in 0..options.passes + options.starts {
-        for (column, (_, side)) in sides.iter().enumerate() {
+        for (column, side) in sides.iter().enumerate() {
             for (name, value) in measure(side, images.path(), pass >= options.passes)? {
                 let row = table
                     .iter()
@@ -152,7 +167,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     let heads: String = sides
         .iter()
-        .map(|(name, _)| format!(" {name:>20} |"))
+        .map(|side| format!(" {:>20} |", side.name))
         .collect();
     println!(
         "| {:<30} |{heads}\n|---|{}",
@@ -164,13 +179,13 @@ pub fn run(options: &Options) -> Result<()> {
             .into_iter()
             .map(|all| (!all.is_empty()).then(|| median(all)))
             .collect();
-        let cell = |((side, _), value): (&(&str, PathBuf), &Option<f64>)| {
+        let cell = |(side, value): (&Contender, &Option<f64>)| {
             let shown = value.map_or(String::new(), |value| {
                 format!("{value:.*}", if value < 100.0 { 2 } else { 0 })
             });
             let ratio = value
                 .zip(values[0])
-                .filter(|_| side.starts_with("ours") && !name.ends_with("percent"));
+                .filter(|_| side.name.starts_with("ours") && !name.ends_with("percent"));
             format!(
                 " {:>20} |",
                 shown + &ratio.map_or(String::new(), |(ours, driver)| compare(ours / driver))

@@ -1,6 +1,6 @@
 //! Any library with liboffload 22's C ABI: LLVM's, or ours.
 
-use super::{ArgumentBlock, GROUP, Handle, Side};
+use super::{ArgumentBlock, Bump, GROUP, Handle, Side};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char};
 use std::path::Path;
@@ -213,8 +213,14 @@ impl Side for CLibrary {
         kernel
     }
 
-    fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, n: u32) {
-        self.launch(queue, *kernel, 1, 1, ArgumentBlock([counter.raw], 1.0, n));
+    fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, bump: Bump) {
+        self.launch(
+            queue,
+            *kernel,
+            bump.groups,
+            bump.size,
+            ArgumentBlock([counter.raw], bump.step, bump.n),
+        );
     }
 
     fn triad(&self, queue: &Handle, kernel: &usize, a: &mut Handle, b: &Handle, c: &Handle) {

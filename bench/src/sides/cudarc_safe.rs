@@ -1,6 +1,6 @@
 //! cudarc's safe API, with its default settings.
 
-use super::{GROUP, Side};
+use super::{Bump, GROUP, Side};
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, LaunchConfig, PinnedHostSlice,
     PushKernelArg,
@@ -97,15 +97,21 @@ impl Side for Cudarc {
         program.load_function(name).unwrap()
     }
 
-    fn bump(&self, queue: &Self::Queue, kernel: &Self::Kernel, counter: &mut Self::Buffer, n: u32) {
+    fn bump(
+        &self,
+        queue: &Self::Queue,
+        kernel: &Self::Kernel,
+        counter: &mut Self::Buffer,
+        bump: Bump,
+    ) {
         // SAFETY: one work-item touches one element.
         unsafe {
             queue
                 .launch_builder(kernel)
                 .arg(counter)
-                .arg(&1.0_f32)
-                .arg(&n)
-                .launch(shape(1, 1))
+                .arg(&bump.step)
+                .arg(&bump.n)
+                .launch(shape(bump.groups, bump.size))
         }
         .unwrap();
     }

@@ -1,6 +1,6 @@
 //! `libcuda` with nothing in between.
 
-use super::{ArgumentBlock, GROUP, Handle, Replay, Side};
+use super::{ArgumentBlock, Bump, GROUP, Handle, Replay, Side};
 use libloading::Library;
 use std::ffi::CString;
 use std::sync::LazyLock;
@@ -222,8 +222,14 @@ impl Side for Driver {
         kernel
     }
 
-    fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, n: u32) {
-        Self::launch(queue, *kernel, 1, 1, ArgumentBlock([counter.raw], 1.0, n));
+    fn bump(&self, queue: &Handle, kernel: &usize, counter: &mut Handle, bump: Bump) {
+        Self::launch(
+            queue,
+            *kernel,
+            bump.groups,
+            bump.size,
+            ArgumentBlock([counter.raw], bump.step, bump.n),
+        );
     }
 
     fn bump_graph(
@@ -234,7 +240,7 @@ impl Side for Driver {
         count: usize,
     ) -> Option<Replay<Handle>> {
         cu!(cuStreamBeginCapture_v2(queue.raw, CAPTURE_RELAXED));
-        (0..count).for_each(|_| self.bump(queue, kernel, counter, 1));
+        (0..count).for_each(|_| self.bump(queue, kernel, counter, Bump::ONE));
         let graph = Handle::new(
             0,
             |out| cu!(cuStreamEndCapture(queue.raw, out)),

@@ -15,6 +15,25 @@ const GROUP: u32 = 256;
 
 pub type Replay<Queue> = Box<dyn FnMut(&Queue)>;
 
+/// The grid and the by-value arguments of a launch on a counter.
+#[derive(Clone, Copy)]
+pub struct Bump {
+    pub groups: u32,
+    pub size: u32,
+    pub step: f32,
+    pub n: u32,
+}
+
+impl Bump {
+    /// One work-item adds 1.
+    pub const ONE: Self = Self {
+        groups: 1,
+        size: 1,
+        step: 1.0,
+        n: 1,
+    };
+}
+
 pub trait Side: Sync {
     type Queue: Send;
     type Buffer: Send;
@@ -43,9 +62,15 @@ pub trait Side: Sync {
     ) -> usize;
     fn load(&self, image: &[u8]) -> Self::Program;
     fn kernel(&self, program: &Self::Program, name: &str) -> Self::Kernel;
-    /// Launches one group of a kernel that takes `(counter, 1.0, n)`.
-    fn bump(&self, queue: &Self::Queue, kernel: &Self::Kernel, counter: &mut Self::Buffer, n: u32);
-    /// Records `count` such launches as a graph, if it has graphs.
+    /// Launches a kernel that takes `(counter, step, n)`.
+    fn bump(
+        &self,
+        queue: &Self::Queue,
+        kernel: &Self::Kernel,
+        counter: &mut Self::Buffer,
+        bump: Bump,
+    );
+    /// Records `count` launches of [`Bump::ONE`] as a graph, if it has graphs.
     fn bump_graph(
         &self,
         _queue: &Self::Queue,

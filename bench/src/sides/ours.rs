@@ -1,6 +1,6 @@
 //! Our safe API.
 
-use super::{GROUP, Replay, Side};
+use super::{Bump, GROUP, Replay, Side};
 use offload::{Buffer, Device, Grid, HostBuffer, Kernel, Program, Queue};
 
 pub struct Ours(pub Device);
@@ -82,9 +82,16 @@ impl Side for Ours {
         program.kernel(name).unwrap()
     }
 
-    fn bump(&self, queue: &Queue, kernel: &Kernel, counter: &mut Self::Buffer, n: u32) {
+    fn bump(&self, queue: &Queue, kernel: &Kernel, counter: &mut Self::Buffer, bump: Bump) {
         // SAFETY: one work-item touches one element.
-        unsafe { queue.launch(kernel, Grid::new(1, 1), (counter, 1.0_f32, n)) }.unwrap();
+        unsafe {
+            queue.launch(
+                kernel,
+                Grid::new(bump.groups, bump.size),
+                (counter, bump.step, bump.n),
+            )
+        }
+        .unwrap();
     }
 
     fn bump_graph(
