@@ -35,6 +35,7 @@ mod buffer;
 #[cfg(feature = "cudarc")]
 mod cudarc;
 mod device;
+mod enqueue;
 mod event;
 mod graph;
 mod interop;
@@ -51,6 +52,7 @@ pub use buffer::{Buffer, HostBuffer, HostVisible, OnDevice};
 #[cfg(feature = "cudarc")]
 pub use cudarc::CudarcSlice;
 pub use device::{Device, RegisterError};
+pub use enqueue::Enqueue;
 pub use event::{Event, Pending};
 pub use graph::{Graph, GraphBuilder};
 pub use program::{Kernel, Program};

@@ -5,9 +5,10 @@ use crate::discover::{Gpu, System};
 use crate::driver::Driver;
 use crate::fill::FillKernel;
 use crate::sys::*;
+use offload_support::sync::Mutex;
 use offload_support::{HostWork, call};
 use plugin_core::Result;
-use plugin_core::backend::{Abilities, Device};
+use plugin_core::backend::{Abilities, Device, QueueHandle, Queues};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
@@ -28,6 +29,8 @@ pub struct CudaDevice {
     /// The stream callbacks that have been added, and have neither returned nor been dropped.
     pub callbacks: HostWork,
     pub chains: Chains,
+    /// Idle streams for captures. They are kept, since a library's handle may still name one.
+    pub capture_streams: Mutex<Vec<QueueHandle>>,
 }
 
 /// The driver, while the device's context is current on this thread.
@@ -54,6 +57,7 @@ impl CudaDevice {
             fill_kernel: OnceLock::new(),
             callbacks: HostWork::default(),
             chains: Chains::default(),
+            capture_streams: Mutex::default(),
             system,
         })
     }
@@ -113,6 +117,10 @@ impl Device for CudaDevice {
 
 impl Drop for CudaDevice {
     fn drop(&mut self) {
+        for queue in std::mem::take(self.capture_streams.get_mut()) {
+            // SAFETY: it is live, and has never run anything.
+            _ = unsafe { self.destroy_queue(queue) };
+        }
         if let Some(Some(fill)) = self.fill_kernel.take() {
             // SAFETY: every queue is gone, so no fill is running.
             unsafe { fill.unload(self) };

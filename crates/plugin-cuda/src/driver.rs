@@ -41,6 +41,25 @@ impl Driver {
             && self.cuGraphDestroy.is_some()
     }
 
+    /// Destroys a graph, and its runnable form unless that is null. Runs that it already has finish first.
+    ///
+    /// # Safety
+    /// Their context is current, and they are not used again.
+    pub unsafe fn destroy_graph(
+        &self,
+        source: CUgraph,
+        runnable: CUgraphExec,
+    ) -> plugin_core::Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let destroyed = match runnable.is_null() {
+                true => Ok(()),
+                false => call!(self, cuGraphExecDestroy?(runnable)),
+            };
+            Ok(destroyed.and(call!(self, cuGraphDestroy?(source)))?)
+        }
+    }
+
     pub fn attribute(&self, gpu: CUdevice, which: CUdevice_attribute) -> Result<u32, Failure<'_>> {
         let mut value: c_int = 0;
         // SAFETY: the driver checks the device's number.

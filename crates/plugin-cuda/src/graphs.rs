@@ -1,12 +1,15 @@
 //! CUDA graphs, built as a chain of nodes.
 
+use crate::captures;
 use crate::device::CudaDevice;
 use crate::driver::Driver;
 use crate::fill::Fill;
 use crate::queues::{stream, with_extra};
 use crate::sys::*;
 use offload_support::{call, handle};
-use plugin_core::backend::{Command, CopyKind, GraphHandle, Graphs, Launch, QueueHandle};
+use plugin_core::backend::{
+    CaptureHandle, Command, CopyKind, GraphHandle, Graphs, Launch, QueueHandle,
+};
 use plugin_core::{ErrorKind, Result, error};
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -95,12 +98,8 @@ impl Graph {
 
     /// Destroys it. The driver lets the runs finish that it already has.
     pub fn destroy(self, device: &CudaDevice) -> Result<()> {
-        let driver = device.enter()?;
         // SAFETY: both are live, and are not used again.
-        unsafe {
-            let runnable = call!(driver, cuGraphExecDestroy?(self.runnable));
-            Ok(runnable.and(call!(driver, cuGraphDestroy?(self.source)))?)
-        }
+        unsafe { device.enter()?.destroy_graph(self.source, self.runnable) }
     }
 
     /// # Safety
@@ -153,6 +152,15 @@ impl Graph {
                         driver,
                         cuGraphAddMemcpyNode?(&mut node, graph, after, count, &copy, context)
                     )
+                }
+                Command::Captured(capture) => {
+                    captures::add_as_child(capture, |child| {
+                        Ok(call!(
+                            driver,
+                            cuGraphAddChildGraphNode?(&mut node, graph, after, count, child)
+                        )?)
+                    })?;
+                    Ok(())
                 }
                 _ => return Err(error!(Unsupported, "no graph node does this")),
             }
@@ -236,6 +244,25 @@ unsafe impl Graphs for CudaDevice {
         let driver = self.enter()?;
         // SAFETY: the graph is live and in no other call, and that node is a launch.
         unsafe { handle::borrow::<Graph>(graph.0).set_launch(&driver, index, launch) }
+    }
+
+    unsafe fn update_grid(
+        &self,
+        graph: GraphHandle,
+        index: usize,
+        launch: &Launch<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise, and the driver takes all of a node's parameters at once.
+        unsafe { self.update_graph(graph, index, launch) }
+    }
+
+    fn capture(&self, add: &mut dyn FnMut(usize)) -> Result<CaptureHandle> {
+        self.capture_stream(add)
+    }
+
+    unsafe fn destroy_capture(&self, capture: CaptureHandle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.destroy_captured(capture) }
     }
 
     unsafe fn run_graph(&self, queue: QueueHandle, graph: GraphHandle) -> Result<()> {

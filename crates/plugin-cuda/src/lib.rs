@@ -6,6 +6,7 @@
 //!
 //! The build needs no CUDA toolkit, and ignores one that is installed.
 
+mod captures;
 mod chains;
 mod device;
 mod discover;

@@ -6,7 +6,7 @@ use crate::status::is_ready;
 use crate::sys::*;
 use offload_support::{Unfinished, call, handle};
 use plugin_core::backend::{
-    Callback, Command, CopyKind, FaultSink, Launch, QueueHandle, Queues, Refused,
+    Callback, CaptureHandle, Command, CopyKind, FaultSink, Launch, QueueHandle, Queues, Refused,
 };
 use plugin_core::support::catch_panic;
 use plugin_core::{Result, error};
@@ -143,6 +143,11 @@ unsafe impl Queues for CudaDevice {
                 )
             )
         })?)
+    }
+
+    unsafe fn run_capture(&self, queue: QueueHandle, capture: CaptureHandle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_captured(queue, capture) }
     }
 
     unsafe fn submit_accepted(

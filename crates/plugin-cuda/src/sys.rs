@@ -16,6 +16,7 @@ pub type CUfunction_attribute = u32;
 pub type CUjit_option = u32;
 pub type CUmemorytype = u32;
 pub type CUpointer_attribute = u32;
+pub type CUstreamCaptureMode = u32;
 pub type CUoccupancyB2DSize = Option<unsafe extern "C" fn(c_int) -> usize>;
 pub type CUstreamCallback = unsafe extern "C" fn(CUstream, CUresult, *mut c_void);
 
@@ -118,6 +119,8 @@ constants! {
     CU_EVENT_BLOCKING_SYNC = 1;
     CU_EVENT_DISABLE_TIMING = 2;
     CU_STREAM_NON_BLOCKING = 1;
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2;
+    CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1;
 
     CU_LAUNCH_PARAM_END_AS_INT = 0;
     CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1;
@@ -287,6 +290,11 @@ function_table! {
             node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
             params: &CUDA_MEMSET_NODE_PARAMS, context: CUcontext
         ) -> CUresult;
+        fn cuGraphAddChildGraphNode(
+            node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, child: CUgraph
+        ) -> CUresult;
+        fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode) -> CUresult;
+        fn cuStreamEndCapture(stream: CUstream, graph: &mut CUgraph) -> CUresult;
         fn cuGraphInstantiateWithFlags(runnable: &mut CUgraphExec, graph: CUgraph, flags: u64) -> CUresult;
         fn cuGraphExecKernelNodeSetParams(
             runnable: CUgraphExec, node: CUgraphNode, params: &CUDA_KERNEL_NODE_PARAMS_v1

@@ -1,6 +1,7 @@
 //! Recording the steps of a graph.
 
-use super::{Graph, Node, RecordedLaunch, Use};
+use super::code::{Capture, Code, Parts};
+use super::{Graph, Node, RecordedLaunch, Uses};
 use crate::device::{Device, Started};
 use crate::launch::{self, Argument, ArgumentBlock, Arguments};
 use crate::memory::{Memory, Region, Route};
@@ -10,7 +11,8 @@ use crate::transfer::{FillPlan, needs_copy};
 use plugin_core::backend::{Command, MemoryKind};
 use plugin_core::support::CommandList;
 use plugin_core::{Result, error};
-use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Records the steps of a [`Graph`].
@@ -19,8 +21,8 @@ pub struct GraphBuilder {
     device: Started,
     commands: CommandList,
     launches: Vec<RecordedLaunch>,
-    /// By the allocation's identity.
-    uses: HashMap<usize, Use>,
+    parts: Parts,
+    uses: Uses,
 }
 
 impl GraphBuilder {
@@ -32,24 +34,9 @@ impl GraphBuilder {
             id: IDS.fetch_add(1, Ordering::Relaxed),
             commands: CommandList::default(),
             launches: Vec::new(),
-            uses: HashMap::new(),
+            parts: Parts::default(),
+            uses: Uses::default(),
         })
-    }
-
-    fn note_use(&mut self, region: Region<'_>, mode: Mode) {
-        let Some(memory) = region.ordered_memory() else {
-            return;
-        };
-        let (start, end) = (region.address, region.address + region.bytes);
-        let first = || Use {
-            memory: memory.clone(),
-            start,
-            end,
-            writes: false,
-        };
-        let known = self.uses.entry(memory.identity()).or_insert_with(first);
-        (known.start, known.end) = (known.start.min(start), known.end.max(end));
-        known.writes |= mode.writes();
     }
 
     /// Records a launch.
@@ -60,17 +47,23 @@ impl GraphBuilder {
         arguments: Arguments<'_>,
     ) -> Result<Node> {
         let mut block = ArgumentBlock::new();
-        let launch = launch::prepare(&self.device, kernel, grid, arguments, &mut block);
-        let launch = launch.map_err(|error| kernel.launch_error(error))?;
-        let command = launch.is_some().then_some(self.commands.len());
+        let refused = |error| kernel.launch_error(error);
+        let laid_out =
+            launch::lay_out(&self.device, kernel, arguments, &mut block).map_err(refused)?;
+        let launch = kernel.check_grid(grid, laid_out).map_err(refused)?;
+        let claim = |argument: &Argument<'_>| {
+            let (region, mode) = argument.region()?;
+            self.uses.add(region, mode)
+        };
+        self.launches.push(RecordedLaunch {
+            place: self.commands.len(),
+            idle_arguments: launch.is_none().then(|| laid_out.into()),
+            claims: arguments.list().iter().map(claim).collect(),
+        });
+        self.parts.kernels.push(kernel.clone());
         if let Some(launch) = launch {
             self.commands.push(&Command::Launch(launch));
         }
-        for (region, mode) in arguments.list().iter().filter_map(Argument::region) {
-            self.note_use(region, mode);
-        }
-        let kernel = kernel.clone();
-        self.launches.push(RecordedLaunch { kernel, command });
         Ok(Node {
             graph: self.id,
             launch: self.launches.len() - 1,
@@ -92,8 +85,8 @@ impl GraphBuilder {
             )
         })?;
         self.commands.push(&command);
-        self.note_use(to, Mode::Overwrite);
-        self.note_use(from, Mode::Read);
+        self.uses.add(to, Mode::Overwrite);
+        self.uses.add(from, Mode::Read);
         Ok(())
     }
 
@@ -104,7 +97,7 @@ impl GraphBuilder {
             FillPlan::Nothing => {}
             FillPlan::Native(command) => {
                 self.commands.push(&command);
-                self.note_use(to, Mode::Overwrite);
+                self.uses.add(to, Mode::Overwrite);
             }
             FillPlan::Doubling(seed) => {
                 let kept = Memory::allocate(self.device.device(), MemoryKind::Pinned, seed.len())?;
@@ -119,9 +112,48 @@ impl GraphBuilder {
         Ok(())
     }
 
+    /// Records the work on `uses` that another library adds to a native stream within `add`.
+    pub fn with_native<T>(
+        &mut self,
+        uses: &[Argument<'_>],
+        add: impl FnOnce(usize) -> T,
+    ) -> Result<T> {
+        self.device.driver().check()?;
+        let regions = || uses.iter().filter_map(Argument::region);
+        regions().try_for_each(|(region, _)| region.check_process())?;
+        let (mut add, mut added) = (Some(add), None);
+        // A panic must not pass through the back end, which has a capture to end.
+        let mut call_add = |native: usize| {
+            if let Some(add) = add.take() {
+                added = Some(panic::catch_unwind(AssertUnwindSafe(|| add(native))));
+            }
+        };
+        let captured = (self.device.queues).call(|backend| backend.capture(&mut call_add));
+        let device = self.device.clone();
+        let capture = captured.map(|handle| Capture { device, handle });
+        let added = added
+            .transpose()
+            .unwrap_or_else(|panic| panic::resume_unwind(panic));
+        let capture =
+            capture.map_err(|error| error.context("recording another library's calls"))?;
+        let added =
+            added.ok_or_else(|| error!(Driver, "the back end gave no stream to record on"))?;
+        self.commands.push(&Command::Captured(capture.handle));
+        self.parts.captures.push(capture);
+        regions().for_each(|(region, mode)| _ = self.uses.add(region, mode));
+        Ok(added)
+    }
+
     /// Ends the recording.
     pub fn build(self) -> Result<Graph> {
-        let uses = self.uses.into_values().collect();
-        Graph::new(self.id, self.device, self.commands, self.launches, uses)
+        // SAFETY: the commands are checked, and the graph keeps what they name.
+        let code = unsafe { Code::new(&self.device, &self.commands, Arc::new(self.parts)) }?;
+        Ok(Graph {
+            id: self.id,
+            commands: self.commands,
+            launches: self.launches,
+            code,
+            uses: self.uses,
+        })
     }
 }

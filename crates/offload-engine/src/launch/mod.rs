@@ -10,19 +10,16 @@ use crate::device::Started;
 use crate::program::{Grid, Kernel};
 use crate::queue::Queue;
 use crate::timeline::{Candidate, Operation};
-use plugin_core::backend::Launch;
 use plugin_core::{Result, error};
 
-/// Checks a launch of `kernel` on `device`, and lays its arguments out in `block` if need be.
-/// An empty grid gives `None`.
+/// Checks `arguments` for `kernel` on `device`, and returns their block, which it builds in `block` if need be.
 #[inline(always)]
-pub(crate) fn prepare<'a>(
+pub(crate) fn lay_out<'a>(
     device: &Started,
     kernel: &Kernel,
-    grid: &Grid,
     arguments: Arguments<'a>,
     block: &'a mut ArgumentBlock,
-) -> Result<Option<Launch<'a>>> {
+) -> Result<&'a [u8]> {
     let loaded_on = kernel.program().device();
     if loaded_on != device.device() {
         return Err(error!(
@@ -32,8 +29,7 @@ pub(crate) fn prepare<'a>(
             device.device().label()
         ));
     }
-    let arguments = arguments.lay_out(kernel.params(), kernel.argument_bytes(), device, block)?;
-    kernel.check_grid(grid, arguments)
+    arguments.lay_out(kernel.params(), kernel.argument_bytes(), device, block)
 }
 
 impl Queue {
@@ -51,8 +47,9 @@ impl Queue {
         // Even a span that no one records would cost a twentieth of what we add to a launch.
         let _span = tracing::level_enabled!(tracing::Level::TRACE).then(|| launch_span(kernel));
         let mut block = ArgumentBlock::new();
-        let prepared = prepare(&self.device, kernel, grid, arguments, &mut block);
-        let Some(launch) = prepared.map_err(|error| kernel.launch_error(error))? else {
+        let refused = |error| kernel.launch_error(error);
+        let laid_out = lay_out(&self.device, kernel, arguments, &mut block).map_err(refused)?;
+        let Some(launch) = kernel.check_grid(grid, laid_out).map_err(refused)? else {
             return self.timeline.driver().check();
         };
         let batching = self.batching();
@@ -69,9 +66,7 @@ impl Queue {
             self.timeline
                 .submit_keeping(Some(kernel.kept_alive()), operation, accesses)
         };
-        submitted
-            .map(drop)
-            .map_err(|error| kernel.launch_error(error))
+        submitted.map(drop).map_err(refused)
     }
 
     /// Runs `add`, in which another library adds work on `uses` to the native stream, and orders

@@ -1,6 +1,7 @@
 //! The engine on a scripted back end, under `shuttle`, which tries many interleavings of the
 //! application's threads, the engine's own and the device's. It also finds deadlocks.
 
+mod batches;
 mod cleanup;
 mod failures;
 mod locks;

@@ -34,6 +34,7 @@ pub struct State {
     /// made-up addresses, so that the engine would crash if it used one.
     pub blocks: BTreeMap<usize, (Vec<u128>, usize)>,
     pub allocations: usize,
+    pub batched_launches: usize,
     queues: Vec<ScriptedQueue>,
     /// Whether each event has finished, or `None` if it has not been recorded.
     events: Vec<Option<bool>>,
@@ -51,6 +52,8 @@ struct ScriptedQueue {
 enum Work {
     Copy(usize, usize, usize),
     Fill(usize, usize, u32, Position),
+    /// A launch of the one kernel, which appends a digit to the word at this address.
+    Append(usize, u32),
     Record(EventHandle),
     Wait(EventHandle),
     Call(Option<Callback>),
@@ -136,6 +139,11 @@ impl Script {
             .unwrap();
     }
 
+    /// Waits as a library does that knows only the driver.
+    pub fn wait_for_device(&self) {
+        drop(self.wait_until(|state| state.queues.iter().all(|queue| queue.work.is_empty())));
+    }
+
     pub fn word_at(&self, address: usize) -> u32 {
         bytemuck::pod_read_unaligned(self.state().bytes(address, 4))
     }
@@ -147,7 +155,8 @@ impl Script {
             "work for a destroyed queue"
         );
         state.health()?;
-        if matches!(work, Work::Copy(..) | Work::Fill(..)) && state.refusals > 0 {
+        if matches!(work, Work::Copy(..) | Work::Fill(..) | Work::Append(..)) && state.refusals > 0
+        {
             state.refusals -= 1;
             return Err(error!(OutOfMemory, "as the script says"));
         }
@@ -192,6 +201,10 @@ impl Script {
                     let data = state.bytes(from, bytes).to_vec();
                     state.bytes(to, bytes).copy_from_slice(&data);
                 }
+                Some(&mut Work::Append(address, digit)) => {
+                    let word: &mut u32 = bytemuck::from_bytes_mut(state.bytes(address, 4));
+                    *word = word.wrapping_mul(10).wrapping_add(digit);
+                }
                 Some(&mut Work::Record(event)) => state.events[event.0] = Some(true),
                 Some(Work::Wait(_)) => {}
             }
@@ -223,6 +236,7 @@ impl Device for ScriptedPlugin {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::default();
         abilities.releases_wait_for_device = true;
+        abilities.batches_launches = true;
         abilities.spin = Duration::ZERO;
         abilities
     }
@@ -291,7 +305,8 @@ unsafe impl Queues for ScriptedPlugin {
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
         self.0.change(|state| {
-            let is_work = |work: &Work| matches!(work, Work::Copy(..) | Work::Fill(..));
+            let is_work =
+                |work: &Work| matches!(work, Work::Copy(..) | Work::Fill(..) | Work::Append(..));
             assert!(
                 state.is_lost || !state.queues[queue.0].work.iter().any(is_work),
                 "a busy queue is destroyed"
@@ -313,8 +328,23 @@ unsafe impl Queues for ScriptedPlugin {
             .map(|()| state.queues[queue.0].work.is_empty())
     }
 
-    unsafe fn launch(&self, _queue: QueueHandle, _launch: &Launch<'_>) -> Result<()> {
-        Err(error!(Unsupported, "the scripted device has no kernels"))
+    unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
+        let (address, digit) = launch.arguments.split_at(8);
+        let (address, digit) = (
+            bytemuck::pod_read_unaligned(address),
+            bytemuck::pod_read_unaligned(digit),
+        );
+        self.0.add(queue, Work::Append(address, digit))
+    }
+
+    unsafe fn submit_accepted(
+        &self,
+        queue: QueueHandle,
+        run: &[Command<'_>],
+    ) -> Result<(), Refused> {
+        self.0.state().batched_launches += run.len();
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(queue, run) }
     }
 
     unsafe fn copy(
@@ -403,18 +433,23 @@ unsafe impl Events for ScriptedPlugin {
     }
 }
 
-// SAFETY: it loads nothing.
+// SAFETY: its one kernel is always there.
 unsafe impl Kernels for ScriptedPlugin {
     unsafe fn load(&self, _image: &LoadImage<'_>) -> Result<ProgramHandle> {
-        Err(error!(Unsupported, "the scripted device has no kernels"))
+        Err(error!(Unsupported, "the scripted device takes no images"))
+    }
+
+    /// Whatever the function, the kernel is [`Work::Append`].
+    fn load_function(&self, _function: HostFunction) -> Result<ProgramHandle> {
+        Ok(ProgramHandle(0))
     }
 
     unsafe fn unload(&self, _program: ProgramHandle) -> Result<()> {
-        unreachable!("it has loaded nothing")
+        Ok(())
     }
 
     unsafe fn kernel(&self, _program: ProgramHandle, _info: &KernelInfo) -> Result<KernelRecord> {
-        unreachable!("it has loaded nothing")
+        Ok(KernelRecord::new(KernelHandle(0), 1, 0))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The HIP driver: most methods are one call of HIP's.
 
 mod api;
+mod captures;
 mod events;
 mod exit;
 mod memory;
@@ -12,13 +13,12 @@ mod sys;
 use crate::{DYNAMIC_STACK_BYTES, Listed, system};
 use api::Api;
 use offload_support::{HostWork, call};
+use parking_lot::Mutex;
 use plugin_core::Result;
-use plugin_core::backend::{
-    Abilities, Detail, Device, DeviceInfo, Graphs, Unavailable, UnavailableCause,
-};
+use plugin_core::backend::{Abilities, Detail, Device, DeviceInfo, Unavailable, UnavailableCause};
 use std::ffi::c_int;
 use std::sync::Arc;
-use streams::OwnStreams;
+use streams::{OwnStreams, Stream};
 use sys::*;
 
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
@@ -82,6 +82,7 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
             api: Arc::clone(&api),
             ordinal,
             own_streams: Arc::default(),
+            capture_streams: Arc::default(),
             running_callbacks: HostWork::default(),
         };
         Ok(Box::new(ListedDevice { device, info }))
@@ -134,6 +135,7 @@ impl Listed for ListedDevice {
         })?;
         Ok(Box::new(HipDevice {
             running_callbacks: HostWork::default(),
+            capture_streams: Arc::default(),
             ..self.device.clone()
         }))
     }
@@ -144,6 +146,8 @@ struct HipDevice {
     api: Arc<Api>,
     ordinal: c_int,
     own_streams: Arc<OwnStreams>,
+    /// Idle streams for captures. They are kept, since a library's handle may still name one.
+    capture_streams: Arc<Mutex<Vec<Arc<Stream>>>>,
     running_callbacks: HostWork,
 }
 
@@ -178,6 +182,3 @@ impl Device for HipDevice {
         abilities
     }
 }
-
-// SAFETY: it builds no graphs.
-unsafe impl Graphs for HipDevice {}

@@ -3,7 +3,9 @@ use super::streams::Stream;
 use super::sys::*;
 use offload_support::{HostWork, call, handle};
 use plugin_core::Result;
-use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
+use plugin_core::backend::{
+    Callback, CaptureHandle, CopyKind, FaultSink, Launch, QueueHandle, Queues,
+};
 use plugin_core::support::catch_panic;
 use std::ffi::c_void;
 use std::ptr;
@@ -37,9 +39,8 @@ unsafe extern "C" fn run_callback(data: *mut c_void) {
     });
 }
 
-// SAFETY: HIP's streams are in order, start without a flush, and copy a launch's arguments.
-unsafe impl Queues for HipDevice {
-    fn create_queue(&self, _: FaultSink) -> Result<QueueHandle> {
+impl HipDevice {
+    pub(super) fn create_stream(&self) -> Result<Arc<Stream>> {
         let mut raw: hipStream_t = ptr::null_mut();
         // SAFETY: the call writes one handle.
         self.enter(|api| unsafe {
@@ -48,8 +49,14 @@ unsafe impl Queues for HipDevice {
                 hipStreamCreateWithFlags(&mut raw, hipStreamNonBlocking)
             )
         })?;
-        let stream = Stream::own(raw, &self.api, &self.own_streams);
-        Ok(QueueHandle(handle::new(stream)))
+        Ok(Stream::own(raw, &self.api, &self.own_streams))
+    }
+}
+
+// SAFETY: HIP's streams are in order, start without a flush, and copy a launch's arguments.
+unsafe impl Queues for HipDevice {
+    fn create_queue(&self, _: FaultSink) -> Result<QueueHandle> {
+        Ok(QueueHandle(handle::new(self.create_stream()?)))
     }
 
     unsafe fn adopt_queue(&self, native: usize, _: FaultSink) -> Result<QueueHandle> {
@@ -152,6 +159,11 @@ unsafe impl Queues for HipDevice {
                 ),
             }
         })
+    }
+
+    unsafe fn run_capture(&self, queue: QueueHandle, capture: CaptureHandle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_captured(queue, capture) }
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {

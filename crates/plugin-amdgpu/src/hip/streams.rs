@@ -11,6 +11,7 @@ use std::sync::{Arc, Weak};
 /// The streams that one device has made, by address.
 pub type OwnStreams = Mutex<HashMap<usize, Weak<Stream>>>;
 
+#[derive(Debug)]
 pub struct Stream {
     address: usize,
     /// What it takes to destroy the stream. Another library's has none.

@@ -15,6 +15,10 @@ pub type hipHostFn_t = unsafe extern "C" fn(*mut c_void);
 // Each handle points to a type of its own, so that the compiler tells them apart.
 pub enum ihipEvent_t {}
 pub type hipEvent_t = *mut ihipEvent_t;
+pub enum ihipGraph {}
+pub type hipGraph_t = *mut ihipGraph;
+pub enum hipGraphExec {}
+pub type hipGraphExec_t = *mut hipGraphExec;
 pub enum ihipModuleSymbol_t {}
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
 pub enum ihipModule_t {}
@@ -57,6 +61,7 @@ constants! {
 
     hipEventDisableTiming = 2;
     hipStreamNonBlocking = 1;
+    hipStreamCaptureModeRelaxed = 2;
 }
 
 structs! {
@@ -114,6 +119,13 @@ function_table! {
         fn hipMemsetD16Async(to: hipDeviceptr_t, value: u16, count: usize, stream: hipStream_t) -> hipError_t;
         fn hipMemsetD32Async(to: hipDeviceptr_t, value: c_int, count: usize, stream: hipStream_t) -> hipError_t;
         fn hipLaunchHostFunc(stream: hipStream_t, callback: hipHostFn_t, data: *mut c_void) -> hipError_t;
+
+        fn hipStreamBeginCapture(stream: hipStream_t, mode: u32) -> hipError_t;
+        fn hipStreamEndCapture(stream: hipStream_t, graph: &mut hipGraph_t) -> hipError_t;
+        fn hipGraphInstantiateWithFlags(runnable: &mut hipGraphExec_t, graph: hipGraph_t, flags: u64) -> hipError_t;
+        fn hipGraphLaunch(runnable: hipGraphExec_t, stream: hipStream_t) -> hipError_t;
+        fn hipGraphExecDestroy(runnable: hipGraphExec_t) -> hipError_t;
+        fn hipGraphDestroy(graph: hipGraph_t) -> hipError_t;
 
         fn hipEventCreateWithFlags(event: &mut hipEvent_t, flags: c_uint) -> hipError_t;
         fn hipEventDestroy(event: hipEvent_t) -> hipError_t;

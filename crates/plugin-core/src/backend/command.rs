@@ -1,6 +1,6 @@
 //! The one description of a launch, a copy or a fill, which queues and graphs both take.
 
-use super::{CopyKind, KernelHandle, QueueHandle, Queues};
+use super::{CaptureHandle, CopyKind, KernelHandle, QueueHandle, Queues};
 use crate::{Error, Result};
 
 /// One checked launch. No extent is 0, and all are within the device's and the kernel's limits.
@@ -62,6 +62,8 @@ pub enum Command<'a> {
         bytes: usize,
         pattern: &'a [u8],
     },
+    /// What this device's [`Graphs::capture`](super::Graphs::capture) returned.
+    Captured(CaptureHandle),
 }
 
 impl<'a> Command<'a> {
@@ -70,7 +72,7 @@ impl<'a> Command<'a> {
     pub fn data(&self) -> &'a [u8] {
         match *self {
             Self::Launch(launch) => launch.arguments,
-            Self::Copy { .. } => &[],
+            Self::Copy { .. } | Self::Captured(_) => &[],
             Self::Fill { pattern, .. } => pattern,
         }
     }
@@ -96,6 +98,7 @@ impl<'a> Command<'a> {
                 bytes,
                 pattern: data,
             },
+            Self::Captured(capture) => Command::Captured(capture),
         }
     }
 
@@ -120,6 +123,7 @@ impl<'a> Command<'a> {
                     bytes,
                     pattern,
                 } => device.fill(queue, address, bytes, pattern),
+                Self::Captured(capture) => device.run_capture(queue, capture),
             }
         }
     }

@@ -18,7 +18,7 @@
 //!   returns `None` by default.
 //! - A new field of [`Launch`] or [`Allocation`], or a new kind of [`Command`], asks for something
 //!   that an older plugin would ignore. The engine therefore uses it only on a device whose
-//!   [`Abilities`] have opted in.
+//!   [`Abilities`] have opted in, or which has itself made the handle that the command names.
 
 mod command;
 mod faults;
@@ -57,6 +57,8 @@ handles! {
     KernelHandle;
     /// A back end's name for one graph that is ready to run.
     GraphHandle;
+    /// A back end's name for work that another library added to a capturing stream.
+    CaptureHandle;
 }
 
 fn unsupported<T>(what: &str) -> crate::Result<T> {

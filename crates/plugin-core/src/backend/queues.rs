@@ -1,6 +1,6 @@
 use super::{
-    Command, CopyKind, EventHandle, FaultSink, GraphHandle, Launch, QueueHandle, Refused,
-    unsupported,
+    CaptureHandle, Command, CopyKind, EventHandle, FaultSink, GraphHandle, Launch, QueueHandle,
+    Refused, unsupported,
 };
 use crate::Result;
 use std::any::TypeId;
@@ -90,6 +90,14 @@ pub unsafe trait Queues {
         _pattern: &[u8],
     ) -> Result<()> {
         unsupported("fill memory")
+    }
+
+    /// Adds the work that [`Graphs::capture`] recorded.
+    ///
+    /// # Safety
+    /// The shared contract. Other threads may use the same capture at the same time.
+    unsafe fn run_capture(&self, _queue: QueueHandle, _capture: CaptureHandle) -> Result<()> {
+        unsupported("record another library's work")
     }
 
     /// Adds a run of commands, in order. A back end overrides it where a run costs less than its
@@ -229,6 +237,20 @@ pub unsafe trait Graphs {
         unsupported("change a graph")
     }
 
+    /// Like [`update_graph`](Self::update_graph), where the launch has another grid or amount of shared
+    /// memory. If that is unsupported, the engine builds the graph again.
+    ///
+    /// # Safety
+    /// `graph` is live and in no other call, and `launch` is of that command's kernel.
+    unsafe fn update_grid(
+        &self,
+        _graph: GraphHandle,
+        _index: usize,
+        _launch: &Launch<'_>,
+    ) -> Result<()> {
+        unsupported("change a graph's grid")
+    }
+
     /// Adds one run of `graph` to `queue`.
     ///
     /// # Safety
@@ -242,6 +264,20 @@ pub unsafe trait Graphs {
     /// # Safety
     /// `graph` is live and its runs have finished.
     unsafe fn destroy_graph(&self, _graph: GraphHandle) -> Result<()> {
+        Ok(())
+    }
+
+    /// Calls `add` once with a native stream, and records what it adds there instead of running it.
+    /// `add` does not panic, and may use this device. The result becomes a [`Command::Captured`].
+    fn capture(&self, _add: &mut dyn FnMut(usize)) -> Result<CaptureHandle> {
+        unsupported("record another library's work in a graph")
+    }
+
+    /// Destroys what [`capture`](Self::capture) returned.
+    ///
+    /// # Safety
+    /// `capture` is live, its runs have finished, and the graphs that hold it have been destroyed.
+    unsafe fn destroy_capture(&self, _capture: CaptureHandle) -> Result<()> {
         Ok(())
     }
 }

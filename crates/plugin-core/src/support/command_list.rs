@@ -80,6 +80,18 @@ impl CommandList {
         Some(&mut bytemuck::cast_slice_mut(&mut self.lines[entry.first_line..])[..entry.bytes])
     }
 
+    /// Puts `command` in the place of the one at `index`. It returns `false` and changes nothing
+    /// unless there is one, with as much data.
+    pub fn replace(&mut self, index: usize, command: &Command<'_>) -> bool {
+        let data = command.data();
+        let Some(stored) = self.data_mut(index).filter(|it| it.len() == data.len()) else {
+            return false;
+        };
+        stored.copy_from_slice(data);
+        self.entries[index].command = command.with_data(&[]);
+        true
+    }
+
     /// The commands in order.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Command<'_>> {

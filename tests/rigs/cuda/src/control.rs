@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char};
 use std::io::Write;
 use std::sync::atomic::Ordering;
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 /// Such calls do their work even when they are made to fail, since no caller could make up for it.
 const RELEASES: [&str; 6] = ["Free", "Destroy", "Unload", "Unregister", "Release", "Pop"];
@@ -31,6 +32,9 @@ static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(|| {
 });
 static NEEDS_ROOM: LazyLock<Option<String>> =
     LazyLock::new(|| std::env::var("CUDA_RIG_NEEDS_ROOM").ok());
+static REFUSES: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("CUDA_RIG_REFUSES").ok());
+static LAUNCH_TIME: LazyLock<Duration> =
+    LazyLock::new(|| Duration::from_micros(setting("LAUNCH_MICROSECONDS", 0) as u64));
 static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
 
 thread_local! {
@@ -67,6 +71,12 @@ pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status 
         drop(ledger);
         if lacks_room(name) {
             return status::OUT_OF_MEMORY;
+        }
+        if REFUSES.as_deref() == Some(name) {
+            return status::NOT_SUPPORTED;
+        }
+        if matches!(name, "cuLaunchKernel" | "cuGraphLaunch") {
+            std::thread::sleep(*LAUNCH_TIME);
         }
         return body().err().unwrap_or(0);
     }

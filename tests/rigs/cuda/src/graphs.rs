@@ -6,7 +6,10 @@ use crate::modules::Launch;
 use crate::objects::{self, Handle};
 use crate::status::Result;
 use crate::streams::{self, Work};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+
+const RELAXED: u32 = 2;
+const AUTO_FREE: u64 = 1;
 
 #[derive(Clone)]
 struct Step {
@@ -138,8 +141,26 @@ export! {
         *node = append(graph, after, count, None, work)?;
     }
 
+    fn cuGraphAddChildGraphNode(node: &mut Handle, graph: Handle, after: Option<&Handle>, count: usize, child: Handle) {
+        let steps: Vec<Step> = objects::get::<Graph>(child)?.0.lock().unwrap().clone();
+        let work: Work = Arc::new(move || steps.iter().try_for_each(|step| (step.work)()));
+        *node = append(graph, after, count, None, work)?;
+    }
+
+    fn cuStreamBeginCapture_v2(stream: Handle, mode: u32) {
+        let earlier = streams::get(stream)?.capture.lock().unwrap().replace(Ok(Vec::new()));
+        require!(earlier.is_none() && mode == RELAXED, INVALID_VALUE, "it is capturing, or the mode is strict");
+    }
+
+    fn cuStreamEndCapture(stream: Handle, graph: &mut Handle) {
+        let capture = streams::get(stream)?.capture.lock().unwrap().take();
+        require!(capture.is_some(), INVALID_VALUE, "the stream is not capturing");
+        let steps = capture.unwrap()?.into_iter().map(|work| Step { node: 0, function: None, work });
+        *graph = objects::add(devices::current()?, None, Graph(Mutex::new(steps.collect())));
+    }
+
     fn cuGraphInstantiateWithFlags(runnable: &mut Handle, graph: Handle, flags: u64) {
-        require!(flags == 0, INVALID_VALUE, "the flags are {flags}");
+        require!(flags <= AUTO_FREE, INVALID_VALUE, "the flags are {flags}");
         let steps: Vec<Step> = objects::get::<Graph>(graph)?.0.lock().unwrap().clone();
         *runnable = objects::add(devices::current()?, None, Runnable(steps.into()));
     }

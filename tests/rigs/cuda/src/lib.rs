@@ -15,6 +15,9 @@
 //! | `CUDA_RIG_FIRST_MAJOR` | the major compute capability that the first GPU states | 9 |
 //! | `CUDA_RIG_SKEW` | bytes by which allocations miss their alignment | 0 |
 //! | `CUDA_RIG_NEEDS_ROOM` | how the names of the calls start that run out of memory while half of a GPU's is in use | none |
+//! | `CUDA_RIG_REFUSES` | the name of a call that is never supported | none |
+//! | `CUDA_RIG_LAUNCH_MICROSECONDS` | how long a call that launches a kernel or a graph takes | 0 |
+//! | `CUDA_RIG_ITEMS_WITH_RESOURCES` | the largest group that a launch finds resources for | any |
 //! | `CUDA_RIG_FAIL_CALL` | the number, from 1, of the call that fails | none |
 //! | `CUDA_RIG_FAIL_STATUS` | the status that it fails with | 999 |
 //!

@@ -1,6 +1,6 @@
 //! Modules, functions and launches.
 
-use crate::control::misuse;
+use crate::control::{misuse, setting};
 use crate::devices::{self, *};
 use crate::objects::{self, Handle};
 use crate::ptx::{self, Grid, Kernel, Program};
@@ -8,13 +8,16 @@ use crate::status::*;
 use crate::streams::{self, Work};
 use std::ffi::{CStr, c_char};
 use std::slice;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 const ERROR_LOG_BUFFER: u32 = 5;
 const ERROR_LOG_BYTES: u32 = 6;
 const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
 const REQUIRED_CLUSTER_WIDTH: u32 = 11;
+
+static ITEMS_WITH_RESOURCES: LazyLock<usize> =
+    LazyLock::new(|| setting("ITEMS_WITH_RESOURCES", usize::MAX));
 
 struct Function {
     kernel: Arc<Kernel>,
@@ -103,6 +106,12 @@ impl Launch {
             INVALID_VALUE,
             "{shared_bytes} shared bytes, but the function opted into {limit}"
         );
+        if !groups[0].is_multiple_of(function.kernel.cluster_width.max(1)) {
+            return Err(INVALID_CLUSTER_SIZE);
+        }
+        if size.iter().product::<u32>() as usize > *ITEMS_WITH_RESOURCES {
+            return Err(LAUNCH_OUT_OF_RESOURCES);
+        }
         // SAFETY: as the caller promises.
         let arguments = unsafe { self.arguments(&function.kernel) }?;
         let grid = Grid {
@@ -204,7 +213,7 @@ export! {
         *value = match which {
             0 => function.kernel.most_items,
             1 => function.kernel.shared_bytes,
-            REQUIRED_CLUSTER_WIDTH => 0,
+            REQUIRED_CLUSTER_WIDTH => function.kernel.cluster_width,
             MAX_DYNAMIC_SHARED_BYTES => function.dynamic_limit.load(Relaxed),
             _ => return Err(misuse(INVALID_VALUE, format!("the stand-in lacks attribute {which}"))),
         };

@@ -24,11 +24,16 @@ statuses! {
     NOT_FOUND = 500, "no such symbol";
     NOT_READY = 600, "not ready";
     ILLEGAL_ADDRESS = 700, "illegal memory access";
+    LAUNCH_OUT_OF_RESOURCES = 701, "too many resources requested for launch";
     ALREADY_REGISTERED = 712, "the range is registered already";
     MISALIGNED_ADDRESS = 716, "misaligned address";
     LAUNCH_FAILED = 719, "launch failure";
     NOT_PERMITTED = 800, "not permitted";
+    NOT_SUPPORTED = 801, "not supported";
     SYSTEM_DRIVER_MISMATCH = 803, "driver mismatch";
+    STREAM_CAPTURE_UNSUPPORTED = 900, "not permitted while capturing";
+    STREAM_CAPTURE_INVALIDATED = 901, "an earlier call broke the capture";
+    INVALID_CLUSTER_SIZE = 912, "the grid is no whole number of clusters";
     UNKNOWN = 999, "unknown error";
 }
 

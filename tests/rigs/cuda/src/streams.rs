@@ -3,7 +3,7 @@
 use crate::control::{IN_CALLBACK, misuse};
 use crate::devices;
 use crate::objects::{self, Handle};
-use crate::status::{INVALID_HANDLE, NOT_READY, Result, Status, UNKNOWN};
+use crate::status::*;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, RwLock};
@@ -60,6 +60,8 @@ pub struct Stream {
     progress: Arc<Progress>,
     /// The jobs added so far, and the way to the thread, which starts with the first.
     queue: Mutex<(u64, Option<Sender<Job>>)>,
+    /// While it captures: the work so far, or the status with which the capture will end.
+    pub capture: Mutex<Option<Result<Vec<Work>>>>,
 }
 
 impl Stream {
@@ -72,6 +74,7 @@ impl Stream {
                 advanced,
             }),
             queue: Mutex::default(),
+            capture: Mutex::default(),
         }
     }
 
@@ -101,7 +104,20 @@ impl Stream {
         Point(Arc::clone(&self.progress), *added)
     }
 
+    /// Like [`end`](Self::end), for a wait, which breaks a capture.
+    fn end_to_wait_for(&self) -> Result<Point> {
+        let Some(capture) = &mut *self.capture.lock().unwrap() else {
+            return Ok(self.end());
+        };
+        *capture = Err(STREAM_CAPTURE_INVALIDATED);
+        Err(STREAM_CAPTURE_UNSUPPORTED)
+    }
+
     pub fn add(&self, work: Work) -> Point {
+        if let Some(capture) = &mut *self.capture.lock().unwrap() {
+            _ = capture.as_mut().map(|captured| captured.push(work));
+            return self.end();
+        }
         let device = self.progress.device;
         self.add_job(move || {
             if let Err(status) = devices::health(device).and_then(|()| work()) {
@@ -188,11 +204,11 @@ export! {
     }
 
     fn cuStreamQuery(stream: Handle) {
-        get(stream)?.end().query()?;
+        get(stream)?.end_to_wait_for()?.query()?;
     }
 
     fn cuStreamSynchronize(stream: Handle) {
-        get(stream)?.end().wait()?;
+        get(stream)?.end_to_wait_for()?.wait()?;
     }
 
     fn cuStreamGetCtx(stream: Handle, context: &mut Handle) {

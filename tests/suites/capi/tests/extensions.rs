@@ -32,6 +32,31 @@ fn a_loop_beside_a_held_queue_needs_only_a_few_blocks() {
 }
 
 #[test]
+fn launches_are_batched_only_on_request() {
+    let program = Program::for_dist("batching.c");
+    for (variable, asks, expected) in [
+        ("", false, "no graphs"),
+        ("1", false, "graphs"),
+        ("", true, "graphs"),
+        ("0", true, "no graphs"),
+    ] {
+        let mut command = on_ours(&program.path);
+        command.env("KERNELS", fixture_path("conformance.offload"));
+        command
+            .env("OFFLOAD_BATCH", variable)
+            .envs(asks.then_some(("ASK", "")));
+        let report = run(command.env("CUDA_RIG_LAUNCH_MICROSECONDS", "100"));
+        if std::env::var_os("CUDA_RIG").is_some() {
+            assert_eq!(
+                report.lines().last(),
+                Some(expected),
+                "{variable:?}, {asks}"
+            );
+        }
+    }
+}
+
+#[test]
 fn children_forked_while_a_thread_allocates_get_an_error() {
     run(&mut on_ours(&Program::for_dist("forks.c").path));
 }

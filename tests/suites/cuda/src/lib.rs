@@ -1,5 +1,7 @@
 //! The cases that hold for any CUDA driver, and what they share with those for the stand-in.
 
+mod batching;
+mod captures;
 mod disasters;
 mod foreign_code;
 mod harness;
@@ -8,17 +10,23 @@ mod lost_copies;
 mod sharing;
 mod translation;
 
+pub use batching::bump_often;
+pub use captures::a_graph_holds_another_library_s_calls;
 pub use foreign_code::cases_for_real_gpus;
 pub use harness::{Case, run, unless_required};
 
 use anyhow::Result;
 use offload::{Device, Error, ErrorKind, Program, Queue};
+use std::path::Path;
+use std::process::Command;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 /// The cases for a real GPU. The stand-in runs them too.
 pub fn cases_for_any_driver() -> Vec<Case> {
     [
+        batching::cases(),
+        captures::cases(),
         disasters::cases(),
         foreign_code::cases(),
         long_kernels::cases(),
@@ -40,6 +48,12 @@ pub fn gpu() -> Result<(Device, Queue, Program)> {
 pub fn kernels(device: &Device) -> offload::Result<Program> {
     // SAFETY: the file is ours, and has no constructors.
     unsafe { device.load(&offload_conformance::fixture("conformance.offload")) }
+}
+
+/// Makes each of the stand-in's launches slow, so that noted ones pile up. A real driver ignores it.
+pub fn slow_launches(process: &mut Command, _: &Path) -> Result<()> {
+    process.env("CUDA_RIG_LAUNCH_MICROSECONDS", "500");
+    Ok(())
 }
 
 /// Holds up `queue` until the result is dropped or sent to. A call that blocks behind it costs

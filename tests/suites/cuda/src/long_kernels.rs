@@ -13,6 +13,7 @@ pub fn cases() -> Vec<Case> {
         case!(dropping_an_idle_buffer_stalls_no_queue),
         case!(dropping_a_registered_vector_stalls_no_queue),
         case!(dropping_a_program_stalls_no_queue),
+        case!(batches_run_beside_a_long_kernel),
         case!(a_read_does_not_wait_for_a_later_kernel),
     ]
 }
@@ -146,6 +147,19 @@ fn a_read_does_not_wait_for_a_later_kernel() -> Result<()> {
         assert_eq!(scene.other.download(&downloaded)?, [2; 4]);
         scene.bump(&mut counter)?;
         assert_eq!(scene.other.download(&counter)?, [4]);
+        Ok(())
+    })
+}
+
+fn batches_run_beside_a_long_kernel() -> Result<()> {
+    let mut scene = Scene::new()?;
+    let mut counter = scene.other.zeros::<u32>(1)?;
+    scene.other.set_batching(true);
+    scene.while_spinning(|scene| {
+        for round in 1..=10 {
+            crate::bump_often(&scene.other, &scene.bump, &mut counter, 500)?;
+            assert_eq!(scene.other.download(&counter)?, [500 * round]);
+        }
         Ok(())
     })
 }

@@ -46,6 +46,8 @@ pub struct Kernel {
     pub params: Vec<Range<usize>>,
     pub shared_bytes: u32,
     pub most_items: u32,
+    /// The groups in a cluster, along x, or 0 if it has none.
+    pub cluster_width: u32,
     local_bytes: usize,
     registers: usize,
     code: Vec<Instruction>,

@@ -246,6 +246,7 @@ impl<'a> Parser<'a> {
                 ".local" => _ = self.place(LOCAL_BASE, &mut kernel.local_bytes)?,
                 ".reg" => self.registers(&mut kernel)?,
                 ".pragma" => _ = self.take()?,
+                ".reqnctapercluster" => kernel.cluster_width = self.constant()? as u32,
                 ".maxntid" | ".reqntid" => {
                     kernel.most_items = self.constant()? as u32;
                     while self.eat(",") {

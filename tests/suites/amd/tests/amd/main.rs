@@ -4,6 +4,7 @@
 //! Each case runs in a process of its own, since some lose the GPU and others replace the driver.
 
 mod availability;
+mod batches;
 mod driver_failures;
 mod faults;
 mod headers;
@@ -77,6 +78,9 @@ const CASES: &[Case] = cases! {
     queues::peers_copy_buffers_and_variables: BOTH, TwoGpus;
     queues::a_waiter_blocks_no_other_use_of_its_event: BOTH, Gpu;
     queues::hip_streams_are_shared: HIP, Gpu;
+    queues::a_graph_holds_another_library_s_calls: HIP, Gpu;
+    batches::a_run_rings_one_doorbell: HSA, Gpu;
+    batches::plain_launches_share_doorbells: HSA, Gpu;
     faults::a_trap_reaches_every_waiter: HSA, Gpu;
     faults::a_memory_fault_reaches_every_waiter: HSA, Gpu;
     faults::a_trap_spares_an_unrelated_gpu: HSA, TwoGpus;

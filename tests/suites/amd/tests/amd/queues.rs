@@ -308,3 +308,39 @@ pub fn hip_streams_are_shared(driver: AmdgpuDriver) -> Result<()> {
     assert_eq!(owner.result()?, folded(1..9));
     Ok(())
 }
+
+pub fn a_graph_holds_another_library_s_calls(driver: AmdgpuDriver) -> Result<()> {
+    type Copy = unsafe extern "C" fn(u64, u64, usize, *mut std::ffi::c_void) -> u32;
+    let device = gpu(driver);
+    let open = |name| {
+        // SAFETY: the back end has loaded HIP already.
+        unsafe { libloading::Library::new(crate::shim::rocm_folder().join(name)) }.ok()
+    };
+    let hip = open("lib/libamdhip64.so.7")
+        .or_else(|| open("lib/libamdhip64.so.6"))
+        .unwrap();
+    let (mut folder, fold) = (
+        Folder::new(&device)?,
+        load(&device, "work")?.kernel("fold")?,
+    );
+    let mut seen = folder.queue.zeros::<u32>(1)?;
+    let (to, from) = (seen.device_address(), folder.state.device_address());
+    let mut recording = device.record_graph()?;
+    recording.launch(&fold, one_item(), (&mut folder.state, 1_u32))?;
+    // SAFETY: this is the function's type, and each buffer has one word.
+    let copy =
+        |stream| unsafe { hip.get::<Copy>("hipMemcpyDtoDAsync").unwrap()(to, from, 4, stream) };
+    assert_eq!(recording.with_native((&mut seen, &folder.state), copy)?, 0);
+    recording.launch(&fold, one_item(), (&mut folder.state, 2_u32))?;
+    let mut graph = recording.build()?;
+    assert_eq!(folder.result()?, 0, "recording runs nothing");
+    // SAFETY: each step touches one word.
+    unsafe { graph.replay(&folder.queue) }?;
+    let held = hold(&folder.queue)?;
+    // SAFETY: as above.
+    unsafe { graph.replay(&folder.queue) }?;
+    drop((graph, held));
+    assert_eq!(device.queue()?.download(&seen)?, [folded([1, 2, 1])]);
+    assert_eq!(folder.result()?, folded([1, 2, 1, 2]));
+    Ok(())
+}

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 enum Role { NO_STATUS, PLAIN, MAKES, FREES };
 enum { INVALID_ARGUMENT = 0x1001 };
@@ -31,6 +32,7 @@ enum {
 
 static atomic_long live, failure;
 static atomic_bool is_old;
+static struct Function *_Atomic slow_function;
 
 __attribute__((constructor)) static void open_real_library(void) {
   void *library = dlopen(REAL_LIBRARY, RTLD_LAZY);
@@ -45,8 +47,10 @@ static bool is_newer_attribute(const char *name, unsigned first, unsigned second
 }
 
 static long forward(struct Function *function, PARAMETERS) {
+  if (function == slow_function)
+    usleep(1000);
   if (function->role == NO_STATUS)
-    return function->real(ARGUMENTS);
+    return function->calls++, function->real(ARGUMENTS);
   if (is_old && is_newer_attribute(function->name, a, b))
     return INVALID_ARGUMENT;
   bool fails = ++function->calls == function->failing_call;
@@ -77,3 +81,5 @@ long shim_calls(long index) { return functions[index].calls; }
 long shim_live(void) { return live; }
 
 void shim_act_old(void) { is_old = true; }
+
+void shim_slow_down(long index) { slow_function = &functions[index]; }

@@ -142,6 +142,11 @@ impl Shim {
         self.call("shim_calls", [self.index(function), 0, 0])
     }
 
+    /// From now on each call of `function` takes a millisecond longer.
+    pub fn slow_down(&self, function: &str) {
+        self.call("shim_slow_down", [self.index(function), 0, 0]);
+    }
+
     /// The driver's objects that were made and not freed.
     pub fn live(&self) -> isize {
         self.call("shim_live", [0; 3]) as isize

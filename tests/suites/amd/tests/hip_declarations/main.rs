@@ -33,6 +33,7 @@ mod reference {
         hipError_t_hipErrorPeerAccessAlreadyEnabled as hipErrorPeerAccessAlreadyEnabled,
         hipError_t_hipErrorSharedObjectInitFailed as hipErrorSharedObjectInitFailed,
         hipError_t_hipSuccess as hipSuccess, hipLimit_t_hipLimitStackSize as hipLimitStackSize,
-        hipMemcpyKind_hipMemcpyDefault as hipMemcpyDefault, *,
+        hipMemcpyKind_hipMemcpyDefault as hipMemcpyDefault,
+        hipStreamCaptureMode_hipStreamCaptureModeRelaxed as hipStreamCaptureModeRelaxed, *,
     };
 }

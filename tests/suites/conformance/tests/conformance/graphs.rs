@@ -13,7 +13,7 @@ cases![
     a_graph_refuses_bad_input,
 ];
 
-fn replay(graph: &mut Graph, queue: &Queue) -> Result<()> {
+pub fn replay(graph: &mut Graph, queue: &Queue) -> Result<()> {
     // SAFETY: each case sizes its buffers for its grids, and holds no slice of them.
     unsafe { graph.replay(queue) }
 }

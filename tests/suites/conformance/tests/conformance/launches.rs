@@ -248,18 +248,29 @@ fn occupancy_follows_the_limits(t: &Subject) -> Result<()> {
 
 fn a_launch_allocates_nothing(t: &Subject) -> Result<()> {
     let (bump, mut counter) = (t.kernel("bump")?, t.queue.zeros::<u32>(1)?);
-    let mut counts = [0; 3];
-    for count in &mut counts {
+    let mut allocations_in_100 = |is_batching: bool| {
+        t.queue.set_batching(is_batching);
         let before = allocations();
         (0..100).try_for_each(|_| launch(&t.queue, &bump, Grid::new(1, 1), (&mut counter,)))?;
-        *count = allocations() - before;
-        t.queue.synchronize()?;
-    }
+        let count = allocations() - before;
+        t.queue.synchronize().map(|()| count)
+    };
+    let direct: Vec<u64> = (0..3)
+        .map(|_| allocations_in_100(false))
+        .collect::<Result<_>>()?;
     assert_eq!(
-        counts[1..],
+        direct[1..],
         [0, 0],
         "allocations in 100 launches, after the first 100"
     );
-    assert_eq!(t.queue.download(&counter)?, [300]);
+    // The first batch makes the queue's lists, and one may have to start a sender.
+    let batched: Vec<u64> = (0..10)
+        .map(|_| allocations_in_100(true))
+        .collect::<Result<_>>()?;
+    assert!(
+        batched.iter().filter(|count| **count > 0).count() <= 2,
+        "{batched:?}"
+    );
+    assert_eq!(t.queue.download(&counter)?, [1300]);
     Ok(())
 }

@@ -12,6 +12,7 @@ macro_rules! cases {
 
 mod allocator;
 mod bad_input;
+mod bursts;
 mod callback_reads;
 mod copies;
 mod cpu;
@@ -20,6 +21,7 @@ mod failures;
 mod finished_buffers;
 mod futures;
 mod gates;
+mod graph_changes;
 mod graphs;
 mod harness;
 mod large_graphs;
@@ -46,12 +48,14 @@ const EVERY_DEVICE: &[&[Case]] = &[
     devices::CASES,
     programs::CASES,
     launches::CASES,
+    bursts::CASES,
     copies::CASES,
     memory::CASES,
     bad_input::CASES,
     order::CASES,
     lifetimes::CASES,
     graphs::CASES,
+    graph_changes::CASES,
     futures::CASES,
     callback_reads::CASES,
     failures::CASES,

@@ -17,7 +17,10 @@ mod reference {
     pub use cudarc::driver::sys::{
         CUdevice_attribute::*, CUevent_flags::*, CUfunction_attribute::*, CUjit_option::*,
         CUmemAttach_flags::*, CUmemorytype::*, CUpointer_attribute::*, CUresult::*,
-        CUstream_flags::*, cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
+        CUstream_flags::*, CUstreamCaptureMode::*, cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
         cuGraphExecKernelNodeSetParams_v2 as cuGraphExecKernelNodeSetParams, *,
     };
+
+    pub const CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH: u32 =
+        CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH.0;
 }

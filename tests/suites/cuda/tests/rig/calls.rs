@@ -10,6 +10,11 @@ const MIB: usize = 1 << 20;
 pub fn cases() -> Vec<Case> {
     vec![
         case!(a_launch_is_one_call),
+        case!(a_change_of_a_graph_is_one_call),
+        case!(
+            a_graph_holds_another_library_s_calls_as_separate_runs,
+            |process, _| { configure(process, &[("REFUSES", "cuGraphAddChildGraphNode")]) }
+        ),
         case!(a_replay_is_one_call),
         case!(a_fill_is_one_call),
         case!(only_crossing_queues_takes_an_event),
@@ -32,6 +37,7 @@ fn a_launch_is_one_call() -> Result<()> {
     let (_, queue, program) = gpu()?;
     let (mut data, reverse) = (queue.upload(&[1_u32, 2])?, program.kernel("reverse")?);
     let grid = Grid::new(1, 2).shared_bytes(64 << 10);
+    queue.set_batching(false);
     let calls = calls_in(["cuLaunchKernel", "cuCtxGetCurrent", "cu"], || {
         // SAFETY: there is one word for each item.
         Ok((0..1001)
@@ -56,6 +62,40 @@ fn a_replay_is_one_call() -> Result<()> {
     })?;
     assert_eq!(calls, [1, 1, 2]);
     assert_eq!(queue.download(&counter)?, [100]);
+    Ok(())
+}
+
+fn a_change_of_a_graph_is_one_call() -> Result<()> {
+    let (device, queue, program) = gpu()?;
+    let (mut first, mut second) = (queue.zeros::<u32>(2)?, queue.zeros::<u32>(2)?);
+    let mut recording = device.record_graph()?;
+    let node = recording.launch(&program.kernel("bump")?, Grid::new(1, 1), (&mut first,))?;
+    recording.with_native((), |_| ())?;
+    let mut graph = recording.build()?;
+    let calls = calls_in(
+        ["cuGraphExecKernelNodeSetParams", "cuGraphLaunch", "cuGraph"],
+        || {
+            graph.set_buffer(node, 0, &mut second)?;
+            graph.set_grid(node, Grid::new(2, 1))?;
+            // SAFETY: there is one counter for each item.
+            Ok(unsafe { graph.replay(&queue) }?)
+        },
+    )?;
+    assert_eq!(calls, [2, 1, 3]);
+    assert_eq!(
+        [queue.download(&first)?, queue.download(&second)?],
+        [[0, 0], [1, 1]]
+    );
+    Ok(())
+}
+
+/// The driver refuses to nest a capture that allocates memory.
+fn a_graph_holds_another_library_s_calls_as_separate_runs() -> Result<()> {
+    offload_suite_cuda::a_graph_holds_another_library_s_calls()?;
+    assert_eq!(
+        [count("cuGraphInstantiate"), count("cuGraphLaunch")],
+        [1, 3]
+    );
     Ok(())
 }
 

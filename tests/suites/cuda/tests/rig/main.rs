@@ -1,5 +1,6 @@
 //! The CUDA back end on the stand-in: `cargo xtask rig cuda cargo test -p offload-suite-cuda`.
 
+mod batches;
 mod calls;
 mod contexts;
 mod discovery;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 fn main() -> anyhow::Result<ExitCode> {
     let cases = [
         offload_suite_cuda::cases_for_any_driver(),
+        batches::cases(),
         calls::cases(),
         contexts::cases(),
         discovery::cases(),

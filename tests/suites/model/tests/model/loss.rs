@@ -60,7 +60,10 @@ pub fn lose(selector: &str, settings: Settings) -> Result<()> {
     unsafe { libc::alarm(2 * PATIENCE.as_secs() as u32) };
     let (runtime, mut seeds) = (Runtime::new(), fastrand::Rng::with_seed(settings.seed));
     let (device, cpu) = (runtime.select(selector)?, runtime.select("cpu")?);
-    let (doomed, spared) = (&World::of(&device, &[])?, &World::of(&cpu, &[])?);
+    let (doomed, spared) = (
+        &World::of(&device, &[], true)?,
+        &World::of(&cpu, &[], true)?,
+    );
     let old = device.queue()?.upload(&[1_u8, 2, 3])?;
     let (before_the_fault, cpu_seed) = (seeds.u64(100..400), seeds.fork());
     thread::scope(|scope| {

@@ -1,6 +1,7 @@
 //! Random work on several queues, threads and devices, compared byte for byte with a sequential model.
 //!
 //! Each device in turn gets most of the work, as `cuda:0::model`, and the others the rest.
+//! Launches are batched where the device can, and `cuda:0::model_without_batching` is the same without.
 //! `OFFLOAD_MODEL_SEED`, `OFFLOAD_MODEL_OPERATIONS` and `OFFLOAD_MODEL_THREADS` change the run.
 //! The seed is otherwise a fresh one, which is printed. With one thread, a seed makes the same calls
 //! every time. On a rig, each GPU is also lost in the middle of such work, as `cuda:0::loss`.
@@ -112,8 +113,13 @@ fn watch(world: &World, running: &Mutex<()>, settings: Settings) {
     }
 }
 
-fn model(runtime: &Runtime, device: &Device, settings: Settings) -> Result<(), Failed> {
-    let world = &World::new(runtime, device)?;
+fn model(
+    runtime: &Runtime,
+    device: &Device,
+    settings: Settings,
+    is_batching: bool,
+) -> Result<(), Failed> {
+    let world = &World::new(runtime, device, is_batching)?;
     // The race checker cannot follow the standard library's channels.
     let running = &Mutex::new(());
     let outcome = thread::scope(|scope| {
@@ -125,15 +131,22 @@ fn model(runtime: &Runtime, device: &Device, settings: Settings) -> Result<(), F
 }
 
 fn trials_on(runtime: &Arc<Runtime>, device: Device, settings: Settings) -> Vec<Trial> {
-    let (runtime, subject, victim) = (Arc::clone(runtime), device.clone(), device.clone());
+    let trial = |name: &str, is_batching: bool| {
+        let (runtime, subject) = (Arc::clone(runtime), device.clone());
+        Trial::test(format!("{device}::{name}"), move || {
+            model(&runtime, &subject, settings, is_batching)
+        })
+    };
+    let victim = device.clone();
     let mut trials = vec![
-        Trial::test(format!("{device}::model"), move || {
-            model(&runtime, &subject, settings)
-        }),
+        trial("model", true),
         Trial::ignorable_test(format!("{device}::loss"), move || {
             loss::in_a_child(&victim, settings)
         }),
     ];
+    if device.backend() == Backend::Cuda && device.index() == 0 {
+        trials.push(trial("model_without_batching", false));
+    }
     // The race checker sees only what the CPU device writes.
     if device.backend() == Backend::Host {
         let name = format!("{device}::two_threads_write_one_variable");

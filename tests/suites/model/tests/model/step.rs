@@ -17,6 +17,8 @@ pub enum Sink<'a> {
     Graph(&'a mut GraphBuilder),
     /// A shared stream. Another library adds its launches, and its owner the rest.
     Guest(&'a SharedStream),
+    /// A recorded launch, which a new one replaces.
+    Node(&'a mut Graph, Node),
 }
 
 /// What a step does in the model.
@@ -53,6 +55,7 @@ impl Step {
             Sink::Queue(queue) => queue.copy(written, read)?,
             Sink::Graph(graph) => graph.copy(written, read)?,
             Sink::Guest(stream) => stream.owner.copy(written, read)?,
+            Sink::Node(..) => unreachable!("only a launch can change"),
         }
         Ok(Self::new(
             to,
@@ -106,6 +109,7 @@ impl Step {
                 Sink::Queue(queue) => queue.fill(written, value)?,
                 Sink::Graph(graph) => graph.fill(written, value)?,
                 Sink::Guest(stream) => stream.owner.fill(written, value)?,
+                Sink::Node(..) => unreachable!("only a launch can change"),
             }
         }
         let bytes = pattern.repeat(range.len() / pattern.len());
@@ -132,6 +136,14 @@ impl Step {
             // SAFETY: the kernel stays within `len` words of each.
             Sink::Queue(queue) => unsafe { queue.launch(&kernel, grid, arguments) }.map(|()| None),
             Sink::Graph(graph) => graph.launch(&kernel, grid, arguments).map(Some),
+            Sink::Node(graph, node) => {
+                graph.set_buffer(node, 0, arguments.0)?;
+                graph.set_buffer(node, 1, arguments.1)?;
+                for (index, value) in (2..).zip([times, plus, len]) {
+                    graph.set_argument(node, index, value)?;
+                }
+                graph.set_grid(node, grid).map(|()| Some(node))
+            }
             Sink::Guest(SharedStream { guest, owner }) => {
                 let (written, read, ..) = arguments;
                 let to = RawPointer(Slice::from(&written).device_address());
@@ -148,6 +160,49 @@ impl Step {
             node,
         };
         Ok(Self::new(to, target, effect))
+    }
+
+    /// Launches in quick succession, each of which makes one of two neighbouring words of the other.
+    pub fn burst(rng: &mut Rng, queue: &Queue, site: &Site, cell: &mut Cell) -> Result<Vec<Self>> {
+        let (kernel, both) = (site.affine(rng)?, cell.place(rng, 4, 8));
+        let words = [both.start..both.start + 4, both.start + 4..both.end];
+        let most = if rng.u32(..10) == 0 { 400 } else { 50 };
+        let mut steps = Vec::new();
+        for index in 0..rng.usize(10..most) {
+            let (low, high) = cell
+                .storage
+                .slice_mut(both.clone())?
+                .cast::<u32>()?
+                .split_at(1)?;
+            let (to, from) = if index % 2 == 0 {
+                (low, high)
+            } else {
+                (high, low)
+            };
+            let (times, plus, grid) = (rng.u32(..) | 1, rng.u32(..), Grid::new(rng.u32(1..3), 1));
+            // SAFETY: the kernel touches one word of each.
+            unsafe { queue.launch(&kernel, grid, (to, &from, times, plus, 1_u32)) }?;
+            let (from, node) = ((cell.shadow.clone(), words[1 - index % 2].clone()), None);
+            steps.push(Self::new(
+                cell,
+                words[index % 2].clone(),
+                Effect::Affine {
+                    from,
+                    times,
+                    plus,
+                    node,
+                },
+            ));
+        }
+        Ok(steps)
+    }
+
+    /// Its launch in a graph, if it is one.
+    pub fn node(&self) -> Option<Node> {
+        match self.effect {
+            Effect::Affine { node, .. } => node,
+            _ => None,
+        }
     }
 
     /// Gives a recorded launch another scalar.

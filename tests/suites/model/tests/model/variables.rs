@@ -46,7 +46,7 @@ impl Worker<'_> {
 
 /// Two threads write one variable with nothing of the test's between them, for the race checker to watch.
 pub fn contest(device: &Device) -> Result<()> {
-    let site = Site::new(device, 0)?;
+    let site = Site::new(device, 0, false)?;
     let write_and_read = |value: u8| {
         let (queue, mut handle) = (device.queue()?, site.program.global::<u8>(CONTESTED)?);
         for _ in 0..200 {

@@ -25,12 +25,13 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// Each with its share of all operations.
-    const OPERATIONS: [(u32, Operation<'a>); 25] = [
+    const OPERATIONS: [(u32, Operation<'a>); 26] = [
         (400, Self::copy),
         (50, Self::copy_within),
         (50, Self::copy_published),
         (160, Self::fill),
         (400, Self::launch),
+        (30, Self::burst),
         (160, Self::write),
         (100, Self::read),
         (50, Self::use_on_host),
@@ -164,6 +165,19 @@ impl<'a> Worker<'a> {
         self.launch_into(Sink::Queue(&queue), site)
     }
 
+    fn burst(&mut self) -> Result<()> {
+        let site = self.world.site_of(&self.cells[0].device);
+        let queue = site.queue(&mut self.rng)?;
+        if let Some((cell, _)) =
+            pair_within_reach(&mut self.cells, site).filter(|it| it.0.len() >= 8)
+        {
+            Step::burst(&mut self.rng, &queue, site, cell)?
+                .iter()
+                .for_each(Step::apply);
+        }
+        Ok(())
+    }
+
     /// Launches on two buffers that `site` reaches, if there are two.
     pub fn launch_into(&mut self, sink: Sink<'_>, site: &Site) -> Result<()> {
         if let Some(pair) = pair_within_reach(&mut self.cells, site) {
@@ -229,7 +243,12 @@ impl<'a> Worker<'a> {
             return Ok(());
         };
         if let Some(step) = rng.choice(&mut *steps).filter(|_| rng.bool()) {
-            step.vary(rng, graph)?;
+            match (step.node(), pair_within_reach(&mut self.cells, site)) {
+                (Some(node), Some(pair)) if rng.bool() => {
+                    *step = Step::launch(rng, Sink::Node(graph, node), site, pair)?;
+                }
+                _ => step.vary(rng, graph)?,
+            }
         }
         // SAFETY: its launches are in bounds, and its buffers stay with this thread, which holds no slice.
         unsafe { graph.replay(&*site.queue(rng)?) }?;

@@ -31,23 +31,32 @@ pub struct Site {
     /// The model's bytes of one of the program's variables.
     pub variable: Mutex<[u8; MODELLED_BYTES]>,
     queues: Vec<Mutex<Arc<Queue>>>,
+    is_batching: bool,
     /// One more queue, if the driver has streams that another library can add to.
     pub shared: Option<SharedStream>,
 }
 
+/// The run gives out addresses all the time, so a queue batches only if it is told to.
+fn new_queue(device: &Device, is_batching: bool) -> Result<Arc<Queue>> {
+    let queue = device.queue()?;
+    queue.set_batching(is_batching);
+    Ok(Arc::new(queue))
+}
+
 impl Site {
-    pub fn new(device: &Device, queues: usize) -> Result<Self> {
+    pub fn new(device: &Device, queues: usize, is_batching: bool) -> Result<Self> {
         for kind in KINDS {
             device.set_pool_limit(kind, POOL_LIMIT)?;
         }
-        let queue = |_| Ok(Mutex::new(Arc::new(device.queue()?)));
+        let queue = |_| new_queue(device, is_batching).map(Mutex::new);
         Ok(Self {
             device: device.clone(),
             // SAFETY: the fixture has no constructors.
             program: unsafe { device.load(&offload_conformance::fixture("conformance.offload")) }?,
             queues: (0..queues).map(queue).collect::<Result<_>>()?,
+            is_batching,
             variable: Mutex::default(),
-            shared: SharedStream::of(Arc::new(device.queue()?))?,
+            shared: SharedStream::of(new_queue(device, is_batching)?)?,
         })
     }
 
@@ -55,8 +64,11 @@ impl Site {
     pub fn queue(&self, rng: &mut Rng) -> Result<Arc<Queue>> {
         let common = &self.queues[rng.usize(..self.queues.len())];
         Ok(match (rng.u32(..200), &self.shared) {
-            (0, _) => Arc::new(self.device.queue()?),
-            (1, _) => std::mem::replace(&mut common.lock(), Arc::new(self.device.queue()?)),
+            (0, _) => new_queue(&self.device, self.is_batching)?,
+            (1, _) => std::mem::replace(
+                &mut common.lock(),
+                new_queue(&self.device, self.is_batching)?,
+            ),
             (2..30, Some(stream)) => Arc::clone(&stream.owner),
             _ => Arc::clone(&common.lock()),
         })
@@ -92,19 +104,19 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(runtime: &Runtime, device: &Device) -> Result<Self> {
+    pub fn new(runtime: &Runtime, device: &Device, is_batching: bool) -> Result<Self> {
         let mut guests: Vec<Device> = runtime.devices();
         guests.retain(|guest| guest != device);
         // It shares no events and no pinned memory with the rest, like another vendor's device.
         guests.push(Runtime::new().select("cpu")?);
-        Self::of(device, &guests)
+        Self::of(device, &guests, is_batching)
     }
 
     /// `device` gets most of the work, and the `guests` the rest.
-    pub fn of(device: &Device, guests: &[Device]) -> Result<Self> {
-        let guests = guests.iter().map(|guest| Site::new(guest, 1));
+    pub fn of(device: &Device, guests: &[Device], is_batching: bool) -> Result<Self> {
+        let guests = guests.iter().map(|guest| Site::new(guest, 1, is_batching));
         Ok(Self {
-            sites: std::iter::once(Site::new(device, 4))
+            sites: std::iter::once(Site::new(device, 4, is_batching))
                 .chain(guests)
                 .collect::<Result<_>>()?,
             travellers: Mutex::default(),

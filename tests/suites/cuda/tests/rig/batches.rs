@@ -1,0 +1,273 @@
+//! When launches reach the driver as graphs, and when they do not. The stand-in's launches are slow
+//! here, so that noted ones pile up.
+
+use crate::stand_in::{calls_in, configure, count, falls_to};
+use anyhow::Result;
+use offload::{Buffer, ErrorKind, Grid, Kernel, Queue, Runtime};
+use offload_suite_cuda::{Case, assert_error, bump_often, case, gpu, kernels, slow_launches};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        case!(a_burst_takes_few_calls, slow_launches),
+        case!(a_quiet_queue_does_not_batch, slow_launches),
+        case!(batching_returns_when_exposed_memory_is_gone, slow_launches),
+        case!(integers_that_look_like_addresses_are_batched, slow_launches),
+        case!(the_variable_forbids_batching, |process, folder| {
+            slow_launches(process.env("OFFLOAD_BATCH", " Off "), folder)
+        }),
+        case!(one_core_does_not_batch, slow_launches),
+        case!(a_profile_shows_each_launch, |process, folder| {
+            slow_launches(
+                process.env("OFFLOAD_PROFILE", folder.join("trace.json")),
+                folder,
+            )
+        }),
+        case!(
+            a_refused_shape_is_the_launch_s_own_error,
+            |process, folder| {
+                configure(process, &[("ITEMS_WITH_RESOURCES", "2")])?;
+                slow_launches(process, folder)
+            }
+        ),
+        case!(
+            launches_that_a_graph_refuses_run_one_by_one,
+            |process, folder| {
+                configure(process, &[("REFUSES", "cuGraphExecKernelNodeSetParams")])?;
+                slow_launches(process, folder)
+            }
+        ),
+        case!(few_launches_are_noted_at_once, slow_launches),
+        case!(senders_are_few_and_sleep, slow_launches),
+        case!(batching_leaves_nothing_behind, slow_launches),
+    ]
+}
+
+const BURST: u32 = 500;
+
+/// A queue that counts its launches in a buffer.
+struct Counter {
+    queue: Queue,
+    bump: Kernel,
+    word: Buffer<u32>,
+    expected: u32,
+}
+
+impl Counter {
+    fn new() -> Result<Self> {
+        let (_, queue, program) = gpu()?;
+        Self::on(queue, program.kernel("bump")?)
+    }
+
+    fn on(queue: Queue, bump: Kernel) -> Result<Self> {
+        let (word, expected) = (queue.zeros(4)?, 0);
+        Ok(Self {
+            queue,
+            bump,
+            word,
+            expected,
+        })
+    }
+
+    fn add(&mut self, launches: u32) -> Result<()> {
+        self.expected += launches;
+        bump_often(&self.queue, &self.bump, &mut self.word, launches)
+    }
+
+    fn check(&self) -> Result<()> {
+        assert_eq!(self.queue.download(&self.word)?[0], self.expected);
+        Ok(())
+    }
+
+    /// Whether some launch of a burst returned before the driver had it.
+    fn batches(&mut self) -> Result<bool> {
+        let [direct] = calls_in(["cuLaunchKernel"], || self.add(BURST))?;
+        self.check().map(|()| direct < BURST.into())
+    }
+}
+
+/// The state of each sender, as the kernel's letter for it.
+fn senders() -> Result<Vec<char>> {
+    let mut states = Vec::new();
+    for task in fs::read_dir("/proc/self/task")? {
+        let stat = fs::read_to_string(task?.path().join("stat")).unwrap_or_default();
+        states.extend(
+            stat.split_once("(offload-send) ")
+                .and_then(|(_, rest)| rest.chars().next()),
+        );
+    }
+    Ok(states)
+}
+
+fn eventually(holds: impl Fn() -> Result<bool>) -> Result<bool> {
+    let start = Instant::now();
+    while !holds()? && start.elapsed() < Duration::from_secs(20) {
+        thread::sleep(Duration::from_millis(1));
+    }
+    holds()
+}
+
+fn a_burst_takes_few_calls() -> Result<()> {
+    let mut counter = Counter::new()?;
+    let mut rounds = || (0..10).try_for_each(|_| counter.add(BURST).and_then(|()| counter.check()));
+    rounds()?;
+    let [direct, graphs] = calls_in(["cuLaunchKernel", "cuGraphLaunch"], rounds)?;
+    assert!(
+        direct + graphs < BURST.into(),
+        "{direct} launches and {graphs} graphs"
+    );
+    assert!(count("cuGraphInstantiate") <= 6);
+    // A node that stays the same is written once.
+    assert!(count("cuGraphExecKernelNodeSetParams") < 256);
+    Ok(())
+}
+
+fn a_quiet_queue_does_not_batch() -> Result<()> {
+    let mut counter = Counter::new()?;
+    assert!(counter.batches()?);
+    for round in 0..40 {
+        assert_eq!(calls_in(["cuLaunchKernel"], || counter.add(1))?, [1]);
+        match round < 20 {
+            true => counter.check()?,
+            false => thread::sleep(Duration::from_micros(100)),
+        }
+    }
+    counter.check()
+}
+
+fn batching_returns_when_exposed_memory_is_gone() -> Result<()> {
+    let mut counter = Counter::new()?;
+    let exposed = counter.queue.zeros::<u8>(1)?;
+    exposed.device_address();
+    assert!(!counter.batches()?);
+    drop(exposed);
+    assert!(counter.batches()?);
+    let program = kernels(&counter.queue.device())?;
+    program.global::<u32>("counter")?.device_address();
+    assert!(!counter.batches()?);
+    counter.queue.set_batching(true);
+    assert!(counter.batches()?);
+    counter.queue.native()?;
+    assert!(!counter.batches()?);
+    Ok(())
+}
+
+fn integers_that_look_like_addresses_are_batched() -> Result<()> {
+    let (_, queue, program) = gpu()?;
+    let (by_value, mut out) = (program.kernel("by_value")?, queue.zeros::<u64>(7)?);
+    let record: [u32; 8] = [1, 0, 640, 480, 3, 3, 0, 0];
+    // SAFETY: the kernel writes seven words.
+    let launch = |_| unsafe { queue.launch(&by_value, Grid::new(1, 1), (record, &mut out)) };
+    let [direct] = calls_in(["cuLaunchKernel"], || Ok((0..BURST).try_for_each(launch)?))?;
+    assert!(direct < BURST.into());
+    assert_eq!(
+        queue.download(&out)?[4..],
+        [480 << 32 | 640, 3 << 32 | 3, 0]
+    );
+    Ok(())
+}
+
+fn check_that_nothing_is_batched() -> Result<()> {
+    let mut counter = Counter::new()?;
+    counter.queue.set_batching(true);
+    assert!(!counter.batches()?);
+    assert_eq!(senders()?, []);
+    Ok(())
+}
+
+fn the_variable_forbids_batching() -> Result<()> {
+    check_that_nothing_is_batched()
+}
+
+fn one_core_does_not_batch() -> Result<()> {
+    // SAFETY: the set is plain data, and holds the core that this thread is on.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
+        assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
+    }
+    check_that_nothing_is_batched()
+}
+
+fn a_profile_shows_each_launch() -> Result<()> {
+    check_that_nothing_is_batched()?;
+    let profile = fs::read_to_string(std::env::var("OFFLOAD_PROFILE")?)?;
+    assert_eq!(profile.matches("\"bump\"").count(), BURST as usize);
+    Ok(())
+}
+
+fn a_refused_shape_is_the_launch_s_own_error() -> Result<()> {
+    let mut counter = Counter::new()?;
+    for _ in 0..2 {
+        counter.add(BURST)?;
+        let Counter {
+            queue, bump, word, ..
+        } = &mut counter;
+        // SAFETY: there is a word for each item.
+        let error = unsafe { queue.launch(bump, Grid::new(1, 3), (word,)) }.unwrap_err();
+        assert_error(
+            &error,
+            ErrorKind::Driver,
+            &["launching `bump`", "OUT_OF_RESOURCES"],
+        );
+    }
+    counter.check()?;
+    assert!(counter.batches()?);
+    Ok(())
+}
+
+fn launches_that_a_graph_refuses_run_one_by_one() -> Result<()> {
+    let mut counter = Counter::new()?;
+    for _ in 0..3 {
+        assert!(counter.batches()?);
+    }
+    assert!(count("cuGraphExecKernelNodeSetParams") > 0);
+    assert_eq!(
+        [count("cuGraphLaunch"), count("cuLaunchKernel")],
+        [0, counter.expected.into()]
+    );
+    Ok(())
+}
+
+fn few_launches_are_noted_at_once() -> Result<()> {
+    let mut counter = Counter::new()?;
+    counter.add(20_000)?;
+    let most_sent = count("cuLaunchKernel") + 128 * count("cuGraphLaunch");
+    assert!(
+        most_sent + 2 * 1024 >= 20_000,
+        "at most {most_sent} were sent"
+    );
+    counter.check()
+}
+
+fn senders_are_few_and_sleep() -> Result<()> {
+    let (device, _, program) = gpu()?;
+    let work = || -> Result<()> {
+        let mut counter = Counter::on(device.queue()?, program.kernel("bump")?)?;
+        counter.add(BURST)?;
+        counter.check()
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..24).map(|_| scope.spawn(work)).collect();
+        (threads.into_iter()).try_for_each(|thread| thread.join().expect("it does not panic"))
+    })?;
+    assert!((1..=4).contains(&senders()?.len()), "{:?}", senders()?);
+    assert!(eventually(|| Ok(senders()?
+        .iter()
+        .all(|state| *state == 'S')))?);
+    Ok(())
+}
+
+fn batching_leaves_nothing_behind() -> Result<()> {
+    let device = Runtime::new().select("cuda")?;
+    let mut counter = Counter::on(device.queue()?, kernels(&device)?.kernel("bump")?)?;
+    while count("cuGraphLaunch") == 0 {
+        assert!(counter.batches()?);
+    }
+    counter.add(BURST)?;
+    drop((counter, device));
+    assert!(falls_to("live", 0) && eventually(|| Ok(senders()?.is_empty()))?);
+    assert_eq!(count("abandoned"), 0);
+    Ok(())
+}
