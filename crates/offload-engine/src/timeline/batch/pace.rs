@@ -6,27 +6,47 @@
 use crate::sync::now;
 use std::time::{Duration, Instant};
 
-/// After a pause of this length, a launch's own cost is too small a share to be worth a second core.
-const PAUSE: Duration = Duration::from_micros(20);
+/// A gap is a pause if it is this many times what a launch costs in the driver. That cost is then too
+/// small a share to be worth a second core.
+const PAUSE_IN_LAUNCHES: u32 = 5;
+/// A gap of this length is a pause whatever the driver costs, since a sender would not stay for it.
+const CERTAIN_PAUSE: Duration = Duration::from_micros(250);
 /// A burst is long once this many launches have followed its first.
 const LONG_BURST: u32 = 8;
 /// Programs repeat themselves, so after a long burst this many are expected to be long too.
 const TRUSTED_BURSTS: u32 = 8;
 
-#[derive(Default)]
 pub(crate) struct Pace {
     /// The latest launch's number, and when its call was done with it.
     latest: Option<(u64, Instant)>,
     /// The launches that have followed the first of this burst.
     followers: u32,
     trusted_bursts: u32,
+    /// The shortest gap that is a pause, going by the driver's quickest launch so far.
+    pause: Duration,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self {
+            latest: None,
+            followers: 0,
+            trusted_bursts: 0,
+            pause: CERTAIN_PAUSE,
+        }
+    }
 }
 
 impl Pace {
     /// Notes that the driver has just taken the launch `number`.
     #[inline]
     pub(crate) fn note_direct_launch(&mut self, number: u64) {
-        self.latest = Some((number, now()));
+        let end = now();
+        if let Some((latest, start)) = self.latest.replace((number, end))
+            && latest == number
+        {
+            self.pause = self.pause.min((end - start) * PAUSE_IN_LAUNCHES);
+        }
     }
 
     #[inline]
@@ -41,8 +61,8 @@ impl Pace {
     /// No time counts as a pause while the queue `has_unsent` launches.
     #[inline]
     pub(super) fn is_in_long_burst(&mut self, number: u64, has_unsent: bool) -> bool {
-        let time = now();
-        let is_next = |(latest, at): (u64, Instant)| latest + 1 == number && time < at + PAUSE;
+        let (time, pause) = (now(), self.pause);
+        let is_next = |(latest, at): (u64, Instant)| latest + 1 == number && time <= at + pause;
         if !self.latest.replace((number, time)).is_some_and(is_next) && !has_unsent {
             self.end_burst();
             return false;

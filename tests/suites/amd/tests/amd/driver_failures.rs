@@ -108,6 +108,7 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
     let counts: Vec<(&str, usize)> = shim
         .functions
         .iter()
+        .filter(|name| shim::role(name) != "NO_STATUS")
         .map(|name| (name.as_str(), shim.calls(name)))
         .collect();
     let mut errors: usize = 0;

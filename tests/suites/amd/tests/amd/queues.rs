@@ -125,7 +125,8 @@ pub fn launches_from_four_threads_wrap_the_rings(driver: AmdgpuDriver) -> Result
             let (result, allocations, growth) = thread.join().unwrap()?;
             assert_eq!(result, folded(first..first + WARM_UP + LAUNCHES));
             // The bound on how far a caller runs ahead allocates its few markers when it is first reached.
-            assert!(allocations < 10, "{allocations} allocations");
+            // So do the queue's first batch, and the start of a sender.
+            assert!(allocations < 25, "{allocations} allocations");
             // Keeping even 32 bytes for each launch would take more.
             assert!(growth < 3 << 20, "the process grew by {growth} bytes");
             Ok(())

@@ -130,7 +130,7 @@ fn a_quiet_queue_does_not_batch() -> Result<()> {
         assert_eq!(calls_in(["cuLaunchKernel"], || counter.add(1))?, [1]);
         match round < 20 {
             true => counter.check()?,
-            false => thread::sleep(Duration::from_micros(100)),
+            false => thread::sleep(Duration::from_millis(1)),
         }
     }
     counter.check()
