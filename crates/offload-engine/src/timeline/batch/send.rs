@@ -81,6 +81,7 @@ impl Timeline {
         if list.is_empty() {
             return;
         }
+        let _span = tracing::trace_span!("batch", launches = list.len()).entered();
         let before = self.issued.load(Ordering::Acquire);
         let sent = Cell::new(0);
         let next_number = || before + 1 + sent.get() as u64;
