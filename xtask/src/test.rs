@@ -30,13 +30,17 @@ pub const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
 const CUDA: (&str, &str) = (REQUIRE, "cuda");
 const AMD: (&str, &str) = (REQUIRE, "amdgpu");
 const INTEL: (&str, &str) = (REQUIRE, "level-zero");
+/// An unoptimised caller is slower than the stand-in driver, and so would rarely batch.
+const SLOW_LAUNCHES: (&str, &str) = ("CUDA_RIG_LAUNCH_MICROSECONDS", "30");
 /// The shared runtime lives until the process ends, so only programs with their own are checked for leaks.
 const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA],
-        programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/cuda:rig"] },
+        programs: &[OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/cuda:rig"] },
+    Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA, SLOW_LAUNCHES],
+        programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Kind::Hsa, beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
     Stage { name: "hip", rig: Kind::Hip, beside: None, variables: &[AMD],
