@@ -1,5 +1,6 @@
 //! The engine's own threads. They start on demand, and use no processor time while idle.
 
+mod cores;
 mod exit;
 mod senders;
 mod thread_pool;

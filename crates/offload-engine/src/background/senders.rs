@@ -4,6 +4,7 @@
 //! kernels run. A queue that finds no free sender does not batch. An idle sender sleeps and does not
 //! end, since starting a thread would cost a short burst of launches all that it gains.
 
+use super::cores::Cores;
 use super::exit::CountedThread;
 use super::log_panic;
 use crate::process::Context;
@@ -32,6 +33,8 @@ pub(crate) struct Senders {
     /// There are jobs, or the threads are dismissed.
     is_called: AtomicBool,
     called: Condvar,
+    /// A new thread inherits the cores of its maker, which may be bound to one. A sender takes these instead.
+    cores: Cores,
 }
 
 #[derive(Default)]
@@ -46,12 +49,15 @@ struct State {
 
 impl Senders {
     pub(super) fn new() -> Arc<Self> {
+        let cores = Cores::of_this_thread();
+        let usable = available_cores().min(cores.count());
         Arc::new(Self {
             state: BriefLock::default(),
             // Each sender and the thread that it serves need a core, so one core allows none.
-            free: AtomicUsize::new(MOST_SENDERS.min(available_cores() / 2)),
+            free: AtomicUsize::new(MOST_SENDERS.min(usable / 2)),
             is_called: AtomicBool::new(false),
             called: Condvar::new(),
+            cores,
         })
     }
 
@@ -108,6 +114,7 @@ impl Senders {
     }
 
     fn work(&self, first: Job) {
+        self.cores.give_to_this_thread();
         let mut job = Some(first);
         while let Some((queue, counted)) = job {
             log_panic("a back end", || queue.keep_sending());

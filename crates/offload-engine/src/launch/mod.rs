@@ -10,6 +10,7 @@ use crate::device::Started;
 use crate::program::{Grid, Kernel};
 use crate::queue::Queue;
 use crate::timeline::{Candidate, Operation};
+use addresses::may_name_foreign_memory;
 use plugin_core::{Result, error};
 
 /// Checks `arguments` for `kernel` on `device`, and returns their block, which it builds in `block` if need be.
@@ -53,12 +54,19 @@ impl Queue {
             return self.timeline.driver().check();
         };
         let batching = self.batching();
-        let is_foreign = || arguments.may_name_foreign_memory(self.timeline.driver().backend());
-        let shapes = kernel.accepted_shapes().filter(|_| batching != Some(false));
-        let candidate = shapes.map(|shapes| Candidate {
-            shapes,
-            names_foreign_memory: batching.is_none().then_some(&is_foreign),
+        // A caller who lays out the block passes all memory by its address.
+        let may_batch = batching.unwrap_or_else(|| {
+            !matches!(arguments, Arguments::Block(_)) && !self.timeline.has_exposed_memory()
         });
+        let is_foreign =
+            || may_name_foreign_memory(arguments.list(), self.timeline.driver().backend());
+        let candidate = kernel
+            .accepted_shapes()
+            .filter(|_| may_batch)
+            .map(|shapes| Candidate {
+                shapes,
+                names_foreign_memory: batching.is_none().then_some(&is_foreign),
+            });
         let operation = Operation::Launch(&launch, kernel.name(), candidate);
         let accesses = arguments.list().iter().filter_map(Argument::access);
         // SAFETY: the launch is checked, the kernel kept and the memory stamped. The rest is the caller's promise.

@@ -4,7 +4,7 @@
 //! launch leaves such memory alone. A runtime therefore batches nothing while it has any, except on
 //! queues for which the application has asked.
 
-use super::{ActiveList, DeviceQueues, Epoch};
+use super::{ActiveList, DeviceQueues, Epoch, Timeline};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -33,9 +33,10 @@ impl Drop for Exposure {
     }
 }
 
-impl ActiveList {
+impl Timeline {
+    /// Whether its runtime has any.
     #[inline]
-    pub(super) fn has_exposed_memory(&self) -> bool {
-        self.exposures.load(Ordering::SeqCst) > 0
+    pub(crate) fn has_exposed_memory(&self) -> bool {
+        self.device.active.exposures.load(Ordering::SeqCst) > 0
     }
 }

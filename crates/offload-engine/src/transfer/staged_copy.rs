@@ -24,6 +24,10 @@ const UPLOADS_AHEAD: usize = 3;
 const HELPER_PATIENCE: Duration = Duration::from_micros(500);
 /// Slots have this size times a power of two, so that copies of many sizes share them.
 const SMALLEST_SLOT: usize = 64 << 10;
+/// Pinning a slot takes about as long as moving a dozen chunks. So a long copy that finds few slots
+/// makes only these many, which keep the threads and the device busy, and one more for so many chunks.
+const FIRST_NEW_SLOTS: usize = 3;
+const CHUNKS_PER_NEW_SLOT: usize = 128;
 /// An upload of up to this size never waits for a slot.
 const SMALL_UPLOAD_BYTES: usize = 1 << 20;
 
@@ -47,6 +51,8 @@ struct StagedCopy<'a> {
     last_number: u64,
     /// Whether it may wait for the queue to be done with a slot, instead of taking more memory.
     may_wait: bool,
+    /// How many more slots it makes, if it is long and can do without.
+    new_slots: usize,
 }
 
 impl Queue {
@@ -70,6 +76,7 @@ impl Queue {
             opened: 0,
             finished: 0,
             last_number: 0,
+            new_slots: FIRST_NEW_SLOTS + pieces.chunks() / CHUNKS_PER_NEW_SLOT,
             may_wait: direction == Direction::Download || region.bytes > SMALL_UPLOAD_BYTES,
         };
         let helpers = (region.bytes / BYTES_PER_HELPER).min(MOST_HELPERS);
@@ -173,10 +180,16 @@ impl StagedCopy<'_> {
             // A short copy behind a callback takes more memory at once, and a long one only if that is stuck.
             let own = own.filter(|(_, point)| self.may_wait && (is_long || !point.is_held()));
             // More slots than a full ring would not make a long copy faster.
-            let has_ring = own
-                .as_ref()
-                .is_some_and(|(count, _)| is_long && count + self.slots.len() >= RING);
-            if !has_ring && let Some(new) = device.staging.grow_within_limit(size)? {
+            let has_enough = is_long
+                && match &own {
+                    Some((count, _)) => self.new_slots == 0 || count + self.slots.len() >= RING,
+                    None if self.new_slots == 0 && self.may_wait && !self.slots.is_empty() => {
+                        return Ok(None);
+                    }
+                    None => false,
+                };
+            if !has_enough && let Some(new) = device.staging.grow_within_limit(size)? {
+                self.new_slots = self.new_slots.saturating_sub(1);
                 return Ok(Some(Memory::of_staging(device, new)));
             }
             match own {

@@ -88,13 +88,10 @@ impl Timeline {
         candidate: Candidate<'_>,
     ) -> bool {
         let (batch, senders) = (&self.batch, &self.driver().background.senders);
-        let is_exposed =
-            || candidate.names_foreign_memory.is_some() && self.device.active.has_exposed_memory();
         let may_note = submission.pace.is_in_long_burst(number, self.has_unsent())
             && (batch.has_sender.load(Ordering::Relaxed) || senders.has_free())
             && candidate.shapes.contains(launch)
             && launch.arguments.len() <= MOST_ARGUMENT_BYTES
-            && !is_exposed()
             && !candidate.names_foreign_memory.is_some_and(|ask| ask());
         if !may_note {
             return false;
@@ -107,8 +104,8 @@ impl Timeline {
             noted = batch.noted.lock();
         }
         // A thread that gives out an address takes this lock afterwards. So either it finds this
-        // launch and sends it, or this second look finds the address.
-        if is_exposed() {
+        // launch and sends it, or the address is found here.
+        if candidate.names_foreign_memory.is_some() && self.has_exposed_memory() {
             return false;
         }
         noted.push(&command);

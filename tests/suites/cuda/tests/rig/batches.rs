@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Case> {
             slow_launches(process.env("OFFLOAD_BATCH", " Off "), folder)
         }),
         case!(one_core_does_not_batch, slow_launches),
+        case!(a_sender_is_not_bound_to_its_caller_s_core, slow_launches),
         case!(a_profile_shows_each_launch, |process, folder| {
             slow_launches(
                 process.env("OFFLOAD_PROFILE", folder.join("trace.json")),
@@ -180,14 +181,40 @@ fn the_variable_forbids_batching() -> Result<()> {
     check_that_nothing_is_batched()
 }
 
-fn one_core_does_not_batch() -> Result<()> {
+fn bind_this_thread_to_one_core() {
     // SAFETY: the set is plain data, and holds the core that this thread is on.
     unsafe {
         let mut cores: libc::cpu_set_t = std::mem::zeroed();
         libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
         assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
     }
+}
+
+fn one_core_does_not_batch() -> Result<()> {
+    bind_this_thread_to_one_core();
     check_that_nothing_is_batched()
+}
+
+fn a_sender_is_not_bound_to_its_caller_s_core() -> Result<()> {
+    let bound_threads = || -> Result<usize> {
+        let mut count = 0;
+        for task in fs::read_dir("/proc/self/task")? {
+            let status = fs::read_to_string(task?.path().join("status")).unwrap_or_default();
+            let cores = status
+                .lines()
+                .find(|line| line.starts_with("Cpus_allowed_list"));
+            let is_bound = cores.is_some_and(|cores| !cores.contains(['-', ',']));
+            count += usize::from(is_bound && status.contains("offload-send"));
+        }
+        Ok(count)
+    };
+    let mut counter = Counter::new()?;
+    bind_this_thread_to_one_core();
+    assert!(counter.batches()?);
+    assert!(eventually(|| Ok(
+        senders()?.len() == 1 && bound_threads()? == 0
+    ))?);
+    Ok(())
 }
 
 fn a_profile_shows_each_launch() -> Result<()> {
