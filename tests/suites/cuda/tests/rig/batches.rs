@@ -46,6 +46,7 @@ pub fn cases() -> Vec<Case> {
 }
 
 const BURST: u32 = 500;
+const LONGEST_GRAPH: u64 = 16;
 
 /// A queue that counts its launches in a buffer.
 struct Counter {
@@ -115,12 +116,12 @@ fn a_burst_takes_few_calls() -> Result<()> {
     rounds()?;
     let [direct, graphs] = calls_in(["cuLaunchKernel", "cuGraphLaunch"], rounds)?;
     assert!(
-        direct + graphs < BURST.into(),
+        direct + graphs < (2 * BURST).into(),
         "{direct} launches and {graphs} graphs"
     );
-    assert!(count("cuGraphInstantiate") <= 6);
-    // A node that stays the same is written once.
-    assert!(count("cuGraphExecKernelNodeSetParams") < 256);
+    // Launches that are alike need one graph of each length, whose nodes are written once.
+    assert!(count("cuGraphInstantiate") <= LONGEST_GRAPH);
+    assert!(count("cuGraphExecKernelNodeSetParams") <= (1..=LONGEST_GRAPH).sum());
     Ok(())
 }
 
@@ -260,7 +261,7 @@ fn launches_that_a_graph_refuses_run_one_by_one() -> Result<()> {
 fn few_launches_are_noted_at_once() -> Result<()> {
     let mut counter = Counter::new()?;
     counter.add(20_000)?;
-    let most_sent = count("cuLaunchKernel") + 128 * count("cuGraphLaunch");
+    let most_sent = count("cuLaunchKernel") + LONGEST_GRAPH * count("cuGraphLaunch");
     assert!(
         most_sent + 2 * 1024 >= 20_000,
         "at most {most_sent} were sent"

@@ -1,35 +1,27 @@
 //! Sending a run of launches as graphs, which takes about a third of the time of plain launches.
 //!
 //! A *chain* is a graph of kernel nodes in a row. Building one is slow, but rewriting its nodes is
-//! quick, and leaves the runs alone that the driver already has. So each stream keeps chains of a few
-//! lengths. Streams share none, because the driver orders all runs of one graph.
+//! quick, and leaves the runs alone that the driver already has. So each stream keeps chains of each
+//! length. Streams share none, because the driver orders all runs of one graph.
+
+mod choice;
 
 use crate::device::CudaDevice;
 use crate::graphs::Graph;
+use choice::{ChainSet, Forms, LONGEST};
 use offload_support::sync::Mutex;
 use plugin_core::backend::{Command, Launch, QueueHandle, Refused};
 use plugin_core::{ErrorKind, Result};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Fewer launches than the last of these are quicker one by one.
-const LENGTHS: [usize; 6] = [128, 64, 32, 16, 8, 4];
-/// A chain is built when it is wanted for this many times. By then it would have paid for itself.
-const WANTS_TO_BUILD: u32 = 4;
-
 /// The chains of one device, by stream.
 #[derive(Default)]
 pub struct Chains(Mutex<HashMap<QueueHandle, Arc<Mutex<StreamChains>>>>);
 
-/// One place for each of [`LENGTHS`].
+/// The sets for the lengths from 1 to [`LONGEST`].
 #[derive(Default)]
-struct StreamChains([Place; LENGTHS.len()]);
-
-#[derive(Default)]
-struct Place {
-    wants: u32,
-    chain: Option<Chain>,
-}
+struct StreamChains([ChainSet<Chain>; LONGEST]);
 
 struct Chain {
     graph: Graph,
@@ -57,37 +49,38 @@ impl Node {
     }
 }
 
-impl Place {
-    /// Adds `run`, which has this place's length, as one graph. It returns `false` if there is no
-    /// chain yet. Unless it returns `true`, it has added nothing.
+impl StreamChains {
+    /// Adds `run`, which has 1 to [`LONGEST`] commands, as one graph. It returns `false` if there is no
+    /// chain for it yet. Unless it returns `true`, it has added nothing.
     ///
     /// # Safety
-    /// As for `Queues::submit`, and the place belongs to `queue`.
+    /// As for `Queues::submit`, and the chains belong to `queue`.
     unsafe fn add(
         &mut self,
         device: &CudaDevice,
         queue: QueueHandle,
         run: &[Command<'_>],
     ) -> Result<bool> {
+        let launches = run.iter().map_while(|command| match command {
+            Command::Launch(launch) => Some(launch),
+            _ => None,
+        });
+        if launches.clone().count() < run.len() {
+            return Ok(false);
+        }
+        let mut forms = Forms::default();
+        launches.clone().for_each(|launch| forms.push(launch));
         let driver = device.enter()?;
-        if self.chain.is_none() {
-            self.wants += 1;
-            if self.wants < WANTS_TO_BUILD {
-                return Ok(false);
-            }
-            self.wants = 0;
+        let build = || -> Result<Option<Chain>> {
             // SAFETY: the caller's promise, and a chain is destroyed before any kernel is unloaded.
             let graph = unsafe { Graph::build(device, run) }?;
             let nodes = run.iter().map(|_| Node::default()).collect();
-            self.chain = graph.map(|graph| Chain { graph, nodes });
-        }
-        let Some(Chain { graph, nodes }) = &mut self.chain else {
+            Ok(graph.map(|graph| Chain { graph, nodes }))
+        };
+        let Some(Chain { graph, nodes }) = self.0[run.len() - 1].choose(&forms, build)? else {
             return Ok(false);
         };
-        for (index, (node, command)) in nodes.iter_mut().zip(run).enumerate() {
-            let Command::Launch(launch) = command else {
-                return Ok(false);
-            };
+        for (index, (node, launch)) in nodes.iter_mut().zip(launches).enumerate() {
             if !node.holds(launch) {
                 node.launch = None;
                 // SAFETY: the context is current, and the caller vouches for the launch.
@@ -98,11 +91,10 @@ impl Place {
         // SAFETY: as above, for every node.
         unsafe { graph.run(&driver, queue) }.map(|()| true)
     }
-}
 
-impl StreamChains {
     fn destroy(&mut self, device: &CudaDevice) {
-        for chain in std::mem::take(self).0.into_iter().filter_map(|it| it.chain) {
+        let Self(sets) = std::mem::take(self);
+        for chain in sets.into_iter().flat_map(ChainSet::into_chains) {
             // This fails only on a lost GPU, which the caller's next call reports.
             _ = chain.graph.destroy(device);
         }
@@ -119,23 +111,21 @@ impl CudaDevice {
     ) -> Result<(), Refused> {
         let chains = Arc::clone(self.chains.0.lock().entry(queue).or_default());
         let mut chains = chains.lock();
-        let mut added = 0;
-        for (place, length) in chains.0.iter_mut().zip(LENGTHS) {
-            while let Some(part) = run.get(added..added + length) {
-                // SAFETY: the caller's promise.
-                match unsafe { place.add(self, queue, part) } {
-                    Ok(true) => added += length,
-                    Err(error) if error.kind() == ErrorKind::DeviceLost => {
-                        return Err(Refused::new(added, error));
-                    }
-                    // A graph can refuse what a plain launch takes, such as a kernel that launches others.
-                    Ok(false) | Err(_) => break,
-                }
-            }
-        }
-        for (index, command) in run.iter().enumerate().skip(added) {
+        for (first, part) in (0..).step_by(LONGEST).zip(run.chunks(LONGEST)) {
             // SAFETY: the caller's promise.
-            unsafe { command.add_to(self, queue) }.map_err(|error| Refused::new(index, error))?;
+            match unsafe { chains.add(self, queue, part) } {
+                Ok(true) => continue,
+                Err(error) if error.kind() == ErrorKind::DeviceLost => {
+                    return Err(Refused::new(first, error));
+                }
+                // A graph can refuse what a plain launch takes, such as a kernel that launches others.
+                Ok(false) | Err(_) => {}
+            }
+            for (index, command) in (first..).zip(part) {
+                // SAFETY: the caller's promise.
+                let added = unsafe { command.add_to(self, queue) };
+                added.map_err(|error| Refused::new(index, error))?;
+            }
         }
         Ok(())
     }
