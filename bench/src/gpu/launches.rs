@@ -113,10 +113,12 @@ pub fn mixed<S: Side>(side: &S, kernels: &[S::Kernel; 2]) {
         .map(|_| (zeroed_counter(side, &lane.queue), 0))
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
-    // It adds `launches` on the first `buffers` words, and waits for them.
-    let mut burst = |launches: usize, buffers: usize| {
-        for _ in 0..launches {
-            let (step, choice) = (random.u32(..), random.u32(..));
+    // It adds `launches` on the first `buffers` words, and waits for them. Their kernels and grids
+    // are random, unless they repeat with a `period`.
+    let mut burst = |launches: usize, buffers: usize, period: Option<usize>| {
+        for index in 0..launches {
+            let step = random.u32(..);
+            let choice = period.map_or_else(|| random.u32(..), |period| (index % period) as u32);
             let (word, expected) = &mut words[(choice >> 8) as usize % buffers];
             let is_fold = choice & 1 == 1;
             *expected = expected
@@ -132,18 +134,19 @@ pub fn mixed<S: Side>(side: &S, kernels: &[S::Kernel; 2]) {
         }
         lane.finish();
     };
-    for (row, launches, buffers) in [
-        ("launch_mixed", 20_000, 1),
-        ("launch_mixed_wait_each_100", 100, 1),
-        ("launch_mixed_wait_each_10", 10, 1),
-        ("the_same_100_on_16_buffers", 100, 16),
+    for (row, launches, buffers, period) in [
+        ("launch_loop_of_7", 20_000, 1, Some(7)),
+        ("launch_mixed", 20_000, 1, None),
+        ("launch_mixed_wait_each_100", 100, 1, None),
+        ("launch_mixed_wait_each_10", 10, 1, None),
+        ("the_same_100_on_16_buffers", 100, 16, None),
     ] {
-        let time = microseconds(20_000 / launches, |_| burst(launches, buffers));
+        let time = microseconds(20_000 / launches, |_| burst(launches, buffers, period));
         report(row, time / launches as f64);
     }
     let after_a_sleep = |_| {
         std::thread::sleep(Duration::from_millis(2));
-        once(1, |_| burst(10, 1)) / 10.0
+        once(1, |_| burst(10, 1, None)) / 10.0
     };
     report(
         "the_same_10_after_a_sleep",

@@ -1,7 +1,7 @@
 //! Copies between any two regions, by the shortest way that there is.
 
 use super::host_copy::copy_bytes;
-use super::pieces::Direction;
+use super::plan::Direction;
 use crate::memory::{Region, Route};
 use crate::queue::Queue;
 use crate::timeline::{Mode, Operation};

@@ -35,13 +35,25 @@ const LINE: usize = 64;
 /// As for [`stream_bytes`], and `to` is aligned to a cache line.
 #[cfg(target_arch = "x86_64")]
 unsafe fn stream_lines(to: usize, from: usize, bytes: usize) -> usize {
-    use std::arch::x86_64::{__m256i, _mm_sfence, _mm256_loadu_si256, _mm256_stream_si256};
+    use std::arch::x86_64::{
+        __m256i, _MM_HINT_T1, _mm_prefetch, _mm_sfence, _mm256_loadu_si256, _mm256_stream_si256,
+    };
+
+    /// The processor's own prefetching stops at each page's end, so the loop asks this far ahead.
+    const PREFETCH_BYTES: usize = 2048;
 
     #[target_feature(enable = "avx")]
     unsafe fn with_avx(to: *mut __m256i, from: *const __m256i, bytes: usize) {
-        for index in 0..bytes / size_of::<__m256i>() {
-            // SAFETY: the vector lies in both ranges, and is aligned in the destination.
-            unsafe { _mm256_stream_si256(to.add(index), _mm256_loadu_si256(from.add(index))) };
+        for offset in (0..bytes).step_by(LINE) {
+            // A prefetch never faults, so it may lie past the source's end.
+            _mm_prefetch::<_MM_HINT_T1>(from.wrapping_byte_add(offset + PREFETCH_BYTES).cast());
+            for offset in [offset, offset + size_of::<__m256i>()] {
+                // SAFETY: the vector lies in both ranges, and is aligned in the destination.
+                unsafe {
+                    let vector = _mm256_loadu_si256(from.byte_add(offset));
+                    _mm256_stream_si256(to.byte_add(offset), vector);
+                }
+            }
         }
         _mm_sfence();
     }

@@ -3,33 +3,13 @@
 //! longer than copying a whole chunk.
 
 use super::host_copy::{copy_bytes, stream_bytes};
+use super::plan::{Direction, PIECE, Plan, RING};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-
-/// Chunks that may be under way at once.
-pub(super) const RING: usize = 8;
-/// The most that one slot holds.
-const LARGEST_CHUNK: usize = 4 << 20;
-/// What one thread moves at a time.
-const PIECE: usize = 64 << 10;
-/// Below this, the driver call for a further chunk costs more than its overlap saves.
-const SMALLEST_CHUNK: usize = 256 << 10;
-/// The driver itself reads a smaller upload from its slot. A larger one is read by the device, so
-/// it is written past the processor's cache.
-const STREAM_UPLOADS_FROM: usize = 32 << 10;
-/// A download of this size would not stay in a core's cache anyway.
-const STREAM_DOWNLOADS_FROM: usize = 8 << 20;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Direction {
-    Upload,
-    Download,
-}
 
 pub(super) struct Pieces {
     pub(super) direction: Direction,
     host: usize,
     bytes: usize,
-    /// What one slot and one device copy hold. It is a whole number of pieces, or the whole copy.
     pub(super) chunk_bytes: usize,
     copy: unsafe fn(usize, usize, usize),
     ring: [Chunk; RING],
@@ -48,23 +28,14 @@ struct Chunk {
 
 impl Pieces {
     /// # Safety
-    /// The `bytes` at `host` are valid for this direction while the result lives.
-    pub(super) unsafe fn new(direction: Direction, host: usize, bytes: usize) -> Self {
-        let chunks = (bytes / SMALLEST_CHUNK).clamp(1, RING);
-        let stream_from = match direction {
-            Direction::Upload => STREAM_UPLOADS_FROM,
-            Direction::Download => STREAM_DOWNLOADS_FROM,
-        };
+    /// The `bytes` at `host` are valid for this direction while the result lives, and `plan` is for them.
+    pub(super) unsafe fn new(direction: Direction, host: usize, bytes: usize, plan: &Plan) -> Self {
         Self {
             direction,
             host,
             bytes,
-            chunk_bytes: bytes
-                .div_ceil(chunks)
-                .next_multiple_of(PIECE)
-                .min(LARGEST_CHUNK)
-                .min(bytes),
-            copy: if bytes >= stream_from {
+            chunk_bytes: plan.chunk_bytes,
+            copy: if plan.bypasses_cache {
                 stream_bytes
             } else {
                 copy_bytes

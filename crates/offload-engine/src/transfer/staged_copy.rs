@@ -4,30 +4,22 @@
 //! where a driver would use one thread. Only the caller talks to the driver, because the driver's
 //! locks would put the other threads to sleep.
 
-use super::pieces::{Direction, Pieces, RING};
+use super::pieces::Pieces;
+use super::plan::{Direction, Plan, RING};
 use crate::memory::{Memory, Region, Route};
 use crate::queue::Queue;
 use crate::timeline::PATIENCE;
 use plugin_core::backend::MemoryKind;
+use plugin_core::support::available_cores;
 use plugin_core::{Result, error};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-/// Fewer threads do not fill a PCIe 5 link, and more only contend for memory.
-const MOST_HELPERS: usize = 7;
-/// A thread takes about as long to wake as the caller does to move this much.
-const BYTES_PER_HELPER: usize = 1 << 20;
-/// Upload chunks that are open at once, so that threads go on while the caller submits one.
-const UPLOADS_AHEAD: usize = 3;
 /// When the device holds the copy up for longer than this, the helpers go back to sleep.
 const HELPER_PATIENCE: Duration = Duration::from_micros(500);
 /// Slots have this size times a power of two, so that copies of many sizes share them.
 const SMALLEST_SLOT: usize = 64 << 10;
-/// Pinning a slot takes about as long as moving a dozen chunks. So a long copy that finds few slots
-/// makes only these many, which keep the threads and the device busy, and one more for so many chunks.
-const FIRST_NEW_SLOTS: usize = 3;
-const CHUNKS_PER_NEW_SLOT: usize = 128;
 /// An upload of up to this size never waits for a slot.
 const SMALL_UPLOAD_BYTES: usize = 1 << 20;
 
@@ -51,6 +43,8 @@ struct StagedCopy<'a> {
     last_number: u64,
     /// Whether it may wait for the queue to be done with a slot, instead of taking more memory.
     may_wait: bool,
+    /// The most that `slots` may hold.
+    open_slots: usize,
     /// How many more slots it makes, if it is long and can do without.
     new_slots: usize,
 }
@@ -66,8 +60,10 @@ impl Queue {
         region: Region<'_>,
         host: usize,
     ) -> Result<()> {
+        let slot_bytes = self.device.staging.stats().cached_bytes;
+        let plan = Plan::new(direction, region.bytes, available_cores(), slot_bytes);
         // SAFETY: the caller's promise.
-        let pieces = &unsafe { Pieces::new(direction, host, region.bytes) };
+        let pieces = &unsafe { Pieces::new(direction, host, region.bytes, &plan) };
         let mut copy = StagedCopy {
             queue: self,
             region,
@@ -76,11 +72,11 @@ impl Queue {
             opened: 0,
             finished: 0,
             last_number: 0,
-            new_slots: FIRST_NEW_SLOTS + pieces.chunks() / CHUNKS_PER_NEW_SLOT,
+            open_slots: plan.open_slots,
+            new_slots: plan.new_slots,
             may_wait: direction == Direction::Download || region.bytes > SMALL_UPLOAD_BYTES,
         };
-        let helpers = (region.bytes / BYTES_PER_HELPER).min(MOST_HELPERS);
-        let patience = if helpers == 0 {
+        let patience = if plan.helpers == 0 {
             Duration::ZERO
         } else {
             HELPER_PATIENCE
@@ -91,7 +87,7 @@ impl Queue {
             self.device
                 .shared
                 .copiers
-                .run_beside(helpers, &|| pieces.help(), || {
+                .run_beside(plan.helpers, &|| pieces.help(), || {
                     let worked = copy.work(patience);
                     pieces.is_paused.store(true, Ordering::Relaxed);
                     worked
@@ -129,8 +125,7 @@ impl StagedCopy<'_> {
     /// Opens the chunks that are ready. With `may_block`, it waits for one if none is open.
     fn open_chunks(&mut self, may_block: bool) -> Result<()> {
         let is_upload = self.pieces.direction == Direction::Upload;
-        let most = if is_upload { UPLOADS_AHEAD } else { RING };
-        while self.slots.len() < most.min(self.pieces.chunks() - self.finished)
+        while self.slots.len() < self.open_slots.min(self.pieces.chunks() - self.finished)
             && let Some(memory) = self.take_slot(may_block && self.slots.is_empty())?
         {
             self.slots.push(Slot {

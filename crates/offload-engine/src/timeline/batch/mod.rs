@@ -125,7 +125,9 @@ impl Timeline {
     /// Leaves an empty list of the full size to note into. The submission lock is held.
     #[cold]
     fn make_room_to_note(self: &Arc<Self>, submission: &mut Submission) {
-        self.send_noted();
+        if !self.wait_for_sender_to_take_noted() {
+            self.send_noted();
+        }
         if !std::mem::replace(&mut submission.has_batched, true) {
             let list = || CommandList::with_capacity(MOST_LAUNCHES, MOST_ARGUMENT_BYTES);
             let mut sending = self.batch.sending.lock();

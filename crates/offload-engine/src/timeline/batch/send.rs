@@ -20,6 +20,10 @@ const GATHERING_LOOKS: usize = 3;
 const WORTHWHILE_RUN: u64 = 16;
 /// A thread that waits for another to send polls for this long, since waking would take longer.
 const SPIN: Duration = Duration::from_micros(200);
+/// A caller that has filled its list polls for this long, in which a full list of short kernels is sent.
+const SPIN_FOR_ROOM: Duration = Duration::from_millis(3);
+/// A sender that is running takes the next list this soon after it has sent one.
+const BETWEEN_LISTS: Duration = Duration::from_micros(10);
 /// A polling thread offers its core to others after this long.
 const YIELD_AFTER: Duration = Duration::from_micros(50);
 
@@ -51,6 +55,18 @@ impl Timeline {
         if !Backoff::new(YIELD_AFTER, SPIN).poll_awake(is_sent) {
             self.send(&mut self.batch.sending.lock());
         }
+    }
+
+    /// If a list is being sent, waits for the sender to take the next one too, and says whether it has.
+    /// The caller can then note further launches while that one is sent.
+    pub(super) fn wait_for_sender_to_take_noted(&self) -> bool {
+        let issued = self.issued.load(Ordering::Acquire);
+        let is_taken = || self.batch.noted.lock().is_empty();
+        let has_moved = || self.issued.load(Ordering::Acquire) != issued || is_taken();
+        let is_being_sent = self.batch.sending.try_lock().is_none();
+        is_being_sent
+            && Backoff::new(YIELD_AFTER, SPIN_FOR_ROOM).poll_awake(has_moved)
+            && Backoff::new(BETWEEN_LISTS, BETWEEN_LISTS).poll_awake(is_taken)
     }
 
     /// Like [`send_noted`](Self::send_noted), but returns `false` instead of waiting for another thread.
