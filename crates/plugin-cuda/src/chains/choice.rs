@@ -75,7 +75,9 @@ impl<Chain> ChainSet<Chain> {
     ) -> Result<Option<&mut Chain>, E> {
         let places = 0..self.entries.len();
         let differences = |place: usize| (forms.differences(&self.entries[place].forms), place);
-        let nearest = places.clone().map(differences).min();
+        // Of two chains that are as near, the one that was used later is the better one to keep.
+        let rank = |&(count, place): &(usize, usize)| (count, self.entries[place].last_run);
+        let nearest = places.clone().map(differences).min_by_key(rank);
         self.cost_of_misses += nearest.map_or(PLAIN_LAUNCH_COST * forms.length, |(count, _)| count);
         let mut chosen = nearest.map(|(_, place)| place);
         if self.cost_of_misses >= BUILD_COST * forms.length {
