@@ -12,6 +12,7 @@ pub fn cases() -> Vec<Case> {
     vec![
         case!(a_burst_takes_few_calls, slow_launches),
         case!(a_quiet_queue_does_not_batch, slow_launches),
+        case!(short_bursts_after_idling_are_not_batched, slow_launches),
         case!(batching_returns_when_exposed_memory_is_gone, slow_launches),
         case!(integers_that_look_like_addresses_are_batched, slow_launches),
         case!(the_variable_forbids_batching, |process, folder| {
@@ -135,6 +136,21 @@ fn a_quiet_queue_does_not_batch() -> Result<()> {
             false => thread::sleep(Duration::from_millis(1)),
         }
     }
+    counter.check()
+}
+
+fn short_bursts_after_idling_are_not_batched() -> Result<()> {
+    let mut counter = Counter::new()?;
+    assert!(counter.batches()?);
+    let mut is_direct = |_: &u32| {
+        thread::sleep(Duration::from_millis(2));
+        let direct = calls_in(["cuLaunchKernel"], || counter.add(10)).expect("it launches");
+        counter.queue.synchronize().expect("it waits");
+        direct == [10]
+    };
+    // The first is expected to be as long as the burst before it, and a thread can be interrupted.
+    let direct_bursts = (0..40).filter(&mut is_direct).count();
+    assert!(direct_bursts >= 20, "{direct_bursts}");
     counter.check()
 }
 
