@@ -1,11 +1,11 @@
 //! When launches reach the driver as graphs, and when they do not. The stand-in's launches are slow
 //! here, so that noted ones pile up.
 
-use crate::stand_in::{calls_in, configure, count, falls_to};
+use crate::stand_in::{calls_in, configure, count, eventually, falls_to};
 use anyhow::Result;
 use offload::{Buffer, ErrorKind, Grid, Kernel, Queue, Runtime};
 use offload_suite_cuda::{Case, assert_error, bump_often, case, gpu, kernels, slow_launches};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, thread};
 
 pub fn cases() -> Vec<Case> {
@@ -90,25 +90,21 @@ impl Counter {
     }
 }
 
-/// The state of each sender, as the kernel's letter for it.
-fn senders() -> Result<Vec<char>> {
-    let mut states = Vec::new();
-    for task in fs::read_dir("/proc/self/task")? {
-        let stat = fs::read_to_string(task?.path().join("stat")).unwrap_or_default();
-        states.extend(
-            stat.split_once("(offload-send) ")
-                .and_then(|(_, rest)| rest.chars().next()),
-        );
-    }
-    Ok(states)
+/// What each sender's status in `/proc` gives for `field`.
+fn of_senders(field: &str) -> Vec<String> {
+    let of_task = |task: fs::DirEntry| {
+        let status = fs::read_to_string(task.path().join("status")).ok()?;
+        let mut lines = status.strip_prefix("Name:\toffload-send\n")?.lines();
+        let value = lines.find_map(|line| line.strip_prefix(field)?.strip_prefix(":\t"));
+        Some(value.expect("the status has the field").to_owned())
+    };
+    let tasks = fs::read_dir("/proc/self/task").expect("/proc is mounted");
+    tasks.flatten().filter_map(of_task).collect()
 }
 
-fn eventually(holds: impl Fn() -> Result<bool>) -> Result<bool> {
-    let start = Instant::now();
-    while !holds()? && start.elapsed() < Duration::from_secs(20) {
-        thread::sleep(Duration::from_millis(1));
-    }
-    holds()
+/// The state of each sender.
+fn senders() -> Vec<String> {
+    of_senders("State")
 }
 
 fn a_burst_takes_few_calls() -> Result<()> {
@@ -190,7 +186,7 @@ fn check_that_nothing_is_batched() -> Result<()> {
     let mut counter = Counter::new()?;
     counter.queue.set_batching(true);
     assert!(!counter.batches()?);
-    assert_eq!(senders()?, []);
+    assert_eq!(senders().len(), 0);
     Ok(())
 }
 
@@ -213,24 +209,12 @@ fn one_core_does_not_batch() -> Result<()> {
 }
 
 fn a_sender_is_not_bound_to_its_caller_s_core() -> Result<()> {
-    let bound_threads = || -> Result<usize> {
-        let mut count = 0;
-        for task in fs::read_dir("/proc/self/task")? {
-            let status = fs::read_to_string(task?.path().join("status")).unwrap_or_default();
-            let cores = status
-                .lines()
-                .find(|line| line.starts_with("Cpus_allowed_list"));
-            let is_bound = cores.is_some_and(|cores| !cores.contains(['-', ',']));
-            count += usize::from(is_bound && status.contains("offload-send"));
-        }
-        Ok(count)
-    };
     let mut counter = Counter::new()?;
     bind_this_thread_to_one_core();
     assert!(counter.batches()?);
-    assert!(eventually(|| Ok(
-        senders()?.len() == 1 && bound_threads()? == 0
-    ))?);
+    assert!(eventually(|| {
+        matches!(&of_senders("Cpus_allowed_list")[..], [cores] if cores.contains(['-', ',']))
+    }));
     Ok(())
 }
 
@@ -296,10 +280,10 @@ fn senders_are_few_and_sleep() -> Result<()> {
         let threads: Vec<_> = (0..24).map(|_| scope.spawn(work)).collect();
         (threads.into_iter()).try_for_each(|thread| thread.join().expect("it does not panic"))
     })?;
-    assert!((1..=4).contains(&senders()?.len()), "{:?}", senders()?);
-    assert!(eventually(|| Ok(senders()?
+    assert!((1..=4).contains(&senders().len()), "{:?}", senders());
+    assert!(eventually(|| senders()
         .iter()
-        .all(|state| *state == 'S')))?);
+        .all(|it| it.starts_with('S'))));
     Ok(())
 }
 
@@ -311,7 +295,7 @@ fn batching_leaves_nothing_behind() -> Result<()> {
     }
     counter.add(BURST)?;
     drop((counter, device));
-    assert!(falls_to("live", 0) && eventually(|| Ok(senders()?.is_empty()))?);
+    assert!(falls_to("live", 0) && eventually(|| senders().is_empty()));
     assert_eq!(count("abandoned"), 0);
     Ok(())
 }

@@ -41,11 +41,16 @@ pub fn fail(nth: u64, status: u32) {
 
 /// Whether a count falls to `most`, once clean-up on other threads has had its time.
 pub fn falls_to(what: &str, most: u64) -> bool {
+    eventually(|| count(what) <= most)
+}
+
+/// Whether `holds` comes true within 20 seconds.
+pub fn eventually(holds: impl Fn() -> bool) -> bool {
     let start = Instant::now();
-    while count(what) > most && start.elapsed() < Duration::from_secs(20) {
+    while !holds() && start.elapsed() < Duration::from_secs(20) {
         std::thread::sleep(Duration::from_micros(200));
     }
-    count(what) <= most
+    holds()
 }
 
 pub fn configure(process: &mut Command, settings: &[(&str, &str)]) -> Result<()> {
