@@ -1,6 +1,8 @@
 //! The one description of a launch, a copy or a fill, which queues and graphs both take.
 
-use super::{CaptureHandle, CopyKind, KernelHandle, QueueHandle, Queues};
+use super::{
+    BoxCopy, BoxFill, CaptureHandle, CopyKind, KernelHandle, PrefetchTo, QueueHandle, Queues,
+};
 use crate::{Error, Result};
 
 /// One checked launch. No extent is 0, and all are within the device's and the kernel's limits.
@@ -18,6 +20,12 @@ pub struct Launch<'a> {
     /// Exactly `KernelInfo::param_bytes` bytes, at any alignment, laid out as its `params` say.
     /// The places of `SharedPointer` parameters are left for the back end to fill.
     pub arguments: &'a [u8],
+    /// All groups must run at the same time, and the device holds that many. It is set only with
+    /// [`Limits::has_cooperative_launch`](super::Limits::has_cooperative_launch).
+    pub is_cooperative: bool,
+    /// The groups of a cluster along x, y and z, which divide `groups`. It is set only with
+    /// [`Limits::has_clusters`](super::Limits::has_clusters).
+    pub cluster_size: Option<[u32; 3]>,
 }
 
 impl<'a> Launch<'a> {
@@ -35,7 +43,15 @@ impl<'a> Launch<'a> {
             group_size,
             shared_bytes: 0,
             arguments,
+            is_cooperative: false,
+            cluster_size: None,
         }
+    }
+
+    /// Whether its groups are independent: it is not cooperative, and names no cluster size.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        !self.is_cooperative & self.cluster_size.is_none()
     }
 
     /// The same launch with another argument block.
@@ -64,6 +80,13 @@ pub enum Command<'a> {
     },
     /// What this device's [`Graphs::capture`](super::Graphs::capture) returned.
     Captured(CaptureHandle),
+    CopyBox(BoxCopy),
+    FillBox(BoxFill<'a>),
+    Prefetch {
+        address: usize,
+        bytes: usize,
+        to: PrefetchTo,
+    },
 }
 
 impl<'a> Command<'a> {
@@ -72,8 +95,8 @@ impl<'a> Command<'a> {
     pub fn data(&self) -> &'a [u8] {
         match *self {
             Self::Launch(launch) => launch.arguments,
-            Self::Copy { .. } | Self::Captured(_) => &[],
-            Self::Fill { pattern, .. } => pattern,
+            Self::Fill { pattern, .. } | Self::FillBox(BoxFill { pattern, .. }) => pattern,
+            Self::Copy { .. } | Self::CopyBox(_) | Self::Captured(_) | Self::Prefetch { .. } => &[],
         }
     }
 
@@ -99,6 +122,9 @@ impl<'a> Command<'a> {
                 pattern: data,
             },
             Self::Captured(capture) => Command::Captured(capture),
+            Self::CopyBox(copy) => Command::CopyBox(copy),
+            Self::FillBox(fill) => Command::FillBox(BoxFill::new(fill.to, fill.size, data)),
+            Self::Prefetch { address, bytes, to } => Command::Prefetch { address, bytes, to },
         }
     }
 
@@ -124,6 +150,9 @@ impl<'a> Command<'a> {
                     pattern,
                 } => device.fill(queue, address, bytes, pattern),
                 Self::Captured(capture) => device.run_capture(queue, capture),
+                Self::CopyBox(ref copy) => device.copy_box(queue, copy),
+                Self::FillBox(ref fill) => device.fill_box(queue, fill),
+                Self::Prefetch { address, bytes, to } => device.prefetch(queue, address, bytes, to),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! What is known of a device before it starts.
 
+use super::PciAddress;
 use offload_image::Target;
 use std::fmt;
 use std::time::Duration;
@@ -65,6 +66,11 @@ pub struct DeviceInfo {
     pub has_fp64: bool,
     /// Limits on a launch.
     pub limits: Limits,
+    /// Its place on the PCI bus, if it has one and the driver tells.
+    pub pci_address: Option<PciAddress>,
+    /// The NUMA node whose cores and memory are nearest to it, if the system tells. A plugin may
+    /// leave it to the engine, which looks up `pci_address`.
+    pub numa_node: Option<u32>,
 }
 
 impl DeviceInfo {
@@ -82,6 +88,8 @@ impl DeviceInfo {
             warp_size: 1,
             has_fp64: true,
             limits: Limits::default(),
+            pci_address: None,
+            numa_node: None,
         }
     }
 }
@@ -102,6 +110,10 @@ pub struct Limits {
     pub shared_bytes: u32,
     /// Work-items that one compute unit holds at once.
     pub items_per_unit: u32,
+    /// Whether a launch can be cooperative, so that all of its groups run at the same time.
+    pub has_cooperative_launch: bool,
+    /// Whether a launch can put its groups into clusters.
+    pub has_clusters: bool,
 }
 
 impl Default for Limits {
@@ -113,6 +125,8 @@ impl Default for Limits {
             grid_items: [u64::MAX; 3],
             shared_bytes: 0,
             items_per_unit: 1024,
+            has_cooperative_launch: false,
+            has_clusters: false,
         }
     }
 }
@@ -164,6 +178,8 @@ pub struct Abilities {
     /// A run of launches costs less than its launches do one by one. The engine then collects
     /// launches that come close together, for [`submit_accepted`](super::Queues::submit_accepted).
     pub batches_launches: bool,
+    /// It takes [`prefetch`](super::Queues::prefetch). Otherwise the engine leaves such hints out.
+    pub prefetches: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
 }
@@ -181,6 +197,7 @@ impl Default for Abilities {
             managed_is_pinned: false,
             releases_wait_for_device: false,
             batches_launches: false,
+            prefetches: false,
             spin: Duration::from_micros(100),
         }
     }

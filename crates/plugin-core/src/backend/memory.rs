@@ -3,6 +3,8 @@ use crate::Result;
 /// Every allocation starts at a multiple of this many bytes.
 pub const ALIGNMENT: usize = 256;
 
+const SHARE_MEMORY: &str = "share memory with another process; send the data through the host";
+
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,6 +52,16 @@ pub enum CopyKind {
     FromPeer(usize),
 }
 
+/// Where a prefetch moves managed memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PrefetchTo {
+    /// The queue's device.
+    Device,
+    /// The host.
+    Host,
+}
+
 /// Allocation.
 ///
 /// # Safety
@@ -60,6 +72,7 @@ pub enum CopyKind {
 /// - The device's [`Abilities`](super::Abilities) are true, since they decide which addresses the
 ///   engine uses. With `is_host`, the host uses device memory. With one `domain`, devices of the
 ///   same type use each other's pinned memory, and name each other by `peer_index`.
+/// - Memory that processes share is device memory in all of these ways, until it is freed or closed.
 pub unsafe trait Memory {
     /// Allocates `bytes`, which is not 0.
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize>;
@@ -91,6 +104,38 @@ pub unsafe trait Memory {
     /// The range is a registered one, by its host address, that no unfinished work uses.
     unsafe fn unregister(&self, _address: usize, _bytes: usize) -> Result<()> {
         Ok(())
+    }
+
+    /// Allocates `bytes` of device memory, which is not 0, that other processes can open. It returns
+    /// the address, and the handle of at most 256 bytes that their [`open_ipc`](Self::open_ipc) takes.
+    fn allocate_ipc(&self, _bytes: usize) -> Result<(usize, Vec<u8>)> {
+        super::unsupported(SHARE_MEMORY)
+    }
+
+    /// Undoes [`allocate_ipc`](Self::allocate_ipc).
+    ///
+    /// # Safety
+    /// The range is one that it returned, and no unfinished work uses it.
+    unsafe fn free_ipc(&self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise. A back end with other memory for this overrides the method.
+        unsafe { self.free(MemoryKind::Device, address, bytes) }
+    }
+
+    /// Maps another process's memory, and returns its address here. A user may have damaged
+    /// `handle` and `bytes`, so it fails unless there are at least `bytes`, which is not 0.
+    ///
+    /// # Safety
+    /// The other process keeps the memory until it is closed here.
+    unsafe fn open_ipc(&self, _handle: &[u8], _bytes: usize) -> Result<usize> {
+        super::unsupported(SHARE_MEMORY)
+    }
+
+    /// Undoes [`open_ipc`](Self::open_ipc).
+    ///
+    /// # Safety
+    /// The range is one that it mapped, and no unfinished work uses it.
+    unsafe fn close_ipc(&self, _address: usize, _bytes: usize) -> Result<()> {
+        super::unsupported(SHARE_MEMORY)
     }
 
     /// Whether the driver is sure that it has no memory at `address`, of any kind.

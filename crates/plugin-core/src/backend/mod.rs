@@ -18,23 +18,29 @@
 //!   returns `None` by default.
 //! - A new field of [`Launch`] or [`Allocation`], or a new kind of [`Command`], asks for something
 //!   that an older plugin would ignore. The engine therefore uses it only on a device whose
-//!   [`Abilities`] have opted in, or which has itself made the handle that the command names.
+//!   [`Abilities`] or [`Limits`] have opted in, which has said that it can run that command, or which
+//!   has itself made the handle that the command names.
 
+mod boxes;
 mod command;
 mod faults;
 mod info;
 mod memory;
+mod pci;
 mod plugin;
 mod programs;
 mod queues;
 
+pub use boxes::{BoxCopy, BoxFill, Pitched};
 pub use command::{Command, Launch, Refused};
 pub use faults::{FaultSink, Position};
 pub use info::{Abilities, Backend, Detail, DeviceInfo, Limits};
-pub use memory::{ALIGNMENT, Allocation, CopyKind, Memory, MemoryKind};
+pub use memory::{ALIGNMENT, Allocation, CopyKind, Memory, MemoryKind, PrefetchTo};
+pub use pci::PciAddress;
 pub use plugin::{Device, Plugin, Unavailable, UnavailableCause};
 pub use programs::{
-    GlobalHandler, GlobalLocation, HostFunction, KernelRecord, Kernels, LoadImage, WorkGroup,
+    GlobalHandler, GlobalLocation, HostFunction, KernelRecord, Kernels, LoadImage, Setting,
+    WorkGroup,
 };
 pub use queues::{Callback, Events, Graphs, Queues};
 

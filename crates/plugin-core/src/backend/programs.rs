@@ -1,4 +1,4 @@
-use super::{KernelHandle, ProgramHandle, unsupported};
+use super::{KernelHandle, Launch, ProgramHandle, unsupported};
 use crate::Result;
 use offload_image::{Format, KernelInfo, Metadata};
 use std::sync::Arc;
@@ -44,6 +44,8 @@ pub struct KernelRecord {
     /// The driver may refuse a number of groups that is within the limits, as when groups come in
     /// clusters. The engine then batches none of its launches, so that each reports its own error.
     pub may_refuse_grids: bool,
+    /// The groups of a cluster along x, y and z, if the kernel was compiled for one size.
+    pub required_cluster_size: Option<[u32; 3]>,
 }
 
 impl KernelRecord {
@@ -54,6 +56,7 @@ impl KernelRecord {
             max_group_items,
             static_shared_bytes,
             may_refuse_grids: false,
+            required_cluster_size: None,
         }
     }
 }
@@ -91,6 +94,16 @@ impl<'a> WorkGroup<'a> {
         let start = self.id[0] as usize * self.size[0] as usize;
         start.min(len)..(start + self.size[0] as usize).min(len)
     }
+}
+
+/// An amount of memory that a device sets aside for its kernels, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// The stack of each work-item.
+    StackBytes,
+    /// The heap from which device code's `malloc` and `new` take.
+    HeapBytes,
 }
 
 /// Programs and their kernels.
@@ -145,6 +158,27 @@ pub unsafe trait Kernels {
         _shared_bytes: u32,
     ) -> Result<Option<u32>> {
         Ok(None)
+    }
+
+    /// How many groups of `launch` the whole device holds at once, which is 0 if it has no room for
+    /// one cluster. With `None` it is the compute units times [`groups_per_unit`](Self::groups_per_unit).
+    /// The launch is not yet checked against this answer, and may lack its arguments.
+    ///
+    /// # Safety
+    /// The launch's kernel is live.
+    unsafe fn groups_at_once(&self, _launch: &Launch<'_>) -> Result<Option<u32>> {
+        Ok(None)
+    }
+
+    /// The current value of `setting`.
+    fn setting(&self, _setting: Setting) -> Result<usize> {
+        unsupported("tell it")
+    }
+
+    /// Makes `setting` at least `bytes`, which is not 0, for every later launch, also of kernels that
+    /// are already loaded. It may wait for the device's work. If it fails, the value stays.
+    fn set_setting(&self, _setting: Setting, _bytes: usize) -> Result<()> {
+        unsupported("change it")
     }
 }
 

@@ -1,6 +1,6 @@
 use super::{
-    CaptureHandle, Command, CopyKind, EventHandle, FaultSink, GraphHandle, Launch, QueueHandle,
-    Refused, unsupported,
+    BoxCopy, BoxFill, CaptureHandle, Command, CopyKind, EventHandle, FaultSink, GraphHandle,
+    Launch, PrefetchTo, QueueHandle, Refused, unsupported,
 };
 use crate::Result;
 use std::any::TypeId;
@@ -90,6 +90,48 @@ pub unsafe trait Queues {
         _pattern: &[u8],
     ) -> Result<()> {
         unsupported("fill memory")
+    }
+
+    /// Whether [`copy_box`](Self::copy_box) takes `copy`. If not, the engine asks about each of its
+    /// planes, and copies what is refused again row by row.
+    fn can_copy_box(&self, _copy: &BoxCopy) -> bool {
+        false
+    }
+
+    /// Adds a copy of a box.
+    ///
+    /// # Safety
+    /// The shared contract, and [`can_copy_box`](Self::can_copy_box) agreed.
+    unsafe fn copy_box(&self, _queue: QueueHandle, _copy: &BoxCopy) -> Result<()> {
+        unsupported("copy a box")
+    }
+
+    /// Whether [`fill_box`](Self::fill_box) takes `fill`. If not, the engine fills one row and
+    /// spreads it with copies of boxes.
+    fn can_fill_box(&self, _fill: &BoxFill<'_>) -> bool {
+        false
+    }
+
+    /// Adds a fill of a box.
+    ///
+    /// # Safety
+    /// The shared contract, and [`can_fill_box`](Self::can_fill_box) agreed.
+    unsafe fn fill_box(&self, _queue: QueueHandle, _fill: &BoxFill<'_>) -> Result<()> {
+        unsupported("fill a box")
+    }
+
+    /// Adds a hint to move `bytes`, which is not 0, of this device's managed memory. It changes no contents.
+    ///
+    /// # Safety
+    /// The shared contract, and the device has [`Abilities::prefetches`](super::Abilities::prefetches).
+    unsafe fn prefetch(
+        &self,
+        _queue: QueueHandle,
+        _address: usize,
+        _bytes: usize,
+        _to: PrefetchTo,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// Adds the work that [`Graphs::capture`] recorded.
@@ -241,7 +283,8 @@ pub unsafe trait Graphs {
     /// memory. If that is unsupported, the engine builds the graph again.
     ///
     /// # Safety
-    /// `graph` is live and in no other call, and `launch` is of that command's kernel.
+    /// `graph` is live and in no other call, and `launch` has that command's kernel, `is_cooperative`
+    /// and `cluster_size`.
     unsafe fn update_grid(
         &self,
         _graph: GraphHandle,
