@@ -24,6 +24,8 @@ pub fn run(out: &mut Stdout) -> Result<()> {
         ("UNITS", Right),
         ("MEMORY", Right),
         ("DRIVER", Left),
+        ("PCI", Left),
+        ("NUMA", Right),
     ]);
     for device in &devices {
         let info = device.info();
@@ -34,6 +36,10 @@ pub fn run(out: &mut Stdout) -> Result<()> {
             &info.compute_units.to_string(),
             &text::size(info.memory_bytes),
             &info.driver_version,
+            &info
+                .pci_address
+                .map_or_else(String::new, |it| it.to_string()),
+            &info.numa_node.map_or_else(String::new, |it| it.to_string()),
         ]);
     }
     present.write(out, "")?;
@@ -73,6 +79,8 @@ fn device_json(device: &Device) -> Value {
         "vendor": info.vendor,
         "uid": info.uid,
         "driver_version": info.driver_version,
+        "pci_address": info.pci_address.map(|address| address.to_string()),
+        "numa_node": info.numa_node,
         "memory_bytes": info.memory_bytes,
         "compute_units": info.compute_units,
         "warp_size": info.warp_size,

@@ -61,6 +61,11 @@ impl Runtime {
     /// | `cuda`, `amdgpu`, `level-zero`, `host` | that back end's first; also `nvidia`, `amd`, `intel`, `cpu` |
     /// | `cuda:1` | that back end's second |
     /// | `gpu`, `gpu:1` | the first or second that is not the CPU |
+    /// | `rank` | one GPU for each process that a launcher starts on this machine, or else the CPU |
+    /// | `cuda:rank`, `gpu:rank` | the same among that back end's GPUs or every vendor's, and never the CPU |
+    ///
+    /// `rank` deals out the GPUs of the first back end that has any, in turn, by the local rank that
+    /// Open MPI, MPICH, Slurm or torchrun sets. Without a launcher it is the first device.
     pub fn select(&self, selector: &str) -> Result<Device> {
         self.0.select(selector).cloned().map(Device)
     }

@@ -1,6 +1,8 @@
 //! The plugins of a process, and their devices.
 
 mod built_in;
+mod numa;
+mod rank;
 mod selector;
 
 pub use built_in::built_in_plugins;
@@ -60,7 +62,7 @@ impl ListedPlugin {
                 process::FORKED,
             ));
         }
-        let infos = self.plugin.discover()?;
+        let mut infos = self.plugin.discover()?;
         if infos.is_empty() {
             return Err(Unavailable::new(
                 backend,
@@ -70,6 +72,9 @@ impl ListedPlugin {
         }
         if is_gpu {
             GPU_PROCESS.store(ours, Ordering::Relaxed);
+        }
+        for info in infos.iter_mut().filter(|info| info.numa_node.is_none()) {
+            info.numa_node = info.pci_address.and_then(numa::node_of);
         }
         let count = infos.len();
         let device = |(index, info)| Device::new(&self.plugin, index, count, info, shared);

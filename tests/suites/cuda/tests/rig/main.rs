@@ -8,6 +8,7 @@ mod exhaustion;
 mod failures;
 mod many_kernels;
 mod plugin;
+mod rank;
 mod stand_in;
 
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ fn main() -> anyhow::Result<ExitCode> {
         failures::cases(),
         many_kernels::cases(),
         plugin::cases(),
+        rank::cases(),
     ];
     offload_suite_cuda::run(cases.concat(), || match std::env::var_os("CUDA_RIG") {
         Some(_) => Ok(None),
