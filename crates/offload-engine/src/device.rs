@@ -6,9 +6,9 @@ use crate::pool::{Pool, PoolStats};
 use crate::process::{self, Context, PerProcess, Process};
 use crate::sync::{BriefLock, Rank, SetupLock};
 use crate::timeline::{ActiveList, DeviceQueues, Effort, Points, Timeline};
-use plugin_core::Result;
-use plugin_core::backend::{Backend, Detail, DeviceInfo, MemoryKind, Plugin};
+use plugin_core::backend::{Backend, Detail, DeviceInfo, MemoryKind, Plugin, Setting};
 use plugin_core::support::{Workers, available_cores};
+use plugin_core::{Result, error};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
@@ -266,6 +266,32 @@ impl Device {
             .map_or(Ok(()), |state| state.queues.synchronize())
     }
 
+    /// The current value of `setting`.
+    pub fn setting(&self, setting: Setting) -> Result<usize> {
+        let (what, label) = (describe(setting), self.label());
+        let value = self
+            .start()?
+            .queues
+            .call(|backend| backend.setting(setting));
+        value.map_err(|error| error.context(format_args!("asking for {what} on {label}")))
+    }
+
+    /// Makes `setting` at least `bytes` for later launches. It may wait for the device's work.
+    pub fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
+        let (queues, total) = (&self.start()?.queues, self.info().memory_bytes);
+        let changed = match (1..=total).contains(&(bytes as u64)) {
+            true => queues.call_with_memory(|backend| backend.set_setting(setting, bytes)),
+            false => Err(error!(
+                InvalidArgument,
+                "it must be 1 to {total}, the device's memory"
+            )),
+        };
+        let (what, label) = (describe(setting), self.label());
+        changed.map_err(|error| {
+            error.context(format_args!("setting {what} to {bytes} bytes on {label}"))
+        })
+    }
+
     /// What the pool of `kind` holds.
     pub fn pool_stats(&self, kind: MemoryKind) -> Result<PoolStats> {
         Ok(self.start()?.pool(kind).stats())
@@ -296,6 +322,13 @@ impl Device {
         state.queues.run_releases();
         let empty = |pool: &Arc<Pool>| pool.shrink_to(0, Effort::WaitForHeldWork).map(drop);
         state.all_pools().try_for_each(empty)
+    }
+}
+
+fn describe(setting: Setting) -> &'static str {
+    match setting {
+        Setting::StackBytes => "the size of a work-item's stack",
+        _ => "the size of the heap",
     }
 }
 

@@ -14,10 +14,10 @@
 //! | `timeline` | A queue's numbered operations: order, waits, failures and lifetimes. |
 //! | `pool` | Freed blocks of memory, kept for reuse. |
 //! | `device` | A listed device, which starts on first use. |
-//! | `memory` | Allocations, ranges of them, and the map from addresses to them. |
+//! | `memory` | Allocations, ranges and boxes of them, and the map from addresses to them. |
 //! | `event` | Points in a queue, and their futures. |
 //! | `queue` | Queues. |
-//! | `transfer` | Copies and fills. |
+//! | `transfer` | Copies, fills and prefetches, of ranges and boxes. |
 //! | `program` | Choosing and loading images; their kernels and variables. |
 //! | `launch` | Checking, laying out and adding a launch. |
 //! | `graph` | Work that is recorded once and replayed. |
@@ -50,7 +50,9 @@ pub use device::Device;
 pub use event::{Completion, Event};
 pub use graph::{Graph, GraphBuilder, Node};
 pub use launch::{Argument, Arguments};
-pub use memory::{AddressMap, BadRange, Mapped, Memory, Region, Resolved};
+pub use memory::{
+    AddressMap, BadRange, BoxLayout, BoxRegion, IpcHandle, Mapped, Memory, Region, Resolved,
+};
 pub use pool::PoolStats;
 pub use process::{PerProcess, Process, batching_from_environment};
 pub use program::{ChosenImage, Extent, Grid, Kernel, Loop, Program};

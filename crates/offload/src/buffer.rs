@@ -77,6 +77,20 @@ impl<T: Pod, Place> Buffer<T, Place> {
         }
     }
 
+    /// Wraps memory whose size someone else chose. An error calls it `what`.
+    pub(crate) fn of_whole_elements(memory: Memory, what: impl fmt::Display) -> Result<Self> {
+        if !memory.bytes().is_multiple_of(size_of::<T>()) {
+            return Err(error!(
+                InvalidArgument,
+                "{what} has {} bytes, which are no whole number of {} of {} bytes; name its own type",
+                memory.bytes(),
+                std::any::type_name::<T>(),
+                size_of::<T>()
+            ));
+        }
+        Ok(Self::new(memory))
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.memory.bytes() / size_of::<T>()

@@ -5,6 +5,7 @@ use crate::{
 };
 use offload_engine as engine;
 use offload_image::Target;
+use plugin_core::backend::Setting;
 use std::fmt;
 
 /// A GPU or the CPU. It starts on first use, and clones are the same device.
@@ -93,6 +94,40 @@ impl Device {
         self.allocate(MemoryKind::Managed, len)
     }
 
+    /// Like [`alloc`](Self::alloc), at an address that is a multiple of `alignment` bytes, which is a
+    /// power of two. Every buffer is aligned to 256 bytes; more takes up to that much more memory.
+    pub fn alloc_aligned<T: Pod>(&self, len: usize, alignment: usize) -> Result<Buffer<T>> {
+        self.allocate_aligned(MemoryKind::Device, len, alignment)
+    }
+
+    /// Like [`alloc_aligned`](Self::alloc_aligned), for [pinned](Self::alloc_pinned) memory.
+    pub fn alloc_pinned_aligned<T: Pod>(
+        &self,
+        len: usize,
+        alignment: usize,
+    ) -> Result<HostBuffer<T>> {
+        self.allocate_aligned(MemoryKind::Pinned, len, alignment)
+    }
+
+    /// Like [`alloc_aligned`](Self::alloc_aligned), for [managed](Self::alloc_managed) memory.
+    pub fn alloc_managed_aligned<T: Pod>(
+        &self,
+        len: usize,
+        alignment: usize,
+    ) -> Result<HostBuffer<T>> {
+        self.allocate_aligned(MemoryKind::Managed, len, alignment)
+    }
+
+    fn allocate_aligned<T: Pod, P>(
+        &self,
+        kind: MemoryKind,
+        len: usize,
+        alignment: usize,
+    ) -> Result<Buffer<T, P>> {
+        engine::Memory::allocate_aligned(&self.0, kind, bytes_of::<T>(len)?, alignment)
+            .map(Buffer::new)
+    }
+
     /// Locks `data` in place, so that it works as pinned memory does on this device.
     /// [`HostBuffer::into_vec`] gives it back. If the driver refuses, the error comes with `data`.
     pub fn register<T: Pod + Send + Sync>(
@@ -133,6 +168,28 @@ impl Device {
     /// callback has held the work up for five seconds.
     pub fn empty_pools(&self) -> Result<()> {
         self.0.empty_pools()
+    }
+
+    /// The stack that each work-item has, in bytes.
+    pub fn stack_bytes(&self) -> Result<usize> {
+        self.0.setting(Setting::StackBytes)
+    }
+
+    /// Gives each work-item of later launches a stack of at least `bytes`, as recursion needs.
+    /// A GPU sets that much aside for every work-item that it can hold. It may wait for the device.
+    pub fn set_stack_bytes(&self, bytes: usize) -> Result<()> {
+        self.0.set_setting(Setting::StackBytes, bytes)
+    }
+
+    /// The size of the heap from which device code's `malloc` and `new` take, in bytes.
+    pub fn heap_bytes(&self) -> Result<usize> {
+        self.0.setting(Setting::HeapBytes)
+    }
+
+    /// Makes that heap at least `bytes`. Call it before loading code that uses the heap: a GPU cannot
+    /// change it afterwards. It may wait for the device.
+    pub fn set_heap_bytes(&self, bytes: usize) -> Result<()> {
+        self.0.set_setting(Setting::HeapBytes, bytes)
     }
 
     /// Whether [`load`](Self::load) finds sound code for this device in `file`.

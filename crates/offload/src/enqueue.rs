@@ -1,4 +1,6 @@
-use crate::{Arguments, GraphBuilder, Grid, Kernel, Node, Pod, Queue, Result, Slice, SliceMut};
+use crate::{
+    Arguments, BoxLayout, GraphBuilder, Grid, Kernel, Node, Pod, Queue, Result, Slice, SliceMut,
+};
 use std::ffi::c_void;
 
 /// Takes work in order: a [`Queue`] or `&Queue`, which runs it, or a [`GraphBuilder`], which records it.
@@ -49,6 +51,31 @@ pub trait Enqueue: sealed::Sealed {
     /// Adds a [fill](Queue::fill).
     fn fill<'a, T: Pod>(&mut self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()>;
 
+    /// Adds a [copy of a box](Queue::copy_box).
+    fn copy_box<'a, T: Pod>(
+        &mut self,
+        to: impl Into<SliceMut<'a, T>>,
+        to_box: BoxLayout,
+        from: impl Into<Slice<'a, T>>,
+        from_box: BoxLayout,
+    ) -> Result<()>;
+
+    /// Adds a [copy of a box within one buffer](Queue::copy_box_within).
+    fn copy_box_within<'a, T: Pod>(
+        &mut self,
+        buffer: impl Into<SliceMut<'a, T>>,
+        to_box: BoxLayout,
+        from_box: BoxLayout,
+    ) -> Result<()>;
+
+    /// Adds a [fill of a box](Queue::fill_box).
+    fn fill_box<'a, T: Pod>(
+        &mut self,
+        to: impl Into<SliceMut<'a, T>>,
+        to_box: BoxLayout,
+        value: T,
+    ) -> Result<()>;
+
     /// Adds another library's calls; see [`Queue::with_native`] and [`GraphBuilder::with_native`].
     fn with_native<R>(
         &mut self,
@@ -91,6 +118,34 @@ macro_rules! forward {
 
             fn fill<'a, T: Pod>(&mut self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
                 $owner::fill(self, to, value)
+            }
+
+            fn copy_box<'a, T: Pod>(
+                &mut self,
+                to: impl Into<SliceMut<'a, T>>,
+                to_box: BoxLayout,
+                from: impl Into<Slice<'a, T>>,
+                from_box: BoxLayout,
+            ) -> Result<()> {
+                $owner::copy_box(self, to, to_box, from, from_box)
+            }
+
+            fn copy_box_within<'a, T: Pod>(
+                &mut self,
+                buffer: impl Into<SliceMut<'a, T>>,
+                to_box: BoxLayout,
+                from_box: BoxLayout,
+            ) -> Result<()> {
+                $owner::copy_box_within(self, buffer, to_box, from_box)
+            }
+
+            fn fill_box<'a, T: Pod>(
+                &mut self,
+                to: impl Into<SliceMut<'a, T>>,
+                to_box: BoxLayout,
+                value: T,
+            ) -> Result<()> {
+                $owner::fill_box(self, to, to_box, value)
             }
 
             fn with_native<R>(

@@ -110,7 +110,8 @@ impl Graph {
     }
 
     /// Replaces the grid of a recorded launch, with its shared memory, for later replays.
-    /// A change to or from an empty grid takes as long as building the graph did.
+    /// A change to or from an empty grid, of the cluster size, or of whether it is cooperative, takes
+    /// as long as building the graph did.
     pub fn set_grid(&mut self, launch: Node, grid: Grid) -> Result<()> {
         self.0.set_grid(launch, &grid)
     }

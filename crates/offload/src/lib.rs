@@ -31,6 +31,7 @@
 //! there. The CPU device is always present.
 
 mod arguments;
+mod boxes;
 mod buffer;
 #[cfg(feature = "cudarc")]
 mod cudarc;
@@ -39,6 +40,7 @@ mod enqueue;
 mod event;
 mod graph;
 mod interop;
+mod ipc;
 mod openmp;
 mod program;
 mod queue;
@@ -64,11 +66,12 @@ pub use slice::{Slice, SliceMut};
 
 pub use bytemuck::{self, Pod, Zeroable};
 #[doc(inline)]
-pub use offload_engine::{ChosenImage, Extent, Grid, Loop, Node, PoolStats};
+pub use offload_engine::{BoxLayout, ChosenImage, Extent, Grid, IpcHandle, Loop, Node, PoolStats};
 pub use offload_image as image;
 #[cfg(feature = "amdgpu")]
 pub use plugin_amdgpu::AmdgpuDriver;
 pub use plugin_core::backend::{
-    Backend, DeviceInfo, Limits, MemoryKind, Unavailable, UnavailableCause, WorkGroup,
+    Backend, DeviceInfo, Limits, MemoryKind, PciAddress, PrefetchTo, Unavailable, UnavailableCause,
+    WorkGroup,
 };
 pub use plugin_core::{Error, ErrorKind, Result};

@@ -1,7 +1,6 @@
 use crate::{Buffer, ChosenImage, Device, Pod, Result};
 use offload_engine as engine;
 use offload_image::Param;
-use plugin_core::error;
 use std::fmt;
 
 /// Code that is [loaded](Device::load) on one device. Clones are the same program.
@@ -39,18 +38,8 @@ impl Program {
     /// All buffers of one variable are ordered against each other, as uses of one buffer are.
     /// The runtime cannot see which kernels use a variable: read and write it on the queue that runs them.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        let memory = self.0.global(name)?;
-        if !memory.bytes().is_multiple_of(size_of::<T>()) {
-            return Err(error!(
-                InvalidArgument,
-                "the variable `{}` has {} bytes, which are no whole number of {} of {} bytes; name its own type",
-                name.escape_debug(),
-                memory.bytes(),
-                std::any::type_name::<T>(),
-                size_of::<T>()
-            ));
-        }
-        Ok(Buffer::new(memory))
+        let what = format_args!("the variable `{}`", name.escape_debug());
+        Buffer::of_whole_elements(self.0.global(name)?, what)
     }
 
     /// The value that the image gives the variable `name`, which must be of `T`'s size.
@@ -119,6 +108,12 @@ impl Kernel {
     /// compute unit holds at once. Where the driver does not say, it is an estimate from the limits.
     pub fn groups_per_unit(&self, group_items: u32, shared_bytes: usize) -> Result<u32> {
         self.0.groups_per_unit(group_items, shared_bytes)
+    }
+
+    /// The most groups of `group_items`, with `shared_bytes` of dynamic shared memory, that a
+    /// [cooperative](crate::Grid::cooperative) launch may have. It fails on a device that has no such launches.
+    pub fn max_cooperative_groups(&self, group_items: u32, shared_bytes: usize) -> Result<u32> {
+        self.0.max_cooperative_groups(group_items, shared_bytes)
     }
 
     /// The group size that fills the device best, with `shared_bytes` of dynamic shared memory.

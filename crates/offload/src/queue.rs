@@ -1,7 +1,7 @@
 use crate::buffer::bytes_of;
 use crate::{
-    Arguments, Buffer, Device, Event, Grid, HostBuffer, Kernel, Pending, Pod, Result, Slice,
-    SliceMut,
+    Arguments, Buffer, Device, Event, Grid, HostBuffer, Kernel, Pending, Pod, PrefetchTo, Result,
+    Slice, SliceMut,
 };
 use offload_engine::{self as engine, Region};
 use plugin_core::error;
@@ -27,7 +27,7 @@ use std::fmt;
 /// ```
 pub struct Queue(pub(crate) engine::Queue);
 
-fn ordinary<T>(data: *const [T]) -> Region<'static> {
+pub(crate) fn ordinary<T>(data: *const [T]) -> Region<'static> {
     Region::ordinary(data.expose_provenance(), data.len() * size_of::<T>())
 }
 
@@ -110,6 +110,18 @@ impl Queue {
     pub fn fill<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
         // SAFETY: the region is tracked, and the borrow keeps the host out until it is stamped.
         unsafe { self.0.fill(to.into().0.region, bytemuck::bytes_of(&value)) }
+    }
+
+    /// Adds a hint to move [managed](Device::alloc_managed) memory ahead of its use, which is much
+    /// faster than letting each page move when it is first touched. It changes no contents, and does
+    /// nothing for other memory or on a device whose memory does not move.
+    pub fn prefetch<'a, T: Pod>(
+        &self,
+        memory: impl Into<Slice<'a, T>>,
+        to: PrefetchTo,
+    ) -> Result<()> {
+        // SAFETY: the region is tracked.
+        unsafe { self.0.prefetch(memory.into().region, to) }
     }
 
     /// Allocates `len` elements of device memory, which hold leftovers until they are written.

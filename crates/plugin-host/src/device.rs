@@ -3,19 +3,21 @@
 
 use crate::batch::Operation;
 use crate::event::Event;
-use crate::executor::Executor;
+use crate::executor::{self, Executor};
+use crate::ipc::SharedFiles;
 use crate::processor::GROUP_ITEMS;
-use crate::program::Program;
+use crate::program::{Kernel, Program};
 use crate::queue::{Queue, SPIN};
 use crate::threads::Threads;
 use offload_image::KernelInfo;
 use offload_support::handle;
-use plugin_core::Result;
 use plugin_core::backend::{
-    Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, GlobalHandler,
-    GlobalLocation, Graphs, HostFunction, KernelHandle, KernelRecord, Kernels, Launch, LoadImage,
-    ProgramHandle, QueueHandle, Queues, Refused,
+    Abilities, BoxCopy, BoxFill, Callback, Command, CopyKind, Device, EventHandle, Events,
+    FaultSink, GlobalHandler, GlobalLocation, Graphs, HostFunction, KernelHandle, KernelRecord,
+    Kernels, Launch, LoadImage, ProgramHandle, QueueHandle, Queues, Refused, Setting,
 };
+use plugin_core::support::host_memory_bytes;
+use plugin_core::{Result, error};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +29,7 @@ const BEST_GROUP_ITEMS: u32 = 256;
 pub struct HostDevice {
     threads: Arc<Threads>,
     executor: Arc<Executor>,
+    pub shared_files: SharedFiles,
 }
 
 impl Drop for HostDevice {
@@ -141,6 +144,24 @@ unsafe impl Queues for HostDevice {
         }
     }
 
+    fn can_copy_box(&self, _copy: &BoxCopy) -> bool {
+        true
+    }
+
+    unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
+        // SAFETY: the shared contract.
+        unsafe { add_command(queue, &Command::CopyBox(*copy)) }
+    }
+
+    fn can_fill_box(&self, _fill: &BoxFill<'_>) -> bool {
+        true
+    }
+
+    unsafe fn fill_box(&self, queue: QueueHandle, fill: &BoxFill<'_>) -> Result<()> {
+        // SAFETY: the shared contract.
+        unsafe { add_command(queue, &Command::FillBox(*fill)) }
+    }
+
     unsafe fn submit(&self, queue: QueueHandle, run: &[Command<'_>]) -> Result<(), Refused> {
         // SAFETY: the caller keeps the queue and the operands alive, and vouches for the kernels.
         unsafe {
@@ -245,6 +266,29 @@ unsafe impl Kernels for HostDevice {
 
     unsafe fn best_group_items(&self, _: KernelHandle, _: u32) -> Result<Option<u32>> {
         Ok(Some(BEST_GROUP_ITEMS))
+    }
+
+    unsafe fn groups_at_once(&self, launch: &Launch<'_>) -> Result<Option<u32>> {
+        // SAFETY: the kernel is live.
+        let kernel = unsafe { Kernel::from_handle(launch.kernel) };
+        Ok(Some(executor::most_threads(kernel, launch) as u32))
+    }
+
+    fn setting(&self, setting: Setting) -> Result<usize> {
+        match setting {
+            Setting::StackBytes => Ok(self.executor.stacks.stack_bytes()),
+            // A kernel's `malloc` is the process's own.
+            Setting::HeapBytes => Ok(host_memory_bytes() as usize),
+            _ => Err(error!(Unsupported, "the CPU has no {setting:?}")),
+        }
+    }
+
+    fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
+        match setting {
+            Setting::StackBytes => self.executor.stacks.raise_to(bytes),
+            // The engine has checked that the machine has that much.
+            _ => self.setting(setting).map(drop),
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use crate::abi::{self, CacheLine, Group, advance, lines_for};
 use crate::fibers::{self, Fibers};
+use crate::own_threads::run_together;
 use crate::program::{Code, Kernel};
 use crate::stack::{MOST_STACKS, StackPool};
 use bytemuck::Zeroable;
-use plugin_core::backend::{Command, Launch, WorkGroup};
+use plugin_core::backend::{BoxCopy, BoxFill, Command, Launch, WorkGroup};
 use plugin_core::support::{Workers, available_cores, catch_panic};
 use plugin_core::{Error, Result, error};
 use std::cell::RefCell;
@@ -17,6 +18,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const PIECE_BYTES: usize = 512 << 10;
 /// A fill repeats a tile of about this size, which stays in the first-level cache.
 const TILE_BYTES: usize = 8 << 10;
+/// A short row of a box takes as long as this many bytes of a range, since it has a cache line of its own.
+const LEAST_ROW_BYTES: usize = 64;
+/// The threads that queues share have room for a kernel that takes this much stack.
+const SHARED_THREAD_STACK_BYTES: usize = 1 << 20;
 
 /// Takes the failure of a command, on any of the threads that run it.
 type Report<'a> = &'a (dyn Fn(Error) + Sync);
@@ -24,7 +29,7 @@ type Report<'a> = &'a (dyn Fn(Error) + Sync);
 /// What the queues of one device share to run their commands.
 pub struct Executor {
     workers: Workers,
-    stacks: StackPool,
+    pub stacks: StackPool,
     vectors: u32,
 }
 
@@ -39,7 +44,7 @@ thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
-/// Hands out `0..total` in ranges that shrink towards the end, so that threads stream through long
+/// Hands out `next..total` in ranges that shrink towards the end, so that threads stream through long
 /// runs of memory and still finish together.
 struct Shares {
     next: AtomicU64,
@@ -48,6 +53,14 @@ struct Shares {
 }
 
 impl Shares {
+    fn new(range: Range<u64>, threads: u64) -> Self {
+        Self {
+            next: AtomicU64::new(range.start),
+            total: range.end,
+            threads,
+        }
+    }
+
     fn take(&self) -> Option<Range<u64>> {
         let parts = if self.threads == 1 {
             1
@@ -99,20 +112,11 @@ impl Executor {
                     bytes,
                     pattern,
                 } => self.fill(address, bytes, pattern),
+                Command::CopyBox(ref copy) => self.copy_box(copy),
+                Command::FillBox(ref fill) => self.fill_box(fill),
                 _ => report(error!(Unsupported, "the CPU cannot run {command:?}")),
             }
         }
-    }
-
-    /// Calls `work` on up to `most_threads` threads, which divide `0..total` among them.
-    fn share(&self, total: u64, most_threads: usize, work: impl Fn(&Shares) + Sync) {
-        let threads = total.min(most_threads.min(available_cores()) as u64);
-        let shares = Shares {
-            next: AtomicU64::new(0),
-            total,
-            threads,
-        };
-        self.workers.run(threads as usize - 1, &|| work(&shares));
     }
 
     /// Runs every group of `launch`. After a failure, the groups that no thread has taken are left out.
@@ -123,11 +127,8 @@ impl Executor {
         // SAFETY: the kernel is live.
         let kernel = unsafe { Kernel::from_handle(launch.kernel) };
         let total: u64 = launch.groups.map(u64::from).iter().product();
-        let most_threads = match kernel.code {
-            Code::Items(_) => MOST_STACKS / group_items(launch),
-            _ => usize::MAX,
-        };
-        self.share(total, most_threads, |shares| {
+        let threads = total.min(most_threads(kernel, launch) as u64);
+        let work = |shares: &Shares| {
             // SAFETY: as for this function.
             let run =
                 |scratch: &mut Scratch| unsafe { self.run_groups(kernel, launch, shares, scratch) };
@@ -135,7 +136,31 @@ impl Executor {
                 shares.abandon();
                 report(error);
             }
-        });
+        };
+        let (shares, stack_bytes) = (Shares::new(0..total, threads), self.stacks.stack_bytes());
+        let started = if launch.is_cooperative {
+            let run_group = |group: u64| work(&Shares::new(group..group + 1, 1));
+            (self.reserve_stacks(kernel, total as usize * group_items(launch)))
+                .and_then(|()| run_together(total, stack_bytes, &run_group))
+        } else if stack_bytes > SHARED_THREAD_STACK_BYTES && !matches!(kernel.code, Code::Items(_))
+        {
+            run_together(threads, stack_bytes, &|_| work(&shares))
+        } else {
+            return self.workers.run(threads as usize - 1, &|| work(&shares));
+        };
+        started.unwrap_or_else(report);
+    }
+
+    /// Makes the stacks for `items` of `kernel` in advance. A group of a cooperative launch that
+    /// found none would leave the others waiting.
+    fn reserve_stacks(&self, kernel: &Kernel, items: usize) -> Result<()> {
+        let mut stacks = Vec::new();
+        let made = match kernel.code {
+            Code::Items(_) => self.stacks.lend(&mut stacks, items),
+            _ => Ok(()),
+        };
+        self.stacks.take_back(&mut stacks);
+        made
     }
 
     /// Runs one thread's part of a launch.
@@ -191,7 +216,10 @@ impl Executor {
 
     /// Calls `work` with disjoint ranges that cover `0..bytes` and start at multiples of `piece`.
     fn split(&self, bytes: usize, piece: usize, work: impl Fn(Range<usize>) + Sync) {
-        self.share(bytes.div_ceil(piece) as u64, usize::MAX, |shares| {
+        let total = bytes.div_ceil(piece);
+        let threads = total.min(available_cores());
+        let shares = Shares::new(0..total as u64, threads as u64);
+        self.workers.run(threads - 1, &|| {
             while let Some(pieces) = shares.take() {
                 work(pieces.start as usize * piece..bytes.min(pieces.end as usize * piece));
             }
@@ -218,6 +246,39 @@ impl Executor {
             // SAFETY: the part lies within the range, and is whole patterns long.
             unsafe { repeat((address + part.start) as *mut u8, part.len(), pattern) }
         });
+    }
+
+    /// # Safety
+    /// Both boxes are valid, disjoint, and in no other use.
+    unsafe fn copy_box(&self, copy: &BoxCopy) {
+        let width = copy.size[0];
+        let piece = PIECE_BYTES / LEAST_ROW_BYTES * width.min(LEAST_ROW_BYTES);
+        // SAFETY: the part lies within both boxes.
+        self.split(copy.bytes(), piece, |part| unsafe {
+            copy.run_on_host(part)
+        });
+    }
+
+    /// # Safety
+    /// The box is valid and in no other use, and its rows are one or more whole patterns long.
+    unsafe fn fill_box(&self, fill: &BoxFill<'_>) {
+        let [width, rows, planes] = fill.size;
+        let piece = PIECE_BYTES.div_ceil(width.max(LEAST_ROW_BYTES));
+        self.split(rows * planes, piece, |part| {
+            for row in part.map(|row| fill.to.row(row % rows, row / rows)) {
+                // SAFETY: the row lies within the box.
+                unsafe { repeat(row as *mut u8, width, fill.pattern) }
+            }
+        });
+    }
+}
+
+/// The most threads that run groups of `launch` at once.
+#[inline]
+pub fn most_threads(kernel: &Kernel, launch: &Launch<'_>) -> usize {
+    match kernel.code {
+        Code::Items(_) => available_cores().min(MOST_STACKS / group_items(launch)),
+        _ => available_cores(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Allocation. Every kind of memory is ordinary memory here, and starts as zeros.
 
 use crate::device::HostDevice;
+use crate::ipc;
 use plugin_core::backend::{ALIGNMENT, Memory, MemoryKind};
 use plugin_core::{Result, error};
 use std::alloc::{self, Layout};
@@ -65,5 +66,24 @@ unsafe impl Memory for HostDevice {
 
     unsafe fn register(&self, address: usize, _bytes: usize) -> Result<usize> {
         Ok(address)
+    }
+
+    fn allocate_ipc(&self, bytes: usize) -> Result<(usize, Vec<u8>)> {
+        self.shared_files.allocate(bytes)
+    }
+
+    unsafe fn free_ipc(&self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.close_ipc(address, bytes) }
+    }
+
+    unsafe fn open_ipc(&self, handle: &[u8], bytes: usize) -> Result<usize> {
+        ipc::open(handle, bytes)
+    }
+
+    unsafe fn close_ipc(&self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.shared_files.release(address, bytes) };
+        Ok(())
     }
 }

@@ -30,6 +30,7 @@ pub fn describe() -> DeviceInfo {
     info.limits.group_items = GROUP_ITEMS;
     info.limits.items_per_unit = GROUP_ITEMS;
     info.limits.shared_bytes = SHARED_BYTES;
+    info.limits.has_cooperative_launch = true;
     info
 }
 

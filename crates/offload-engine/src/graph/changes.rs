@@ -51,7 +51,7 @@ impl Graph {
         let launch = launch.map_err(|error| kernel.launch_error(error))?;
         match (self.command_of(node), launch) {
             (None, None) => return Ok(()),
-            (Some((place, _)), Some(launch)) if self.update_grid(place, &launch)? => {
+            (Some((place, old)), Some(launch)) if self.update_grid(place, &old, &launch)? => {
                 self.commands.replace(place, &Command::Launch(launch));
                 return Ok(());
             }
@@ -63,10 +63,13 @@ impl Graph {
     }
 
     /// Tells the driver's graph of the new grid, and says whether it could take that.
-    fn update_grid(&self, place: usize, launch: &Launch<'_>) -> Result<bool> {
+    fn update_grid(&self, place: usize, old: &Launch<'_>, launch: &Launch<'_>) -> Result<bool> {
         let Some(native) = self.code.native else {
             return Ok(true);
         };
+        if (old.is_cooperative, old.cluster_size) != (launch.is_cooperative, launch.cluster_size) {
+            return Ok(false);
+        }
         // SAFETY: the caller has the graph to itself, and the launch is checked and of that kernel.
         let updated = (self.code.device.queues)
             .call_with_memory(|backend| unsafe { backend.update_grid(native, place, launch) });

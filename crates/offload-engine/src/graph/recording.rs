@@ -4,13 +4,15 @@ use super::code::{Capture, Code, Parts};
 use super::{Graph, Node, RecordedLaunch, Uses};
 use crate::device::{Device, Started};
 use crate::launch::{self, Argument, ArgumentBlock, Arguments};
-use crate::memory::{Memory, Region, Route};
+use crate::memory::{BoxRegion, Memory, Region, Route};
 use crate::program::{Grid, Kernel};
 use crate::timeline::Mode;
-use crate::transfer::{FillPlan, needs_copy};
+use crate::transfer::{
+    BoxFillPlan, FillPlan, add_box_commands, check_box_copy, direct_box_copy, needs_copy,
+};
 use plugin_core::backend::{Command, MemoryKind};
 use plugin_core::support::CommandList;
-use plugin_core::{Result, error};
+use plugin_core::{Error, Result, error};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -77,17 +79,57 @@ impl GraphBuilder {
         }
         self.device.driver().check_process()?;
         let routes = Route::of_copy(&to, &from, &self.device);
-        let command = Route::direct_copy(routes.0, routes.1, to.bytes).ok_or_else(|| {
-            error!(
-                InvalidArgument,
-                "a graph on {} cannot copy memory that the device does not reach; use its own or its pinned buffers",
-                self.device.device().label()
-            )
-        })?;
+        let command = Route::direct_copy(routes.0, routes.1, to.bytes);
+        let command = command.ok_or_else(|| self.unreachable())?;
         self.commands.push(&command);
         self.uses.add(to, Mode::Overwrite);
         self.uses.add(from, Mode::Read);
         Ok(())
+    }
+
+    fn unreachable(&self) -> Error {
+        error!(
+            InvalidArgument,
+            "a graph on {} cannot copy memory that the device does not reach; use its own or its pinned buffers",
+            self.device.device().label()
+        )
+    }
+
+    /// Records a copy between boxes that the device reaches.
+    pub fn copy_box(&mut self, to: BoxRegion<'_>, from: BoxRegion<'_>) -> Result<()> {
+        let Some([to, from]) = check_box_copy(to, from)? else {
+            return Ok(());
+        };
+        if to.is_packed() && from.is_packed() {
+            return self.copy(to.span, from.span);
+        }
+        let driver = self.device.driver();
+        driver.check()?;
+        let copy = direct_box_copy(&self.device, &to, &from).ok_or_else(|| self.unreachable())?;
+        add_box_commands(driver.backend(), &copy, &mut |command| {
+            self.commands.push(command);
+            Ok(())
+        })?;
+        self.uses.add(to.span, to.write_mode());
+        self.uses.add(from.span, Mode::Read);
+        Ok(())
+    }
+
+    /// Records a fill of a box.
+    pub fn fill_box(&mut self, to: BoxRegion<'_>, pattern: &[u8]) -> Result<()> {
+        Route::for_kernel(&to.span, &self.device)?;
+        match BoxFillPlan::new(&self.device, to, pattern)? {
+            BoxFillPlan::Nothing => Ok(()),
+            BoxFillPlan::Native(command) => {
+                self.commands.push(&command);
+                self.uses.add(to.span, to.write_mode());
+                Ok(())
+            }
+            BoxFillPlan::Doubling(to) => {
+                self.fill(to.span.part(0, to.size[0])?, pattern)?;
+                BoxFillPlan::doublings(to, |to, from| self.copy_box(to, from))
+            }
+        }
     }
 
     /// Records a fill.

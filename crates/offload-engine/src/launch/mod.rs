@@ -62,7 +62,7 @@ impl Queue {
             || may_name_foreign_memory(arguments.list(), self.timeline.driver().backend());
         let candidate = kernel
             .accepted_shapes()
-            .filter(|_| may_batch)
+            .filter(|_| may_batch & launch.is_plain())
             .map(|shapes| Candidate {
                 shapes,
                 names_foreign_memory: batching.is_none().then_some(&is_foreign),

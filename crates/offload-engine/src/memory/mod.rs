@@ -1,18 +1,26 @@
 //! Allocations, which outlive the work that uses them.
 
 mod address_map;
+mod box_layout;
+mod box_region;
+mod ipc;
+mod ipc_handle;
 mod region;
 mod registered;
 mod route;
 
 pub use address_map::{AddressMap, BadRange, Mapped, Resolved};
+pub(crate) use box_layout::AXES;
+pub use box_layout::BoxLayout;
+pub use box_region::BoxRegion;
+pub use ipc_handle::IpcHandle;
 pub use region::Region;
 pub(crate) use route::Route;
 
 use crate::device::{Device, Started};
 use crate::pool::{Block, Freed, Pool};
 use crate::timeline::{Epoch, Exposure, Mode, Points, Timeline, Usage};
-use plugin_core::backend::MemoryKind;
+use plugin_core::backend::{ALIGNMENT, MemoryKind};
 use plugin_core::support::host_memory_bytes;
 use plugin_core::{Error, Result, error};
 use std::any::Any;
@@ -57,6 +65,8 @@ enum Origin {
     },
     /// Another library's memory, which is valid while the owner is alive.
     Adopted(Owner),
+    /// Memory that several processes use.
+    Ipc(ipc::Allocator),
     /// A variable, which is valid while its program is alive.
     Variable {
         variable: Arc<Variable>,
@@ -125,6 +135,32 @@ impl Memory {
         Self::allocate_for(device.start()?, kind, bytes, None)
     }
 
+    /// Like [`allocate`](Self::allocate), at a multiple of `alignment`, which is a power of two.
+    /// It takes a block that is larger by up to that much.
+    pub fn allocate_aligned(
+        device: &Device,
+        kind: MemoryKind,
+        bytes: usize,
+        alignment: usize,
+    ) -> Result<Self> {
+        if !alignment.is_power_of_two() {
+            return Err(error!(
+                InvalidArgument,
+                "the alignment is {alignment} bytes; it must be a power of two"
+            ));
+        }
+        let device = device.start()?;
+        if bytes == 0 {
+            let address = DANGLING.max(alignment);
+            return Ok(Self::new(device, kind, address, 0, Origin::Nothing));
+        }
+        let padded = bytes.saturating_add(alignment.saturating_sub(ALIGNMENT));
+        let take = || device.pool(kind).take(padded, None);
+        let Freed { block, .. } = allocate_within_total(device, kind, padded, take)?;
+        let address = block.address.next_multiple_of(alignment);
+        Ok(Self::new(device, kind, address, bytes, Origin::Pool(block)))
+    }
+
     /// Allocates `bytes`, which earlier work of `queue` may still use. Later work is ordered behind that.
     #[inline]
     pub(crate) fn allocate_for(
@@ -136,13 +172,8 @@ impl Memory {
         if bytes == 0 {
             return Ok(Self::new(device, kind, DANGLING, 0, Origin::Nothing));
         }
-        // Asking for more managed memory than a card has can hang it.
-        let taken = match bytes as u64 <= total_bytes(device, kind) {
-            true => device.pool(kind).take(bytes, queue.map(|queue| &**queue)),
-            false => Err(error!(OutOfMemory, "that is more than there is")),
-        };
-        let Freed { block, points, .. } =
-            taken.map_err(|error| allocation_error(device, kind, bytes, error))?;
+        let take = || device.pool(kind).take(bytes, queue.map(|queue| &**queue));
+        let Freed { block, points, .. } = allocate_within_total(device, kind, bytes, take)?;
         let memory = Self::new(device, kind, block.address, bytes, Origin::Pool(block));
         if let Some(queue) = queue
             && let Some(earlier) = points
@@ -275,6 +306,22 @@ impl Memory {
     }
 }
 
+/// Calls `allocate` unless `bytes` are more than there is of `kind`, and says in an error what was asked for.
+#[inline]
+fn allocate_within_total<T>(
+    device: &Started,
+    kind: MemoryKind,
+    bytes: usize,
+    allocate: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    // Asking for more managed memory than a card has can hang it.
+    let allocated = match bytes as u64 <= total_bytes(device, kind) {
+        true => allocate(),
+        false => Err(error!(OutOfMemory, "that is more than there is")),
+    };
+    allocated.map_err(|error| allocation_error(device, kind, bytes, error))
+}
+
 #[inline]
 fn total_bytes(device: &Started, kind: MemoryKind) -> u64 {
     match kind {
@@ -333,6 +380,7 @@ impl Drop for Allocation {
             Origin::Registered { owner, .. } | Origin::Adopted(owner) => {
                 cleanup.retire(points, move || drop(owner));
             }
+            Origin::Ipc(by) => ipc::retire(cleanup, points, self.address, self.bytes, by),
             Origin::Variable { .. } | Origin::Nothing => {}
         }
     }

@@ -104,10 +104,11 @@ impl Route {
         })
     }
 
-    /// The command by which the back end copies `bytes` between the two, if it can.
+    /// The addresses of the destination and the source, and the kind of copy, if the back end can
+    /// copy between the two.
     #[inline]
-    pub(crate) fn direct_copy(to: Self, from: Self, bytes: usize) -> Option<Command<'static>> {
-        let (to, from, kind) = match (to, from) {
+    pub(crate) fn direct_ends(to: Self, from: Self) -> Option<(usize, usize, CopyKind)> {
+        Some(match (to, from) {
             (Self::Local(to), Self::Local(from)) => (to, from, CopyKind::DeviceToDevice),
             (Self::Local(to), Self::Pinned(from)) => (to, from, CopyKind::HostToDevice),
             (Self::Pinned(to), Self::Local(from)) => (to, from, CopyKind::DeviceToHost),
@@ -115,7 +116,13 @@ impl Route {
             (Self::Peer(to, peer), Self::Local(from)) => (to, from, CopyKind::ToPeer(peer)),
             (Self::Local(to), Self::Peer(from, peer)) => (to, from, CopyKind::FromPeer(peer)),
             _ => return None,
-        };
+        })
+    }
+
+    /// The command by which the back end copies `bytes` between the two, if it can.
+    #[inline]
+    pub(crate) fn direct_copy(to: Self, from: Self, bytes: usize) -> Option<Command<'static>> {
+        let (to, from, kind) = Self::direct_ends(to, from)?;
         Some(Command::Copy {
             to,
             from,

@@ -40,6 +40,8 @@ pub struct Grid {
     pub(crate) groups: [i128; 3],
     pub(crate) group_size: [i128; 3],
     pub(crate) shared_bytes: usize,
+    pub(crate) is_cooperative: bool,
+    pub(crate) cluster_size: Option<[i64; 3]>,
 }
 
 impl Grid {
@@ -50,6 +52,8 @@ impl Grid {
             groups: groups.axes(),
             group_size: group_size.axes(),
             shared_bytes: 0,
+            is_cooperative: false,
+            cluster_size: None,
         }
     }
 
@@ -70,6 +74,26 @@ impl Grid {
     #[must_use]
     pub fn shared_bytes(mut self, bytes: usize) -> Self {
         self.shared_bytes = bytes;
+        self
+    }
+
+    /// Runs all groups at the same time, so that they may wait for each other, as CUDA's
+    /// `this_grid().sync()` does. The launch fails if the device does not hold that many groups at
+    /// once, or has no cooperative launches.
+    #[inline]
+    #[must_use]
+    pub fn cooperative(mut self) -> Self {
+        self.is_cooperative = true;
+        self
+    }
+
+    /// Runs the groups in clusters of `groups`, which must divide the grid along each axis. The groups
+    /// of a cluster run at the same time, and reach each other's shared memory.
+    #[inline]
+    #[must_use]
+    pub fn cluster_size(mut self, groups: impl Extent) -> Self {
+        let narrow = |axis: i128| i64::try_from(axis).unwrap_or(i64::MAX);
+        self.cluster_size = Some(groups.axes().map(narrow));
         self
     }
 }

@@ -3,7 +3,7 @@
 use super::limits::KernelLimits;
 use super::select::{ChosenImage, Code, Selected};
 use super::sizing::Sizing;
-use super::{Grid, LoadedImage, Program};
+use super::{Grid, LoadedImage, Program, together};
 use crate::device::Device;
 use crate::process::Context;
 use crate::timeline::{AcceptedShapes, KeptAlive};
@@ -186,6 +186,34 @@ impl Kernel {
         }))
     }
 
+    /// The most groups of this shape in a cooperative launch. It fails on a device that has none.
+    pub fn max_cooperative_groups(&self, group_items: u32, shared_bytes: usize) -> Result<u32> {
+        let Prepared { handle, limits, .. } = &*self.0.prepared;
+        limits.check_group_items(group_items.into())?;
+        let groups = limits.required_cluster_size.unwrap_or([1; 3]);
+        let mut launch = Launch::new(*handle, groups, [group_items, 1, 1], &[]);
+        launch.shared_bytes = limits.check_shared(shared_bytes)?;
+        let grid = Grid::new(groups, group_items).cooperative();
+        let device = &self.program().device().info().limits;
+        together::check_request(&grid, device, limits.required_cluster_size, &mut launch)?;
+        self.groups_at_once(&launch)
+    }
+
+    /// How many groups of `launch` the whole device holds at once.
+    #[cold]
+    fn groups_at_once(&self, launch: &Launch<'_>) -> Result<u32> {
+        let device = self.program().device();
+        // SAFETY: the program is loaded.
+        let known =
+            (device.start()?.queues).call(|backend| unsafe { backend.groups_at_once(launch) });
+        if let Some(groups) = known? {
+            return Ok(groups);
+        }
+        let items = launch.group_size.into_iter().product();
+        let per_unit = self.groups_per_unit(items, launch.shared_bytes as usize)?;
+        Ok(per_unit.saturating_mul(device.info().compute_units))
+    }
+
     /// The group size that fills the device best.
     pub fn best_group_items(&self, shared_bytes: usize) -> Result<u32> {
         let Prepared { handle, limits, .. } = &*self.0.prepared;
@@ -217,7 +245,11 @@ impl Kernel {
         arguments: &'a [u8],
     ) -> Result<Option<Launch<'a>>> {
         let Prepared { handle, limits, .. } = &*self.0.prepared;
-        limits.check(*handle, grid, arguments)
+        let launch = limits.check(*handle, grid, arguments)?;
+        if let Some(launch) = launch.as_ref().filter(|it| !it.is_plain()) {
+            together::check_room(launch, self.groups_at_once(launch)?)?;
+        }
+        Ok(launch)
     }
 
     #[cold]

@@ -1,11 +1,10 @@
 //! Checking a grid against a kernel and its device.
 
-use super::Grid;
+use super::{Grid, together};
+use crate::memory::AXES;
 use offload_image::{KernelInfo, Param, ParamKind};
 use plugin_core::backend::{KernelHandle, KernelRecord, Launch, Limits};
 use plugin_core::{Error, Result, error};
-
-const AXES: [char; 3] = ['x', 'y', 'z'];
 
 pub(super) struct KernelLimits {
     device: Limits,
@@ -13,6 +12,7 @@ pub(super) struct KernelLimits {
     safe_groups: [u32; 3],
     pub(super) group_items: u32,
     pub(super) required_group_size: Option<[u32; 3]>,
+    pub(super) required_cluster_size: Option<[u32; 3]>,
     pub(super) static_shared_bytes: u32,
     pub(super) dynamic_shared_bytes: u32,
 }
@@ -65,6 +65,7 @@ impl KernelLimits {
             safe_groups: std::array::from_fn(safe_groups),
             group_items: record.max_group_items.min(device.group_items).min(compiled),
             required_group_size: info.required_group_size,
+            required_cluster_size: record.required_cluster_size,
             static_shared_bytes: record.static_shared_bytes,
             dynamic_shared_bytes: unused_shared_bytes / shares.max(1) as u32,
         }
@@ -98,7 +99,10 @@ impl KernelLimits {
             & within(group_size, self.device.group_size)
             & (items <= self.group_items.into())
             & (grid.shared_bytes <= self.dynamic_shared_bytes as usize)
-            & self.required_group_size.is_none();
+            & self.required_group_size.is_none()
+            & self.required_cluster_size.is_none()
+            & grid.cluster_size.is_none()
+            & !grid.is_cooperative;
         if !is_usual {
             return self.check_each(kernel, *grid, arguments);
         }
@@ -146,6 +150,7 @@ impl KernelLimits {
         }
         let mut launch = Launch::new(kernel, groups, group_size, arguments);
         launch.shared_bytes = shared_bytes;
+        together::check_request(&grid, &self.device, self.required_cluster_size, &mut launch)?;
         Ok((!groups.contains(&0)).then_some(launch))
     }
 

@@ -7,6 +7,7 @@ mod limits;
 mod names;
 mod select;
 mod sizing;
+mod together;
 mod variable;
 
 pub use grid::{Extent, Grid};

@@ -17,6 +17,13 @@ use std::sync::atomic::Ordering;
 /// A copy or fill of fewer bytes ends too soon to be worth a marker in front of it.
 const LONG_TRANSFER_BYTES: usize = 1 << 20;
 
+/// Even a short row costs about what this many bytes of a range do.
+const LEAST_ROW_BYTES: usize = 64;
+
+fn is_long_box([width, rows, planes]: [usize; 3]) -> bool {
+    width.max(LEAST_ROW_BYTES).saturating_mul(rows * planes) >= LONG_TRANSFER_BYTES
+}
+
 /// What the back end is to do.
 #[derive(Clone, Copy)]
 pub(crate) enum Operation<'a> {
@@ -40,6 +47,8 @@ impl Operation<'_> {
         match *self {
             Self::Command(&Command::Copy { bytes, .. } | &Command::Fill { bytes, .. })
             | Self::DirectUpload { bytes, .. } => bytes >= LONG_TRANSFER_BYTES,
+            Self::Command(Command::CopyBox(copy)) => is_long_box(copy.size),
+            Self::Command(Command::FillBox(fill)) => is_long_box(fill.size),
             _ => true,
         }
     }

@@ -47,6 +47,9 @@ fn label(operation: Operation<'_>) -> Label {
         Operation::Command(&Command::Copy { kind, bytes, .. }) => return copy_label(kind, bytes),
         Operation::DirectUpload { bytes, .. } => return copy_label(CopyKind::HostToDevice, bytes),
         Operation::Command(&Command::Fill { bytes, .. }) => ("fill", "fill", Some(bytes)),
+        Operation::Command(Command::CopyBox(copy)) => return copy_label(copy.kind, copy.bytes()),
+        Operation::Command(Command::FillBox(fill)) => ("fill", "fill", Some(fill.bytes())),
+        Operation::Command(&Command::Prefetch { bytes, .. }) => ("copy", "prefetch", Some(bytes)),
         Operation::Launch(_, kernel, _) => ("launch", kernel, None),
         Operation::Command(_) | Operation::Graph(..) => ("graph", "graph", None),
     };

@@ -1,6 +1,7 @@
 //! Copies between any two regions, by the shortest way that there is.
 
 use super::host_copy::copy_bytes;
+use super::pieces::HostSide;
 use super::plan::Direction;
 use crate::memory::{Region, Route};
 use crate::queue::Queue;
@@ -8,6 +9,7 @@ use crate::timeline::{Mode, Operation};
 use plugin_core::backend::Command;
 use plugin_core::{Result, error};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The pieces in which threads share a copy within host memory.
@@ -16,6 +18,16 @@ const HOST_PIECE: usize = 1 << 20;
 const STACK_BYTES: usize = 4 << 10;
 /// The host memory that a copy between two devices which cannot reach each other passes through.
 const BOUNCE_BYTES: usize = 32 << 20;
+
+/// The addresses of the two in one address space. Without one, they cannot overlap.
+#[inline]
+pub(super) fn comparable_addresses(to: &Region<'_>, from: &Region<'_>) -> Option<[usize; 2]> {
+    match (to.host_address(), from.host_address()) {
+        (Some(to), Some(from)) => Some([to, from]),
+        (None, None) if to.owner() == from.owner() => Some([to.address, from.address]),
+        _ => None,
+    }
+}
 
 /// Checks that `from` can be copied to `to`, and says whether there is anything to do.
 #[inline]
@@ -29,11 +41,8 @@ pub(crate) fn needs_copy(to: &Region<'_>, from: &Region<'_>) -> Result<bool> {
         ));
     }
     to.check_process().and(from.check_process())?;
-    let distance = match (to.host_address(), from.host_address()) {
-        (Some(to), Some(from)) => to.abs_diff(from),
-        (None, None) if to.owner() == from.owner() => to.address.abs_diff(from.address),
-        _ => usize::MAX,
-    };
+    let addresses = comparable_addresses(to, from);
+    let distance = addresses.map_or(usize::MAX, |[to, from]| to.abs_diff(from));
     if (1..to.bytes).contains(&distance) {
         return Err(error!(
             InvalidArgument,
@@ -76,7 +85,7 @@ impl Queue {
                 }
                 (Route::Host(target), Route::Local(_)) if !self.can_copy_on_host(&from) => {
                     to.wait_on_host(Mode::Overwrite)?;
-                    self.copy_staged(Direction::Download, from, target)
+                    self.copy_staged(Direction::Download, from, HostSide::Range(target))
                 }
                 _ => self.copy_when_idle(to, from),
             }
@@ -84,7 +93,7 @@ impl Queue {
     }
 
     /// Whether it is better for the caller than for this queue's device to copy to or from `region`.
-    fn can_copy_on_host(&self, region: &Region<'_>) -> bool {
+    pub(super) fn can_copy_on_host(&self, region: &Region<'_>) -> bool {
         let is_host_memory = self.timeline.driver().abilities.is_host
             || matches!(Route::of(region, &self.device), Route::Pinned(_));
         is_host_memory && region.address_for_caller().is_some()
@@ -145,7 +154,7 @@ impl Queue {
                         .map(drop);
                 }
             }
-            self.copy_staged(Direction::Upload, to, source)
+            self.copy_staged(Direction::Upload, to, HostSide::Range(source))
         }
     }
 
@@ -194,21 +203,28 @@ impl Queue {
         to.wait_on_host(Mode::Overwrite)?;
         let [target, source] =
             [to, from].map(|region| region.host_address().unwrap_or(region.address));
+        // SAFETY: the piece lies in both regions, and is this thread's alone.
+        self.copy_in_pieces(to.bytes, |piece| unsafe {
+            copy_bytes(target + piece.start, source + piece.start, piece.len())
+        });
+        Ok(())
+    }
+
+    /// Has the caller and its helpers make a copy of `bytes`, which is not 0, in this idle queue's
+    /// place. They call `copy` with ranges that make up `0..bytes`.
+    pub(super) fn copy_in_pieces(&self, bytes: usize, copy: impl Fn(Range<usize>) + Sync) {
         let next = AtomicUsize::new(0);
         let copy_pieces = || {
             while let offset = next.fetch_add(HOST_PIECE, Ordering::Relaxed)
-                && offset < to.bytes
+                && offset < bytes
             {
-                let bytes = HOST_PIECE.min(to.bytes - offset);
-                // SAFETY: the piece lies in both regions, and is this thread's alone.
-                unsafe { copy_bytes(target + offset, source + offset, bytes) };
+                copy(offset..bytes.min(offset + HOST_PIECE));
             }
         };
         let copiers = &self.device.shared.copiers;
-        let helpers = (to.bytes - 1) / HOST_PIECE;
+        let helpers = (bytes - 1) / HOST_PIECE;
         self.timeline
-            .profile_host_copy(to.bytes, || copiers.run(helpers, &copy_pieces));
-        Ok(())
+            .profile_host_copy(bytes, || copiers.run(helpers, &copy_pieces));
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) enum FillPlan<'a> {
 }
 
 /// The shortest pattern that makes the same bytes.
-fn period(pattern: &[u8]) -> &[u8] {
+pub(super) fn period(pattern: &[u8]) -> &[u8] {
     let repeats = |&length: &usize| {
         pattern.len().is_multiple_of(length)
             && pattern[length..] == pattern[..pattern.len() - length]
@@ -31,6 +31,18 @@ fn period(pattern: &[u8]) -> &[u8] {
         .unwrap_or(pattern.len())]
 }
 
+/// Checks that `bytes`, which is not 0, are a whole number of patterns.
+pub(super) fn check_pattern(bytes: usize, pattern: &[u8]) -> Result<()> {
+    if bytes.is_multiple_of(pattern.len()) {
+        return Ok(());
+    }
+    Err(error!(
+        InvalidArgument,
+        "cannot fill {bytes} bytes with a pattern of {}; the size must be a multiple of the pattern's",
+        pattern.len()
+    ))
+}
+
 impl<'a> FillPlan<'a> {
     pub(crate) fn new(device: &Started, to: &Region<'_>, pattern: &'a [u8]) -> Result<Self> {
         device.driver().check()?;
@@ -38,14 +50,7 @@ impl<'a> FillPlan<'a> {
         if to.bytes == 0 {
             return Ok(Self::Nothing);
         }
-        if !to.bytes.is_multiple_of(pattern.len()) {
-            return Err(error!(
-                InvalidArgument,
-                "cannot fill {} bytes with a pattern of {}; the size must be a multiple of the pattern's",
-                to.bytes,
-                pattern.len()
-            ));
-        }
+        check_pattern(to.bytes, pattern)?;
         if let Route::Local(address) = Route::of(to, device) {
             // Drivers write wider patterns faster, so the user's own comes first.
             let mut patterns = [pattern, period(pattern)].into_iter();

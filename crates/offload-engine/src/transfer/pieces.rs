@@ -4,11 +4,21 @@
 
 use super::host_copy::{copy_bytes, stream_bytes};
 use super::plan::{Direction, PIECE, Plan, RING};
+use plugin_core::backend::{BoxCopy, CopyKind, Pitched};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// The caller's memory.
+#[derive(Clone, Copy)]
+pub(super) enum HostSide {
+    /// One range, at this address.
+    Range(usize),
+    /// A box of this size, whose rows lie end to end in the slots.
+    Box(Pitched, [usize; 3]),
+}
 
 pub(super) struct Pieces {
     pub(super) direction: Direction,
-    host: usize,
+    host: HostSide,
     bytes: usize,
     pub(super) chunk_bytes: usize,
     copy: unsafe fn(usize, usize, usize),
@@ -29,7 +39,12 @@ struct Chunk {
 impl Pieces {
     /// # Safety
     /// The `bytes` at `host` are valid for this direction while the result lives, and `plan` is for them.
-    pub(super) unsafe fn new(direction: Direction, host: usize, bytes: usize, plan: &Plan) -> Self {
+    pub(super) unsafe fn new(
+        direction: Direction,
+        host: HostSide,
+        bytes: usize,
+        plan: &Plan,
+    ) -> Self {
         Self {
             direction,
             host,
@@ -74,6 +89,14 @@ impl Pieces {
         self.ring[index % RING].bytes_left.load(Ordering::Acquire) == 0
     }
 
+    /// The two as destination and source.
+    fn in_order<T>(&self, slot: T, host: T) -> (T, T) {
+        match self.direction {
+            Direction::Upload => (slot, host),
+            Direction::Download => (host, slot),
+        }
+    }
+
     /// Moves one piece, if there is one to take.
     pub(super) fn move_one(&self) -> bool {
         let take = |next: usize| (next < self.open.load(Ordering::Acquire)).then_some(next + PIECE);
@@ -86,14 +109,21 @@ impl Pieces {
         let chunk = &self.ring[offset / self.chunk_bytes % RING];
         let bytes = PIECE.min(self.bytes - offset);
         let slot = chunk.slot.load(Ordering::Relaxed) + offset % self.chunk_bytes;
-        let host = self.host + offset;
-        let (to, from) = if self.direction == Direction::Upload {
-            (slot, host)
-        } else {
-            (host, slot)
-        };
-        // SAFETY: the piece lies in the host's range and in an open slot, and is this thread's alone.
-        unsafe { (self.copy)(to, from, bytes) };
+        // SAFETY: the piece lies in the host's memory and in an open slot, and is this thread's alone.
+        unsafe {
+            match self.host {
+                HostSide::Range(host) => {
+                    let (to, from) = self.in_order(slot, host + offset);
+                    (self.copy)(to, from, bytes);
+                }
+                HostSide::Box(host, size @ [width, rows, _]) => {
+                    let packed = Pitched::new(slot.wrapping_sub(offset), width, width * rows);
+                    let (to, from) = self.in_order(packed, host);
+                    let copy = BoxCopy::new(to, from, size, CopyKind::HostToHost);
+                    copy.run_on_host(offset..offset + bytes);
+                }
+            }
+        }
         chunk.bytes_left.fetch_sub(bytes, Ordering::Release);
         true
     }

@@ -4,7 +4,7 @@
 //! where a driver would use one thread. Only the caller talks to the driver, because the driver's
 //! locks would put the other threads to sleep.
 
-use super::pieces::Pieces;
+use super::pieces::{HostSide, Pieces};
 use super::plan::{Direction, Plan, RING};
 use crate::memory::{Memory, Region, Route};
 use crate::queue::Queue;
@@ -58,7 +58,7 @@ impl Queue {
         &self,
         direction: Direction,
         region: Region<'_>,
-        host: usize,
+        host: HostSide,
     ) -> Result<()> {
         let slot_bytes = self.device.staging.stats().cached_bytes;
         let plan = Plan::new(direction, region.bytes, available_cores(), slot_bytes);
