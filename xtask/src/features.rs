@@ -1,7 +1,7 @@
 //! `cargo xtask features`: each published crate with no feature, and with each of its features alone.
 
 use crate::shell::{self, cargo, root};
-use crate::workspace;
+use crate::{install, workspace};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -10,6 +10,9 @@ pub fn run() -> Result<()> {
         println!("== cargo check {arguments}");
         shell::run(&mut cargo(&format!("check --quiet {arguments}")))
     };
+    // The checks at the root leave this crate out, since it is no default member.
+    install::mpi()?;
+    check("--package offload-mpi".into())?;
     let mut members = workspace::members(root())?;
     members.retain(|member| member.is_published && !member.features.is_empty());
     for member in &members {

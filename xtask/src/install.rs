@@ -126,3 +126,8 @@ pub fn rust_target(target: &str) -> Result<()> {
 pub fn llvm() -> Result<()> {
     debian(&["clang-22", "clang-tools-22", "lld-22", "llvm-22"])
 }
+
+/// Open MPI, and the libclang with which the `mpi` crate reads its header.
+pub fn mpi() -> Result<()> {
+    debian(&["clang-22", "libopenmpi-dev", "openmpi-bin"])
+}

@@ -49,6 +49,8 @@ enum Task {
     InstallCheck,
     /// Installs clang, without which the examples and benchmarks do not build.
     InstallClang,
+    /// Installs Open MPI, without which `offload-mpi` does not build.
+    InstallMpi,
     /// Checks each crate with each of its features alone.
     Features,
     /// Checks the crates for AArch64, and runs the CPU plugin's tests under QEMU.
@@ -70,11 +72,12 @@ fn main() -> anyhow::Result<()> {
             rig.prepare()?.run(program.args(&command[1..]))
         }
         Task::Race => race::run(),
-        Task::Pack { folder } => pack::run(&folder),
+        Task::Pack { folder } => install::mpi().and_then(|()| pack::run(&folder)),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
         Task::InstallCheck => install_check::run(),
         Task::InstallClang => install::llvm(),
+        Task::InstallMpi => install::mpi(),
         Task::Features => features::run(),
         Task::Aarch64 => aarch64::run(),
         Task::Api(options) => api::run(&options),

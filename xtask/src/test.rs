@@ -15,6 +15,7 @@ const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
 pub const EXAMPLES: &str = "examples/rust:programs";
 const COMMAND: &str = "tests/suites/cli:cli";
+const MPI: &str = "crates/offload-mpi:mpi";
 
 /// Some programs with their arguments, on a rig with these further variables.
 struct Stage {
@@ -38,7 +39,7 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA],
-        programs: &[OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/cuda:rig"] },
+        programs: &[OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
     Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Kind::Hsa, beside: None, variables: &[AMD],
@@ -106,6 +107,7 @@ fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
     let is_wanted =
         |name: &str| options.stages.is_empty() || options.stages.iter().any(|stage| stage == name);
     stages.require("packages", || install::debian(&PACKAGES))?;
+    stages.require("packages", install::mpi)?;
     stages.require("fixtures", || fixtures::build(&[]))?;
     stages.require("dist", dist::run)?;
     let programs = stages.require("build", || Programs::build(root()))?;

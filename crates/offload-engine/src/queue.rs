@@ -2,9 +2,9 @@
 
 use crate::device::{Device, Started};
 use crate::event::Event;
-use crate::memory::Memory;
+use crate::memory::{Memory, Region};
 use crate::process::Context;
-use crate::timeline::{Access, Points, Timeline};
+use crate::timeline::{Access, Mode, Points, Timeline};
 use plugin_core::Result;
 use plugin_core::backend::{Callback, MemoryKind};
 use std::panic::{self, AssertUnwindSafe};
@@ -143,6 +143,18 @@ impl Queue {
     /// The driver's own stream. From now on every wait covers what others add to it.
     pub fn native(&self) -> Result<usize> {
         self.timeline.share()
+    }
+
+    /// Makes later work wait for the other queues' use of `region`, and returns the address at which a
+    /// library that the host calls can use it. That is an address of this device only with `on_device`.
+    pub fn lend(&self, region: Region<'_>, writes: bool, on_device: bool) -> Result<Option<usize>> {
+        region.check_process()?;
+        let mode = if writes { Mode::Overwrite } else { Mode::Read };
+        self.timeline
+            .submit_nothing(region.access(mode).into_iter())?;
+        let is_ours = region.owner().is_some_and(|(it, _)| *it == self.device);
+        let device_address = (on_device && is_ours).then_some(region.address);
+        Ok(region.host_address().or(device_address))
     }
 
     /// Runs `add`, in which another library adds work that makes `accesses` to the native stream,

@@ -2,7 +2,7 @@
 //! context, as the CUDA runtime, cuBLAS and cudarc do.
 
 use crate::buffer::bytes_of;
-use crate::{Arguments, Buffer, Device, MemoryKind, Pod, Queue, Result, Slice};
+use crate::{Arguments, Buffer, Device, MemoryKind, Pod, Queue, Result, Slice, SliceMut};
 use std::ffi::c_void;
 
 impl<T: Pod, Place> Buffer<T, Place> {
@@ -93,5 +93,31 @@ impl Queue {
     ) -> Result<R> {
         let add = |native: usize| add(std::ptr::with_exposed_provenance_mut(native));
         uses.with_list(|list| self.0.with_native(list, add))
+    }
+
+    /// The address of `from`, for a library that has no stream, such as MPI. This queue waits for the
+    /// other queues that write it, so the library may read it once this queue's work so far has
+    /// finished, and for as long as you keep it borrowed.
+    ///
+    /// It is the host's address, if the host reaches the memory. Otherwise it is the address on this
+    /// queue's device, but only with `on_device` and for that device's memory. Unlike
+    /// [`Buffer::device_address`], it has no effect on batching or on reuse.
+    pub fn lend<'a, T: Pod>(
+        &self,
+        from: impl Into<Slice<'a, T>>,
+        on_device: bool,
+    ) -> Result<Option<*const T>> {
+        let address = self.0.lend(from.into().region, false, on_device)?;
+        Ok(address.map(std::ptr::with_exposed_provenance))
+    }
+
+    /// Like [`lend`](Self::lend), for a library that overwrites `to`. This queue waits for its readers too.
+    pub fn lend_mut<'a, T: Pod>(
+        &self,
+        to: impl Into<SliceMut<'a, T>>,
+        on_device: bool,
+    ) -> Result<Option<*mut T>> {
+        let address = self.0.lend(to.into().0.region, true, on_device)?;
+        Ok(address.map(std::ptr::with_exposed_provenance_mut))
     }
 }

@@ -9,10 +9,11 @@ use std::fs;
 use std::path::Path;
 
 /// The crates whose API is kept. An item of another crate is kept where one of these re-exports it.
-const KEPT: [&str; 8] = [
+const KEPT: [&str; 9] = [
     "offload",
     "offload_build",
     "offload_image",
+    "offload_mpi",
     "plugin_amdgpu",
     "plugin_core",
     "plugin_cuda",

@@ -9,8 +9,8 @@ mod docs;
 mod facts;
 mod render;
 
-use crate::released;
 use crate::shell::{root, target_folder};
+use crate::{install, released};
 use anyhow::{Result, ensure};
 use docs::Docs;
 use std::collections::{BTreeSet, HashMap};
@@ -26,6 +26,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    install::mpi()?;
     if options.write {
         let (release, target) = (released::checkout()?, target_folder("api-released")?);
         let facts = facts::of(&Docs::build(&release, &target, &BTreeSet::new())?);
