@@ -21,6 +21,8 @@ enum Benchmark {
     Paired(gpu::paired::Options),
     /// Copies of every size on an NVIDIA GPU, against the raw driver.
     Sweep(gpu::sweep::Options),
+    /// The faces of a cube on an NVIDIA GPU, against the raw driver.
+    Faces,
     /// The CPU device, beside rayon and PoCL.
     Cpu,
     /// Listing a large library, beside cuobjdump.
@@ -37,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Gpu(options) => gpu::table::run(&options),
         Benchmark::Paired(options) => gpu::paired::run(&options),
         Benchmark::Sweep(options) => gpu::sweep::run(&options),
+        Benchmark::Faces => gpu::faces::run(),
         Benchmark::Cpu => cpu::run(),
         Benchmark::Listing(options) => listing::run(&options),
         Benchmark::Environment(options) => environment::run(&options),

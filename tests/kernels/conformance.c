@@ -124,3 +124,17 @@ OFFLOAD_KERNEL(use_globals, (output, out)) {
   if (i == 0)
     counter += 1;
 }
+
+// Each group waits until all have arrived, so it ends only if they run at the same time. Every
+// work-item then writes the number that its group saw.
+OFFLOAD_GROUP_KERNEL(meet, (output, arrived), (output, out)) {
+  OFFLOAD_SHARED(uint32_t, seen[1]);
+  if (offload_local_id(0) == 0) {
+    uint32_t count = offload_atomic_add(arrived, 1) + 1;
+    while (count < offload_group_count(0))
+      count = offload_atomic_compare_exchange(arrived, 0, 0);
+    seen[0] = count;
+  }
+  offload_barrier();
+  out[offload_global_id(0)] = seen[0];
+}

@@ -1,3 +1,4 @@
+pub mod faces;
 mod launches;
 pub mod paired;
 mod rows;

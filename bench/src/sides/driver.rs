@@ -13,6 +13,7 @@ const NON_BLOCKING: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
 const CAPTURE_RELAXED: u32 = 2;
 const JIT_INPUT_PTX: u32 = 1;
+const UNIFIED: usize = 4;
 
 macro_rules! cu {
     ($name:ident($($argument:expr),*)) => {{
@@ -72,6 +73,18 @@ impl Driver {
 
     pub fn copy(&self, stream: usize, to: usize, from: usize, bytes: usize) {
         cu!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream));
+    }
+
+    /// Each end is an address, a pitch and a height. The extent is bytes, rows and planes.
+    pub fn copy_3d(&self, stream: usize, to: [usize; 3], from: [usize; 3], extent: [usize; 3]) {
+        // These are the words of a `CUDA_MEMCPY3D`: the source, the destination and the extent.
+        let end = |[address, pitch, height]: [usize; 3]| {
+            [0, 0, 0, 0, UNIFIED, 0, address, 0, 0, pitch, height]
+        };
+        let mut words = [0_usize; 25];
+        words[..22].copy_from_slice([end(from), end(to)].as_flattened());
+        words[22..].copy_from_slice(&extent);
+        cu!(cuMemcpy3DAsync_v2(words.as_ptr(), stream));
     }
 
     pub fn synchronize(&self, stream: usize) {

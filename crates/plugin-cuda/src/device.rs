@@ -1,9 +1,9 @@
 //! A started GPU and its context.
 
+use crate::built_in::BuiltIn;
 use crate::chains::Chains;
 use crate::discover::{Gpu, System};
 use crate::driver::Driver;
-use crate::fill::FillKernel;
 use crate::sys::*;
 use offload_support::sync::Mutex;
 use offload_support::{HostWork, call};
@@ -12,7 +12,7 @@ use plugin_core::backend::{Abilities, Device, QueueHandle, Queues};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 pub struct CudaDevice {
@@ -21,11 +21,10 @@ pub struct CudaDevice {
     context: usize,
     /// Whether the host may touch managed memory while any kernel runs.
     pub shares_managed_memory: bool,
-    /// Whether a kernel can put its groups into clusters.
-    pub has_clusters: bool,
     /// For each GPU, whether a direct link to it has been tried.
     pub peer_links: Box<[Once]>,
-    pub fill_kernel: OnceLock<Option<FillKernel>>,
+    pub fill_kernel: BuiltIn,
+    pub box_kernel: BuiltIn,
     /// The stream callbacks that have been added, and have neither returned nor been dropped.
     pub callbacks: HostWork,
     pub chains: Chains,
@@ -44,7 +43,6 @@ impl CudaDevice {
     pub fn start(system: Arc<System>, index: usize) -> Result<Self> {
         let (driver, id) = (&system.driver, system.gpus[index].id);
         let concurrent = driver.attribute(id, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
-        let major = driver.attribute(id, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let mut context: CUcontext = null_mut();
         // SAFETY: `id` is one of the driver's devices.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, id)) }?;
@@ -52,9 +50,9 @@ impl CudaDevice {
             index,
             context: context as usize,
             shares_managed_memory: concurrent != 0,
-            has_clusters: major >= 9,
             peer_links: system.gpus.iter().map(|_| Once::new()).collect(),
-            fill_kernel: OnceLock::new(),
+            fill_kernel: BuiltIn::default(),
+            box_kernel: BuiltIn::default(),
             callbacks: HostWork::default(),
             chains: Chains::default(),
             capture_streams: Mutex::default(),
@@ -106,6 +104,7 @@ impl Device for CudaDevice {
         // On Jetson and under WSL, the host crashes if it touches managed memory while any kernel runs.
         abilities.managed_is_pinned = !self.shares_managed_memory;
         abilities.releases_wait_for_device = true;
+        abilities.prefetches = self.system.driver.cuMemPrefetchAsync.is_some();
         abilities.batches_launches = self.system.driver.has_graphs();
         // The driver copies this much ordinary host memory into the stream's commands at once.
         abilities.direct_upload_bytes = (32 << 10) - 1;
@@ -121,9 +120,9 @@ impl Drop for CudaDevice {
             // SAFETY: it is live, and has never run anything.
             _ = unsafe { self.destroy_queue(queue) };
         }
-        if let Some(Some(fill)) = self.fill_kernel.take() {
-            // SAFETY: every queue is gone, so no fill is running.
-            unsafe { fill.unload(self) };
+        for kernel in [&self.fill_kernel, &self.box_kernel] {
+            // SAFETY: every queue is gone, so neither is running.
+            unsafe { kernel.unload(self) };
         }
         let driver = &self.system.driver;
         // SAFETY: this undoes the retain in `start`.

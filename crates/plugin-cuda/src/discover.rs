@@ -100,13 +100,19 @@ fn list(driver: &Driver, version: (u32, u32)) -> Result<Vec<Gpu>, Failure<'_>> {
 fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu, Failure<'_>> {
     let mut id: CUdevice = 0;
     let mut name = [0u8; 256];
+    let mut bus_id = [0u8; 32];
     let mut uuid = CUuuid { bytes: [0; 16] };
     let mut memory_bytes: usize = 0;
-    // SAFETY: the driver has started, and `name` is longer than the stated capacity.
+    // SAFETY: the driver has started, and each text is longer than its stated capacity.
     unsafe {
         call!(driver, cuDeviceGet(&mut id, ordinal))?;
         call!(driver, cuDeviceGetName(name.as_mut_ptr().cast(), 255, id))?;
         call!(driver, cuDeviceTotalMem_v2(&mut memory_bytes, id))?;
+        // A GPU that is on no PCI bus leaves the text empty.
+        _ = call!(
+            driver,
+            cuDeviceGetPCIBusId?(bus_id.as_mut_ptr().cast(), 31, id)
+        );
         // Only the newer function tells the partitions of one GPU apart.
         let newer = call!(driver, cuDeviceGetUuid_v2?(&mut uuid, id));
         newer.or_else(|_| call!(driver, cuDeviceGetUuid(&mut uuid, id)))?;
@@ -140,6 +146,13 @@ fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu,
     // GPUs that cannot opt into more may report 0 for it.
     info.limits.shared_bytes = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
         .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
+    // Only this call, from CUDA 11.8 on, takes a block of arguments for such launches.
+    let takes_attributes = driver.cuLaunchKernelEx.is_some();
+    info.limits.has_cooperative_launch =
+        takes_attributes && ask(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0;
+    info.limits.has_clusters = takes_attributes && sm >= 90;
+    let bus_id = CStr::from_bytes_until_nul(&bus_id).unwrap_or_default();
+    info.pci_address = bus_id.to_string_lossy().parse().ok();
     Ok(Gpu { id, info })
 }
 

@@ -1,9 +1,10 @@
 //! Fills: the driver's own for aligned patterns of up to 4 bytes, and a kernel for the other
 //! patterns whose length divides 16.
 
+use crate::built_in::BuiltInRun;
 use crate::device::CudaDevice;
 use crate::sys::*;
-use plugin_core::backend::{KernelHandle, Kernels, Launch, ProgramHandle};
+use plugin_core::backend::KernelHandle;
 use plugin_core::{Result, error};
 
 const PTX: &str = concat!(include_str!("fill.ptx"), "\0");
@@ -12,55 +13,19 @@ const GROUP_ITEMS: u32 = 512;
 /// A fill that would need more groups has each work-item store several times.
 const MOST_GROUPS: usize = 1 << 16;
 
-pub struct FillKernel {
-    program: ProgramHandle,
-    kernel: KernelHandle,
-}
-
-impl FillKernel {
-    /// The device's kernel, compiled on first use. It is `None` on a driver without its compiler.
-    fn of(device: &CudaDevice) -> Option<&Self> {
-        let load = || {
-            // SAFETY: a NUL ends the text, and a program that is unloaded here has no other user.
-            unsafe {
-                let program = device.compile(PTX.as_ptr().cast()).ok()?;
-                let function = device.function(program, c"fill");
-                let function = function.inspect_err(|_| _ = device.unload(program)).ok()?;
-                let kernel = KernelHandle(function as usize);
-                Some(Self { program, kernel })
-            }
-        };
-        device.fill_kernel.get_or_init(load).as_ref()
-    }
-
-    /// # Safety
-    /// This kernel was compiled for `device`, and no unfinished work uses it.
-    pub unsafe fn unload(self, device: &CudaDevice) {
-        // SAFETY: the program is live and unused.
-        _ = unsafe { device.unload(self.program) };
-    }
-}
-
 /// How one fill is done.
 pub enum Fill {
     Memset(CUDA_MEMSET_NODE_PARAMS),
-    Kernel(FillRun),
-}
-
-/// One launch of the fill kernel.
-pub struct FillRun {
-    kernel: KernelHandle,
-    groups: u32,
-    arguments: [u8; 32],
+    Kernel(BuiltInRun<4>),
 }
 
 fn suits_memset(address: usize, pattern_bytes: usize) -> bool {
     matches!(pattern_bytes, 1 | 2 | 4) && address.is_multiple_of(pattern_bytes)
 }
 
-fn kernel_for(device: &CudaDevice, pattern_bytes: usize) -> Option<&FillKernel> {
+fn kernel_for(device: &CudaDevice, pattern_bytes: usize) -> Option<KernelHandle> {
     let suits = STORE_BYTES.is_multiple_of(pattern_bytes);
-    suits.then(|| FillKernel::of(device))?
+    suits.then(|| device.fill_kernel.get(device, PTX, c"fill"))?
 }
 
 impl Fill {
@@ -85,28 +50,16 @@ impl Fill {
         let kernel = kernel_for(device, length)
             .ok_or_else(|| error!(Unsupported, "CUDA cannot fill with {length} bytes"))?;
         // The kernel takes the range's start and end, and the pattern as it lies in any aligned store.
-        let mut arguments = [0u8; 32];
-        arguments[..8].copy_from_slice(&(address as u64).to_le_bytes());
-        arguments[8..16].copy_from_slice(&((address + bytes) as u64).to_le_bytes());
+        let mut arguments = [address, address + bytes, 0, 0].map(|it| (it as u64).to_le_bytes());
         for (offset, &byte) in pattern.iter().cycle().take(STORE_BYTES).enumerate() {
-            arguments[16 + (address + offset) % STORE_BYTES] = byte;
+            arguments[2..].as_flattened_mut()[(address + offset) % STORE_BYTES] = byte;
         }
         let groups = bytes.div_ceil(STORE_BYTES * GROUP_ITEMS as usize);
-        Ok(Self::Kernel(FillRun {
-            kernel: kernel.kernel,
-            groups: groups.min(MOST_GROUPS) as u32,
+        Ok(Self::Kernel(BuiltInRun {
+            kernel,
+            groups: [groups.min(MOST_GROUPS) as u32, 1, 1],
+            group_size: [GROUP_ITEMS, 1, 1],
             arguments,
         }))
-    }
-}
-
-impl FillRun {
-    pub fn launch(&self) -> Launch<'_> {
-        Launch::new(
-            self.kernel,
-            [self.groups, 1, 1],
-            [GROUP_ITEMS, 1, 1],
-            &self.arguments,
-        )
     }
 }

@@ -1,5 +1,7 @@
 //! CUDA graphs, built as a chain of nodes.
 
+use crate::attributes::attributes_of;
+use crate::boxes::{self, BoxPlan};
 use crate::captures;
 use crate::device::CudaDevice;
 use crate::driver::Driver;
@@ -8,10 +10,9 @@ use crate::queues::{stream, with_extra};
 use crate::sys::*;
 use offload_support::{call, handle};
 use plugin_core::backend::{
-    CaptureHandle, Command, CopyKind, GraphHandle, Graphs, Launch, QueueHandle,
+    BoxCopy, CaptureHandle, Command, CopyKind, GraphHandle, Graphs, Launch, Pitched, QueueHandle,
 };
 use plugin_core::{ErrorKind, Result, error};
-use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
@@ -115,25 +116,38 @@ impl Graph {
             Some(last) => (last, 1),
             None => (null(), 0),
         };
+        let trusts_kind = !device.system.infers_directions.load(Ordering::Relaxed);
         let mut node: CUgraphNode = null_mut();
         // SAFETY: the graph and its last node are live, and the driver copies all parameters.
         unsafe {
-            let mut add_kernel = |launch: &Launch<'_>| {
+            let add_kernel = |node: &mut CUgraphNode, launch: &Launch<'_>| {
                 with_kernel_params(launch, |params| {
                     call!(
                         driver,
-                        cuGraphAddKernelNode?(&mut node, graph, after, count, params)
+                        cuGraphAddKernelNode?(node, graph, after, count, params)
+                    )
+                })?;
+                attributes_of(launch).try_for_each(|it| {
+                    call!(
+                        driver,
+                        cuGraphKernelNodeSetAttribute?(*node, it.id, &it.value)
                     )
                 })
             };
+            let add_copy = |node: &mut CUgraphNode, copy: CUDA_MEMCPY3D| {
+                call!(
+                    driver,
+                    cuGraphAddMemcpyNode?(node, graph, after, count, &copy, context)
+                )
+            };
             match *command {
-                Command::Launch(ref launch) => add_kernel(launch),
+                Command::Launch(ref launch) => add_kernel(&mut node, launch),
                 Command::Fill {
                     address,
                     bytes,
                     pattern,
                 } => match Fill::plan(device, address, bytes, pattern)? {
-                    Fill::Kernel(run) => add_kernel(&run.launch()),
+                    Fill::Kernel(run) => add_kernel(&mut node, &run.launch()),
                     Fill::Memset(fill) => {
                         call!(
                             driver,
@@ -146,12 +160,18 @@ impl Graph {
                     from,
                     bytes,
                     kind,
-                } if !device.system.infers_directions.load(Ordering::Relaxed) => {
-                    let copy = copy_params(to, from, bytes, kind)?;
-                    call!(
-                        driver,
-                        cuGraphAddMemcpyNode?(&mut node, graph, after, count, &copy, context)
-                    )
+                } if trusts_kind => add_copy(&mut node, copy_params(to, from, bytes, kind)?),
+                Command::CopyBox(ref copy) => match BoxPlan::of(device, copy) {
+                    Some(BoxPlan::Kernel(run)) => add_kernel(&mut node, &run.launch()),
+                    Some(BoxPlan::Driver(params)) if trusts_kind => {
+                        check_kind(copy.kind)?;
+                        add_copy(&mut node, params)
+                    }
+                    _ => return Err(boxes::refusal()),
+                },
+                Command::FillBox(ref fill) => {
+                    let run = boxes::fill_run(device, fill).ok_or_else(boxes::refusal)?;
+                    add_kernel(&mut node, &run.launch())
                 }
                 Command::Captured(capture) => {
                     captures::add_as_child(capture, |child| {
@@ -190,41 +210,22 @@ fn with_kernel_params<T>(
     })
 }
 
-/// A copy of one row. The driver reads whichever address field the memory type names.
+/// A copy of one row.
 fn copy_params(to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<CUDA_MEMCPY3D> {
-    let (from_type, to_type) = match kind {
-        CopyKind::HostToDevice => (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE),
-        CopyKind::DeviceToHost => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST),
-        CopyKind::DeviceToDevice => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE),
-        _ => return Err(error!(Unsupported, "no graph node copies {kind:?}")),
-    };
-    Ok(CUDA_MEMCPY3D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcZ: 0,
-        srcLOD: 0,
-        srcMemoryType: from_type,
-        srcHost: from as *const c_void,
-        srcDevice: from as CUdeviceptr,
-        srcArray: null_mut(),
-        reserved0: null_mut(),
-        srcPitch: 0,
-        srcHeight: 0,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstZ: 0,
-        dstLOD: 0,
-        dstMemoryType: to_type,
-        dstHost: to as *mut c_void,
-        dstDevice: to as CUdeviceptr,
-        dstArray: null_mut(),
-        reserved1: null_mut(),
-        dstPitch: 0,
-        dstHeight: 0,
-        WidthInBytes: bytes,
-        Height: 1,
-        Depth: 1,
-    })
+    let [to, from] = [to, from].map(|address| Pitched::new(address, 0, 0));
+    check_kind(kind)?;
+    Ok(boxes::params(
+        &BoxCopy::new(to, from, [bytes, 1, 1], kind),
+        true,
+    ))
+}
+
+/// Fails unless a graph's node can make this kind of copy.
+fn check_kind(kind: CopyKind) -> Result<()> {
+    match kind {
+        CopyKind::HostToDevice | CopyKind::DeviceToHost | CopyKind::DeviceToDevice => Ok(()),
+        _ => Err(error!(Unsupported, "no graph node copies {kind:?}")),
+    }
 }
 
 // SAFETY: each node depends on the one before it, and a graph's run is ordered in its stream.

@@ -6,6 +6,9 @@
 //!
 //! The build needs no CUDA toolkit, and ignores one that is installed.
 
+mod attributes;
+mod boxes;
+mod built_in;
 mod captures;
 mod chains;
 mod device;
@@ -14,6 +17,7 @@ mod driver;
 mod events;
 mod fill;
 mod graphs;
+mod ipc;
 mod memory;
 mod programs;
 mod queues;

@@ -86,6 +86,21 @@ unsafe impl Memory for CudaDevice {
         Ok(unsafe { call!(driver, cuMemHostUnregister(address as *mut c_void)) }?)
     }
 
+    fn allocate_ipc(&self, bytes: usize) -> Result<(usize, Vec<u8>)> {
+        self.export_new(bytes)
+    }
+
+    unsafe fn open_ipc(&self, handle: &[u8], bytes: usize) -> Result<usize> {
+        // SAFETY: the caller's promise.
+        unsafe { self.import(handle, bytes) }
+    }
+
+    unsafe fn close_ipc(&self, address: usize, _bytes: usize) -> Result<()> {
+        let driver = self.enter()?;
+        // SAFETY: the caller passes an address that was opened.
+        Ok(unsafe { call!(driver, cuIpcCloseMemHandle?(address as CUdeviceptr)) }?)
+    }
+
     fn is_pageable(&self, address: usize) -> bool {
         // The driver succeeds and writes 0 for memory that it does not know.
         let mut memory_type = u32::MAX;

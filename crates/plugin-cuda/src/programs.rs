@@ -1,13 +1,15 @@
 //! A program is a module, and a kernel one of its functions.
 
+use crate::attributes::with_config;
 use crate::device::CudaDevice;
 use crate::sys::*;
 use offload_image::{Format, KernelInfo, ParamKind};
 use offload_support::{call, text};
 use plugin_core::backend::{
-    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, Launch, LoadImage,
+    ProgramHandle, Setting,
 };
-use plugin_core::{Result, error};
+use plugin_core::{ErrorKind, Result, error};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
 
@@ -56,6 +58,18 @@ impl CudaDevice {
 fn indented(log: &[u8]) -> String {
     let log = text::from_driver(log);
     log.lines().flat_map(|line| ["\n  ", line]).collect()
+}
+
+/// The driver's name for `setting`, and what to do if it refuses a value.
+fn limit_of(setting: Setting) -> Result<(CUlimit, &'static str)> {
+    match setting {
+        Setting::StackBytes => Ok((CU_LIMIT_STACK_SIZE, "; a work-item has under 512 KiB")),
+        Setting::HeapBytes => Ok((
+            CU_LIMIT_MALLOC_HEAP_SIZE,
+            "; set it before any kernel that uses the heap is loaded",
+        )),
+        _ => Err(error!(Unsupported, "CUDA has no {setting:?}")),
+    }
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -120,9 +134,18 @@ unsafe impl Kernels for CudaDevice {
         }
         let handle = KernelHandle(function as usize);
         let mut record = KernelRecord::new(handle, group_items, static_bytes);
-        // Its grid must be a whole number of clusters.
-        record.may_refuse_grids =
-            self.has_clusters && ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)? > 0;
+        if self.gpu().info.limits.has_clusters {
+            if let width @ 1.. = ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)? {
+                let height = ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT)?.max(1);
+                let depth = ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)?.max(1);
+                record.required_cluster_size = Some([width, height, depth]);
+                record.may_refuse_grids = true;
+            }
+            // Without this, a cluster has at most 8 groups even on a GPU that holds 16.
+            let larger = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+            // SAFETY: the function is live.
+            unsafe { call!(driver, cuFuncSetAttribute(function, larger, 1)) }?;
+        }
         Ok(record)
     }
 
@@ -161,6 +184,52 @@ unsafe impl Kernels for CudaDevice {
             )
         }?;
         Ok(u32::try_from(items).ok().filter(|&items| items > 0))
+    }
+
+    unsafe fn groups_at_once(&self, launch: &Launch<'_>) -> Result<Option<u32>> {
+        let Some(size) = launch.cluster_size else {
+            return Ok(None);
+        };
+        let (driver, function) = (self.enter()?, launch.kernel.0 as CUfunction);
+        let mut one_cluster = *launch;
+        (one_cluster.groups, one_cluster.is_cooperative) = (size, false);
+        let mut clusters: c_int = 0;
+        // SAFETY: the function is live.
+        let asked = with_config(&one_cluster, null_mut(), |config| unsafe {
+            call!(
+                driver,
+                cuOccupancyMaxActiveClusters?(&mut clusters, function, config)
+            )
+        });
+        match asked {
+            Ok(()) => {
+                let clusters = clusters.max(0).cast_unsigned();
+                Ok(Some(size.into_iter().fold(clusters, u32::saturating_mul)))
+            }
+            Err(failure) if failure.status == CUDA_ERROR_INVALID_CLUSTER_SIZE => Ok(Some(0)),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    fn setting(&self, setting: Setting) -> Result<usize> {
+        let (driver, mut bytes) = (self.enter()?, 0);
+        // SAFETY: a context is current.
+        unsafe { call!(driver, cuCtxGetLimit?(&mut bytes, limit_of(setting)?.0)) }?;
+        Ok(bytes)
+    }
+
+    // The value never falls, since launches that the driver does not have yet may need the old one.
+    fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
+        if bytes <= self.setting(setting)? {
+            return Ok(());
+        }
+        let (driver, (limit, advice)) = (self.enter()?, limit_of(setting)?);
+        // SAFETY: a context is current.
+        let changed = unsafe { call!(driver, cuCtxSetLimit?(limit, bytes)) };
+        changed.map_err(|failure| match failure.status {
+            CUDA_ERROR_INVALID_VALUE => failure.into_error(ErrorKind::InvalidArgument, advice),
+            _ => failure.into(),
+        })
     }
 }
 

@@ -1,12 +1,15 @@
 //! A queue is a stream.
 
+use crate::attributes::with_config;
+use crate::boxes::{self, BoxPlan};
 use crate::device::CudaDevice;
 use crate::fill::Fill;
 use crate::status::is_ready;
 use crate::sys::*;
 use offload_support::{Unfinished, call, handle};
 use plugin_core::backend::{
-    Callback, CaptureHandle, Command, CopyKind, FaultSink, Launch, QueueHandle, Queues, Refused,
+    BoxCopy, BoxFill, Callback, CaptureHandle, Command, CopyKind, FaultSink, Launch, PrefetchTo,
+    QueueHandle, Queues, Refused,
 };
 use plugin_core::support::catch_panic;
 use plugin_core::{Result, error};
@@ -122,6 +125,18 @@ unsafe impl Queues for CudaDevice {
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
         let driver = self.enter()?;
         let (function, stream) = (launch.kernel.0 as CUfunction, stream(queue));
+        if !launch.is_plain() {
+            std::hint::cold_path();
+            return Ok(with_config(launch, stream, |config| {
+                // SAFETY: the caller vouches for the launch, and the driver copies the arguments.
+                with_extra(launch.arguments, |extra| unsafe {
+                    call!(
+                        driver,
+                        cuLaunchKernelEx?(config, function, null_mut(), extra)
+                    )
+                })
+            })?);
+        }
         let ([gx, gy, gz], [x, y, z]) = (launch.groups, launch.group_size);
         let shared = launch.shared_bytes;
         // SAFETY: the caller vouches for the launch, and the driver copies the arguments.
@@ -227,6 +242,58 @@ unsafe impl Queues for CudaDevice {
                 2 => call!(driver, cuMemsetD16Async(to, value as u16, count, stream)),
                 _ => call!(driver, cuMemsetD32Async(to, value, count, stream)),
             }
+        }?)
+    }
+
+    fn can_copy_box(&self, copy: &BoxCopy) -> bool {
+        BoxPlan::of(self, copy).is_some()
+    }
+
+    unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
+        // SAFETY: each way touches the caller's two boxes and nothing else.
+        unsafe {
+            match BoxPlan::of(self, copy).ok_or_else(boxes::refusal)? {
+                BoxPlan::Kernel(run) => self.launch(queue, &run.launch()),
+                BoxPlan::Driver(params) => {
+                    let driver = self.enter()?;
+                    Ok(call!(driver, cuMemcpy3DAsync_v2?(&params, stream(queue)))?)
+                }
+                BoxPlan::Host => {
+                    let copy = *copy;
+                    self.call_host(queue, Box::new(move || copy.run_on_host(0..copy.bytes())))
+                }
+            }
+        }
+    }
+
+    fn can_fill_box(&self, fill: &BoxFill<'_>) -> bool {
+        boxes::fill_run(self, fill).is_some()
+    }
+
+    unsafe fn fill_box(&self, queue: QueueHandle, fill: &BoxFill<'_>) -> Result<()> {
+        let run = boxes::fill_run(self, fill).ok_or_else(boxes::refusal)?;
+        // SAFETY: the kernel writes the caller's box and nothing else.
+        unsafe { self.launch(queue, &run.launch()) }
+    }
+
+    unsafe fn prefetch(
+        &self,
+        queue: QueueHandle,
+        address: usize,
+        bytes: usize,
+        to: PrefetchTo,
+    ) -> Result<()> {
+        let (driver, address) = (self.enter()?, address as CUdeviceptr);
+        let to = match to {
+            PrefetchTo::Host => CU_DEVICE_CPU,
+            _ => self.gpu().id,
+        };
+        // SAFETY: the range is managed memory, which this GPU has only if it can prefetch it.
+        Ok(unsafe {
+            call!(
+                driver,
+                cuMemPrefetchAsync?(address, bytes, to, stream(queue))
+            )
         }?)
     }
 

@@ -113,7 +113,13 @@ impl fmt::Display for Failure<'_> {
 impl From<Failure<'_>> for Error {
     #[cold]
     fn from(failure: Failure<'_>) -> Self {
-        failure.into_error(failure.kind(), "")
+        let advice = match failure.status {
+            CUDA_ERROR_LAUNCH_FAILED => {
+                "; a kernel may have trapped, as `this_grid().sync()` does unless its launch is cooperative"
+            }
+            _ => "",
+        };
+        failure.into_error(failure.kind(), advice)
     }
 }
 

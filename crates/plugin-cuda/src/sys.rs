@@ -14,6 +14,8 @@ pub type CUdeviceptr = u64;
 pub type CUdevice_attribute = u32;
 pub type CUfunction_attribute = u32;
 pub type CUjit_option = u32;
+pub type CUlaunchAttributeID = u32;
+pub type CUlimit = u32;
 pub type CUmemorytype = u32;
 pub type CUpointer_attribute = u32;
 pub type CUstreamCaptureMode = u32;
@@ -43,6 +45,15 @@ pub type CUstream = *mut CUstream_st;
 // These two streams are special addresses, for which cudarc has no constants.
 pub const CU_STREAM_LEGACY: usize = 1;
 pub const CU_STREAM_PER_THREAD: usize = 2;
+/// The number that stands for the host where a call takes a device. cudarc lacks it too.
+pub const CU_DEVICE_CPU: CUdevice = -1;
+
+/// A union in `cuda.h`. Each member that we set is a run of 32-bit words at its start.
+#[repr(C, align(8))]
+#[derive(Clone, Copy)]
+pub struct CUlaunchAttributeValue {
+    pub words: [u32; 16],
+}
 
 constants! {
     CUDA_SUCCESS = 0;
@@ -81,6 +92,7 @@ constants! {
     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803;
     CUDA_ERROR_MPS_CLIENT_TERMINATED = 810;
     CUDA_ERROR_EXTERNAL_DEVICE = 911;
+    CUDA_ERROR_INVALID_CLUSTER_SIZE = 912;
 
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1;
     CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2;
@@ -98,12 +110,20 @@ constants! {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75;
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
     CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89;
+    CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 95;
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97;
 
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0;
     CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1;
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
     CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH = 11;
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT = 12;
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13;
+    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14;
+    CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2;
+    CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4;
+    CU_LIMIT_STACK_SIZE = 0;
+    CU_LIMIT_MALLOC_HEAP_SIZE = 2;
     CU_JIT_ERROR_LOG_BUFFER = 5;
     CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6;
 
@@ -113,6 +133,8 @@ constants! {
     CU_MEMHOSTALLOC_DEVICEMAP = 2;
     CU_MEMORYTYPE_HOST = 1;
     CU_MEMORYTYPE_DEVICE = 2;
+    CU_MEMORYTYPE_UNIFIED = 4;
+    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1;
     CU_MEM_ATTACH_GLOBAL = 1;
     CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2;
 
@@ -130,6 +152,29 @@ constants! {
 structs! {
     CUuuid {
         bytes: [c_char; 16];
+    }
+
+    CUipcMemHandle {
+        reserved: [c_char; 64];
+    }
+
+    CUlaunchAttribute {
+        id: CUlaunchAttributeID;
+        pad: [c_char; 4];
+        value: CUlaunchAttributeValue;
+    }
+
+    CUlaunchConfig {
+        gridDimX: c_uint;
+        gridDimY: c_uint;
+        gridDimZ: c_uint;
+        blockDimX: c_uint;
+        blockDimY: c_uint;
+        blockDimZ: c_uint;
+        sharedMemBytes: c_uint;
+        hStream: CUstream;
+        attrs: *mut CUlaunchAttribute;
+        numAttrs: c_uint;
     }
 
     CUDA_KERNEL_NODE_PARAMS_v1 {
@@ -271,6 +316,19 @@ function_table! {
     optional {
         fn cuDeviceGetUuid_v2(uuid: &mut CUuuid, device: CUdevice) -> CUresult;
         fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint) -> CUresult;
+        fn cuDeviceGetPCIBusId(text: *mut c_char, capacity: c_int, device: CUdevice) -> CUresult;
+        fn cuCtxGetLimit(value: &mut usize, limit: CUlimit) -> CUresult;
+        fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult;
+        fn cuMemcpy3DAsync_v2(copy: &CUDA_MEMCPY3D, stream: CUstream) -> CUresult;
+        fn cuMemPrefetchAsync(address: CUdeviceptr, bytes: usize, to: CUdevice, stream: CUstream) -> CUresult;
+        fn cuMemGetAddressRange_v2(start: &mut CUdeviceptr, bytes: &mut usize, address: CUdeviceptr) -> CUresult;
+        fn cuIpcGetMemHandle(handle: &mut CUipcMemHandle, address: CUdeviceptr) -> CUresult;
+        fn cuIpcOpenMemHandle_v2(address: &mut CUdeviceptr, handle: CUipcMemHandle, flags: c_uint) -> CUresult;
+        fn cuIpcCloseMemHandle(address: CUdeviceptr) -> CUresult;
+        fn cuLaunchKernelEx(
+            config: &CUlaunchConfig, function: CUfunction, params: *mut *mut c_void, extra: *mut *mut c_void
+        ) -> CUresult;
+        fn cuOccupancyMaxActiveClusters(clusters: &mut c_int, function: CUfunction, config: &CUlaunchConfig) -> CUresult;
         fn cuPointerGetAttributes(
             count: c_uint, which: &mut CUpointer_attribute, values: &mut *mut c_void, address: CUdeviceptr
         ) -> CUresult;
@@ -281,6 +339,9 @@ function_table! {
         fn cuGraphAddKernelNode(
             node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
             params: &CUDA_KERNEL_NODE_PARAMS_v1
+        ) -> CUresult;
+        fn cuGraphKernelNodeSetAttribute(
+            node: CUgraphNode, which: CUlaunchAttributeID, value: &CUlaunchAttributeValue
         ) -> CUresult;
         fn cuGraphAddMemcpyNode(
             node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,

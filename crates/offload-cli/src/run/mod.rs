@@ -83,6 +83,8 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
             "device": device.to_string(),
             "groups": shape.as_ref().map(|shape| shape.groups),
             "group_size": shape.as_ref().map(|shape| shape.group_size),
+            "cooperative": options.shape.cooperative,
+            "cluster_size": options.shape.cluster,
             "launches": times.len(),
             "seconds": median.as_secs_f64(),
             "best_seconds": best.as_secs_f64(),
@@ -102,15 +104,18 @@ pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
         format!("{device} ({}, {})", device.info().name, device.target()),
     );
     if let Some(Shape { groups, group_size }) = shape {
-        line(
-            PLAIN,
-            "grid",
-            format!(
-                "{} groups of {}",
-                text::extent(groups),
-                text::extent(group_size)
-            ),
+        let mut grid = format!(
+            "{} groups of {}",
+            text::extent(groups),
+            text::extent(group_size)
         );
+        if let Some(size) = options.shape.cluster {
+            grid += &format!(", in clusters of {}", text::extent(size));
+        }
+        if options.shape.cooperative {
+            grid += ", cooperative";
+        }
+        line(PLAIN, "grid", grid);
     }
     let spread = match times.len() {
         1 => String::new(),

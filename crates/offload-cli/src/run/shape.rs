@@ -21,6 +21,12 @@ pub struct Options {
     /// Dynamic shared memory of each group
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     shared: usize,
+    /// Run all groups at once, so that they can wait for each other, as this_grid().sync() does
+    #[arg(long)]
+    pub cooperative: bool,
+    /// Groups in a cluster, such as 2 or 2x2
+    #[arg(long, alias = "cluster-size", value_name = "XxYxZ", value_parser = axes)]
+    pub cluster: Option<[u64; 3]>,
 }
 
 fn axes(written: &str) -> Result<[u64; 3], &'static str> {
@@ -99,12 +105,22 @@ impl Options {
     }
 
     pub fn grid(&self, shape: &Shape) -> Grid {
-        Grid::new(shape.groups, shape.group_size).shared_bytes(self.shared)
+        let grid = Grid::new(shape.groups, shape.group_size).shared_bytes(self.shared);
+        let grid = self.cluster.map_or(grid, |size| grid.cluster_size(size));
+        match self.cooperative {
+            true => grid.cooperative(),
+            false => grid,
+        }
     }
 
     /// The request for an OpenMP kernel. The runtime sizes what `shape` and the options leave open.
     pub fn openmp_loop(&self, lengths: &[usize], shape: Option<&Shape>) -> Result<Loop> {
         ensure!(self.shared == 0, "--shared is not for OpenMP kernels");
+        ensure!(!self.cooperative, "--cooperative is not for OpenMP kernels");
+        ensure!(
+            self.cluster.is_none(),
+            "--cluster is not for OpenMP kernels"
+        );
         let one_axis = |axes: [u64; 3]| match axes {
             [x, 1, 1] => Ok(x),
             _ => bail!("an OpenMP kernel's grid has one axis, but {axes:?} was given"),
@@ -133,6 +149,8 @@ fn a_required_group_size_is_used_unasked() {
             grid,
             block,
             shared: 0,
+            cooperative: false,
+            cluster: None,
         };
         let shape = options.shape(&[1000], 1024, Some(required));
         shape

@@ -99,3 +99,22 @@ fn a_stack_overflow_hits_the_guard_page() {
     assert_eq!(in_a_child(deep::<250>).code(), Some(0));
     assert_eq!(in_a_child(deep::<300>).signal(), Some(libc::SIGSEGV));
 }
+
+unsafe extern "C" fn fills_a_mebibyte(_: &Group, fiber: &Fiber) {
+    let mut bytes = [fiber.local_id[0] as u8; 1 << 20];
+    let sum = black_box(&mut bytes)
+        .iter()
+        .map(|byte| u32::from(*byte))
+        .sum();
+    STEPS.with_borrow_mut(|steps| steps.push([0, fiber.local_id[0], sum]));
+}
+
+#[test]
+fn smaller_stacks_are_replaced_once_the_size_is_raised() {
+    let (mut fibers, pool): (Fibers, StackPool) = Default::default();
+    launch(&mut fibers, &pool, uneven, 1, [3, 1, 1]);
+    STEPS.take();
+    pool.raise_to(3 << 20).unwrap();
+    launch(&mut fibers, &pool, fills_a_mebibyte, 1, [3, 1, 1]);
+    assert_eq!(STEPS.take(), [[0, 0, 0], [0, 1, 1 << 20], [0, 2, 2 << 20]]);
+}

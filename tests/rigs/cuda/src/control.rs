@@ -11,7 +11,15 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 /// Such calls do their work even when they are made to fail, since no caller could make up for it.
-const RELEASES: [&str; 6] = ["Free", "Destroy", "Unload", "Unregister", "Release", "Pop"];
+const RELEASES: [&str; 7] = [
+    "Free",
+    "Close",
+    "Destroy",
+    "Unload",
+    "Unregister",
+    "Release",
+    "Pop",
+];
 
 #[derive(Default)]
 struct Ledger {

@@ -15,7 +15,7 @@ pub enum Side {
     Either,
 }
 
-fn check_side(address: usize, bytes: usize, side: Side) -> Result<Option<Arc<Region>>> {
+pub fn check_side(address: usize, bytes: usize, side: Side) -> Result<Option<Arc<Region>>> {
     let region = memory::classify(address, bytes)?;
     let agrees = match (side, &region) {
         (Side::Either, _) | (Side::Host, None) => true,
@@ -27,7 +27,7 @@ fn check_side(address: usize, bytes: usize, side: Side) -> Result<Option<Arc<Reg
 }
 
 /// Keeps a range allocated while queued work uses it.
-fn hold(address: usize, bytes: usize) -> Result<Arc<Region>> {
+pub fn hold(address: usize, bytes: usize) -> Result<Arc<Region>> {
     let gone = || {
         misuse(
             ILLEGAL_ADDRESS,

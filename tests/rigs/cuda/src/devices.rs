@@ -109,6 +109,7 @@ fn attribute(which: u32, device: i32) -> u32 {
         75 if device == 0 => setting("FIRST_MAJOR", 9) as u32,
         75 => 9, // COMPUTE_CAPABILITY_MAJOR
         89 => setting("CONCURRENT_MANAGED", 1) as u32,
+        95 => 1, // COOPERATIVE_LAUNCH
         97 => MOST_SHARED_BYTES,
         _ => 0,
     }
@@ -140,6 +141,13 @@ export! {
         let text = format!("Stand-in GPU {}\0", checked(device)?);
         // SAFETY: the caller's buffer holds `capacity` bytes.
         unsafe { name.copy_from(text.as_ptr(), text.len().min(capacity as usize)) };
+    }
+
+    fn cuDeviceGetPCIBusId(text: *mut u8, capacity: i32, device: i32) {
+        let bus_id = ["0000:3B:00.0\0", "0001:AF:00.0\0"][checked(device)?];
+        require!(capacity as usize >= bus_id.len(), INVALID_VALUE, "the text has no room");
+        // SAFETY: the caller's buffer holds `capacity` bytes.
+        unsafe { text.copy_from(bus_id.as_ptr(), bus_id.len()) };
     }
 
     fn cuDeviceGetUuid(uuid: &mut [u8; 16], device: i32) {

@@ -1,8 +1,9 @@
 //! Graphs. Only a chain is accepted, since any other shape would leave the order open.
 
-use crate::copies::{self, Side};
+use crate::boxes::CopyParams;
+use crate::copies;
 use crate::devices;
-use crate::modules::Launch;
+use crate::modules::{CheckedLaunch, Launch};
 use crate::objects::{self, Handle};
 use crate::status::Result;
 use crate::streams::{self, Work};
@@ -14,31 +15,14 @@ const AUTO_FREE: u64 = 1;
 #[derive(Clone)]
 struct Step {
     node: Handle,
-    function: Option<Handle>,
+    launch: Option<CheckedLaunch>,
     work: Work,
 }
 
 struct Graph(Mutex<Vec<Step>>);
 struct Runnable(Mutex<Vec<Step>>);
-struct Node;
-
-/// One end of `CUDA_MEMCPY3D`.
-#[repr(C)]
-struct CopyEnd {
-    origin: [usize; 4],
-    memory_type: u32,
-    host: usize,
-    device: usize,
-    array_and_reserved: [usize; 2],
-    _pitch_and_height: [usize; 2],
-}
-
-#[repr(C)]
-struct CopyParams {
-    from: CopyEnd,
-    to: CopyEnd,
-    extent: [usize; 3],
-}
+/// It knows its graph.
+struct Node(Handle);
 
 #[repr(C)]
 struct MemsetParams {
@@ -50,32 +34,11 @@ struct MemsetParams {
     height: usize,
 }
 
-impl CopyEnd {
-    fn place(&self) -> Result<(usize, Side)> {
-        let is_plain = self.origin == [0; 4] && self.array_and_reserved == [0; 2];
-        require!(
-            is_plain && matches!(self.memory_type, 1 | 2),
-            INVALID_VALUE,
-            "the copy is not a plain one"
-        );
-        let (address, side) = match self.memory_type {
-            1 => (self.host, Side::Host),
-            _ => (self.device, Side::Device),
-        };
-        require!(
-            crate::memory::find(address, 1).is_some(),
-            INVALID_VALUE,
-            "{address:#x} is ordinary host memory"
-        );
-        Ok((address, side))
-    }
-}
-
 fn append(
     graph: Handle,
     after: Option<&Handle>,
     count: usize,
-    function: Option<Handle>,
+    launch: Option<CheckedLaunch>,
     work: Work,
 ) -> Result<Handle> {
     let device = devices::current()?;
@@ -88,12 +51,8 @@ fn append(
         INVALID_VALUE,
         "the node does not follow the last one"
     );
-    let node = objects::add(device, Some(graph), Node);
-    steps.push(Step {
-        node,
-        function,
-        work,
-    });
+    let node = objects::add(device, Some(graph), Node(graph));
+    steps.push(Step { node, launch, work });
     Ok(node)
 }
 
@@ -119,17 +78,25 @@ export! {
 
     fn cuGraphAddKernelNode(node: &mut Handle, graph: Handle, after: Option<&Handle>, count: usize, launch: &Launch) {
         // SAFETY: the lists are the caller's.
-        *node = append(graph, after, count, Some(launch.function), unsafe { launch.work() }?)?;
+        let launch = unsafe { launch.check() }?;
+        *node = append(graph, after, count, Some(launch.clone()), launch.work()?)?;
+    }
+
+    fn cuGraphKernelNodeSetAttribute(node: Handle, which: u32, value: &[u32; 3]) {
+        let graph = objects::get::<Graph>(objects::get::<Node>(node)?.0)?;
+        let mut steps = graph.0.lock().unwrap();
+        let Step { launch, work, .. } = steps.iter_mut().find(|step| step.node == node).unwrap();
+        require!(launch.is_some(), INVALID_VALUE, "the node is no launch");
+        let launch = launch.as_mut().unwrap();
+        launch.attributes.set(which, *value)?;
+        *work = launch.work()?;
     }
 
     fn cuGraphAddMemcpyNode(
         node: &mut Handle, graph: Handle, after: Option<&Handle>, count: usize, copy: &CopyParams, context: Handle,
     ) {
         check_context(context)?;
-        require!(copy.extent[1..] == [1, 1], INVALID_VALUE, "the copy is not one row");
-        let ((to, to_side), (from, from_side)) = (copy.to.place()?, copy.from.place()?);
-        let (work, _) = copies::copy(to, from, copy.extent[0], [to_side, from_side])?;
-        *node = append(graph, after, count, None, work)?;
+        *node = append(graph, after, count, None, copy.work()?)?;
     }
 
     fn cuGraphAddMemsetNode(
@@ -155,7 +122,7 @@ export! {
     fn cuStreamEndCapture(stream: Handle, graph: &mut Handle) {
         let capture = streams::get(stream)?.capture.lock().unwrap().take();
         require!(capture.is_some(), INVALID_VALUE, "the stream is not capturing");
-        let steps = capture.unwrap()?.into_iter().map(|work| Step { node: 0, function: None, work });
+        let steps = capture.unwrap()?.into_iter().map(|work| Step { node: 0, launch: None, work });
         *graph = objects::add(devices::current()?, None, Graph(Mutex::new(steps.collect())));
     }
 
@@ -168,13 +135,14 @@ export! {
     fn cuGraphExecKernelNodeSetParams(runnable: Handle, node: Handle, launch: &Launch) {
         objects::get::<Node>(node)?;
         // SAFETY: the lists are the caller's.
-        let work = unsafe { launch.work() }?;
+        let mut launch = unsafe { launch.check() }?;
         let runnable = objects::get::<Runnable>(runnable)?;
         let mut steps = runnable.0.lock().unwrap();
         let step = steps.iter_mut().find(|step| step.node == node);
-        let is_launch = step.as_ref().is_some_and(|step| step.function.is_some_and(objects::is_live));
-        require!(is_launch, INVALID_VALUE, "the node is no launch of a loaded function in this graph");
-        *step.unwrap() = Step { node, function: Some(launch.function), work };
+        let old = step.as_ref().and_then(|step| step.launch.as_ref()).filter(|old| objects::is_live(old.function));
+        require!(old.is_some(), INVALID_VALUE, "the node is no launch of a loaded function in this graph");
+        launch.attributes = old.unwrap().attributes;
+        *step.unwrap() = Step { node, work: launch.work()?, launch: Some(launch) };
     }
 
     fn cuGraphLaunch(runnable: Handle, stream: Handle) {

@@ -48,10 +48,14 @@ macro_rules! require {
     };
 }
 
+mod boxes;
 pub mod control;
 mod copies;
 mod devices;
 mod graphs;
+mod ipc;
+mod launch_attributes;
+mod limits;
 mod memory;
 mod modules;
 mod objects;

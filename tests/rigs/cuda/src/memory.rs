@@ -2,7 +2,7 @@
 
 use crate::control::setting;
 use crate::status::{self, OUT_OF_MEMORY, Result};
-use crate::{devices, streams};
+use crate::{devices, ipc, streams};
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -21,11 +21,13 @@ pub enum Kind {
     Registered,
     /// A module's variable.
     Variable,
+    /// Another process's memory.
+    Opened,
 }
 
 pub struct Region {
     pub address: usize,
-    bytes: usize,
+    pub bytes: usize,
     pub kind: Kind,
     pub device: usize,
 }
@@ -33,7 +35,7 @@ pub struct Region {
 static REGIONS: Mutex<BTreeMap<usize, Arc<Region>>> = Mutex::new(BTreeMap::new());
 
 /// How far past an aligned address each allocation starts.
-static SKEW: LazyLock<usize> = LazyLock::new(|| setting("SKEW", 0));
+pub static SKEW: LazyLock<usize> = LazyLock::new(|| setting("SKEW", 0));
 
 impl Region {
     pub fn holds(&self, address: usize, bytes: usize) -> bool {
@@ -48,7 +50,10 @@ impl Region {
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if self.kind != Kind::Registered {
+        if ipc::is_shareable(self.kind, self.bytes) {
+            // SAFETY: `ipc` mapped it.
+            unsafe { ipc::unmap(storage(self.address), self.bytes) };
+        } else if self.kind != Kind::Registered {
             let layout = Layout::from_size_align(self.bytes + *SKEW, ALIGNMENT).unwrap();
             // SAFETY: `allocate` made it with this layout.
             unsafe { alloc::dealloc(storage(self.address - *SKEW), layout) };
@@ -116,6 +121,12 @@ pub fn allocate(kind: Kind, bytes: usize) -> Result<usize> {
     if bytes > devices::memory_bytes().saturating_sub(used) {
         return Err(OUT_OF_MEMORY);
     }
+    if ipc::is_shareable(kind, bytes) {
+        let start = ipc::map_new(bytes);
+        // SAFETY: the junk stays within the mapping.
+        unsafe { start.write_bytes(0xa5, JUNK_BYTES) };
+        return Ok(add(start as usize, bytes, kind, device));
+    }
     // SAFETY: the size is not 0, and the junk stays within it.
     let start = unsafe {
         let start = alloc::alloc(Layout::from_size_align(bytes + *SKEW, ALIGNMENT).unwrap());
@@ -125,8 +136,13 @@ pub fn allocate(kind: Kind, bytes: usize) -> Result<usize> {
         start.write_bytes(0xa5, *SKEW + bytes.min(JUNK_BYTES));
         start as usize + *SKEW
     };
+    Ok(add(start, bytes, kind, device))
+}
+
+/// Makes the storage at `start` a region, and returns its address.
+pub fn add(start: usize, bytes: usize, kind: Kind, device: usize) -> usize {
     let address = match kind {
-        Kind::Device | Kind::Variable => start | DEVICE_BIT,
+        Kind::Device | Kind::Variable | Kind::Opened => start | DEVICE_BIT,
         _ => start,
     };
     let region = Arc::new(Region {
@@ -136,7 +152,7 @@ pub fn allocate(kind: Kind, bytes: usize) -> Result<usize> {
         device,
     });
     REGIONS.lock().unwrap().insert(address, region);
-    Ok(address)
+    address
 }
 
 pub fn forget(address: usize) -> Option<Arc<Region>> {
@@ -145,7 +161,7 @@ pub fn forget(address: usize) -> Option<Arc<Region>> {
 
 /// The driver waits for the device and then frees. Here the range goes first, so that work which
 /// still uses it faults.
-fn release(address: usize, kinds: &[Kind]) -> Result {
+pub fn release(address: usize, kinds: &[Kind]) -> Result {
     let device = devices::current()?;
     let region = find(address, 1).filter(|it| it.address == address && kinds.contains(&it.kind));
     require!(
@@ -198,6 +214,19 @@ export! {
 
     fn cuMemHostUnregister(address: usize) {
         release(address, &[Kind::Registered])?;
+    }
+
+    fn cuMemGetAddressRange_v2(start: &mut usize, bytes: &mut usize, address: usize) {
+        devices::current()?;
+        let region = find(address, 1).ok_or(status::NOT_FOUND)?;
+        (*start, *bytes) = (region.address, region.bytes);
+    }
+
+    fn cuMemPrefetchAsync(address: usize, bytes: usize, to: i32, stream: usize) {
+        let is_managed = find(address, bytes).is_some_and(|region| region.kind == Kind::Managed);
+        require!(is_managed && bytes > 0, INVALID_VALUE, "{bytes} bytes at {address:#x} are not managed");
+        require!(to == -1 || to as usize == devices::current()?, INVALID_DEVICE, "it is for device {to}");
+        streams::get(stream)?.add(Arc::new(move || crate::copies::hold(address, bytes).map(drop)));
     }
 
     fn cuPointerGetAttributes(count: u32, which: &u32, values: &mut &mut u32, address: usize) {

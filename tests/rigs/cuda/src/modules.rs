@@ -2,19 +2,23 @@
 
 use crate::control::{misuse, setting};
 use crate::devices::{self, *};
+use crate::launch_attributes::{Attributes, Config};
 use crate::objects::{self, Handle};
 use crate::ptx::{self, Grid, Kernel, Program};
 use crate::status::*;
 use crate::streams::{self, Work};
 use std::ffi::{CStr, c_char};
 use std::slice;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 const ERROR_LOG_BUFFER: u32 = 5;
 const ERROR_LOG_BYTES: u32 = 6;
 const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
 const REQUIRED_CLUSTER_WIDTH: u32 = 11;
+const REQUIRED_CLUSTER_HEIGHT: u32 = 12;
+const REQUIRED_CLUSTER_DEPTH: u32 = 13;
+const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: u32 = 14;
 
 static ITEMS_WITH_RESOURCES: LazyLock<usize> =
     LazyLock::new(|| setting("ITEMS_WITH_RESOURCES", usize::MAX));
@@ -22,6 +26,7 @@ static ITEMS_WITH_RESOURCES: LazyLock<usize> =
 struct Function {
     kernel: Arc<Kernel>,
     dynamic_limit: AtomicU32,
+    allows_large_clusters: AtomicBool,
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`, which is also what `cuLaunchKernel` takes.
@@ -80,7 +85,7 @@ impl Launch {
     ///
     /// # Safety
     /// The lists are as `cuLaunchKernel` describes them.
-    pub unsafe fn work(&self) -> Result<Work> {
+    pub unsafe fn check(&self) -> Result<CheckedLaunch> {
         let Self {
             function: handle,
             groups,
@@ -106,9 +111,6 @@ impl Launch {
             INVALID_VALUE,
             "{shared_bytes} shared bytes, but the function opted into {limit}"
         );
-        if !groups[0].is_multiple_of(function.kernel.cluster_width.max(1)) {
-            return Err(INVALID_CLUSTER_SIZE);
-        }
         if size.iter().product::<u32>() as usize > *ITEMS_WITH_RESOURCES {
             return Err(LAUNCH_OUT_OF_RESOURCES);
         }
@@ -121,15 +123,59 @@ impl Launch {
             shared_bytes,
             arguments,
         };
+        Ok(CheckedLaunch {
+            function: handle,
+            grid: Arc::new(grid),
+            attributes: Attributes::default(),
+        })
+    }
+}
+
+/// A launch with a copy of its arguments, whose attributes can still be set.
+#[derive(Clone)]
+pub struct CheckedLaunch {
+    pub function: Handle,
+    grid: Arc<Grid>,
+    pub attributes: Attributes,
+}
+
+impl CheckedLaunch {
+    pub fn work(&self) -> Result<Work> {
+        let (handle, grid, attributes) = (self.function, Arc::clone(&self.grid), self.attributes);
+        let kernel = Arc::clone(&objects::get::<Function>(handle)?.kernel);
+        let at_once = groups_at_once(handle, grid.size, grid.shared_bytes, attributes)?;
+        attributes.check(grid.groups, kernel.cluster_width, at_once)?;
         Ok(Arc::new(move || {
             require!(
                 objects::is_live(handle),
                 ILLEGAL_ADDRESS,
                 "a module was unloaded while in use"
             );
-            ptx::run(&function.kernel, &grid)
+            ptx::run(&kernel, &grid, attributes.is_cooperative)
         }))
     }
+}
+
+/// How many such groups the GPU holds at once, in whole clusters.
+fn groups_at_once(
+    function: Handle,
+    size: [u32; 3],
+    shared_bytes: u32,
+    attributes: Attributes,
+) -> Result<u32> {
+    let most = match objects::get::<Function>(function)?
+        .allows_large_clusters
+        .load(Relaxed)
+    {
+        true => 16,
+        false => 8,
+    };
+    let cluster = attributes.cluster_groups();
+    if cluster > most {
+        return Err(INVALID_CLUSTER_SIZE);
+    }
+    let groups = UNITS * resident_groups(function, size.iter().product(), shared_bytes as usize)?;
+    Ok(groups / cluster * cluster)
 }
 
 /// # Safety
@@ -199,7 +245,7 @@ export! {
         let program = objects::get::<Program>(module)?;
         let kernel = Arc::clone(program.kernels.iter().find(|kernel| kernel.name == name).ok_or(NOT_FOUND)?);
         let dynamic_limit = DEFAULT_SHARED_BYTES.saturating_sub(kernel.shared_bytes).into();
-        *function = objects::add(devices::current()?, Some(module), Function { kernel, dynamic_limit });
+        *function = objects::add(devices::current()?, Some(module), Function { kernel, dynamic_limit, allows_large_clusters: false.into() });
     }
 
     fn cuModuleGetGlobal_v2(address: &mut usize, bytes: &mut usize, module: Handle, name: *const c_char) {
@@ -214,6 +260,7 @@ export! {
             0 => function.kernel.most_items,
             1 => function.kernel.shared_bytes,
             REQUIRED_CLUSTER_WIDTH => function.kernel.cluster_width,
+            REQUIRED_CLUSTER_HEIGHT | REQUIRED_CLUSTER_DEPTH => function.kernel.cluster_width.min(1),
             MAX_DYNAMIC_SHARED_BYTES => function.dynamic_limit.load(Relaxed),
             _ => return Err(misuse(INVALID_VALUE, format!("the stand-in lacks attribute {which}"))),
         };
@@ -221,6 +268,10 @@ export! {
 
     fn cuFuncSetAttribute(function: Handle, which: u32, value: u32) {
         let function = objects::get::<Function>(function)?;
+        if which == NON_PORTABLE_CLUSTER_SIZE_ALLOWED {
+            function.allows_large_clusters.store(value != 0, Relaxed);
+            return Ok(());
+        }
         let fits = value <= MOST_SHARED_BYTES - function.kernel.shared_bytes;
         require!(which == MAX_DYNAMIC_SHARED_BYTES && fits, INVALID_VALUE, "attribute {which} cannot be {value}");
         function.dynamic_limit.store(value, Relaxed);
@@ -247,6 +298,22 @@ export! {
         let (groups, size) = ([groups_x, groups_y, groups_z], [x, y, z]);
         let launch = Launch { function, groups, size, shared_bytes, params, extra };
         // SAFETY: the lists are the caller's.
-        streams::get(stream)?.add(unsafe { launch.work() }?);
+        streams::get(stream)?.add(unsafe { launch.check() }?.work()?);
+    }
+
+    fn cuLaunchKernelEx(config: &Config, function: Handle, params: *const *const u8, extra: *const usize) {
+        let Config { groups, size, shared_bytes, stream, .. } = *config;
+        // SAFETY: the lists are the caller's.
+        let launch = unsafe {
+            let launch = Launch { function, groups, size, shared_bytes, params, extra }.check()?;
+            CheckedLaunch { attributes: config.attributes()?, ..launch }
+        };
+        streams::get(stream)?.add(launch.work()?);
+    }
+
+    fn cuOccupancyMaxActiveClusters(clusters: &mut u32, function: Handle, config: &Config) {
+        // SAFETY: the list is the caller's.
+        let attributes = unsafe { config.attributes() }?;
+        *clusters = groups_at_once(function, config.size, config.shared_bytes, attributes)? / attributes.cluster_groups();
     }
 }

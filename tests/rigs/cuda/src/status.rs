@@ -28,6 +28,7 @@ statuses! {
     ALREADY_REGISTERED = 712, "the range is registered already";
     MISALIGNED_ADDRESS = 716, "misaligned address";
     LAUNCH_FAILED = 719, "launch failure";
+    COOPERATIVE_LAUNCH_TOO_LARGE = 720, "too many blocks in cooperative launch";
     NOT_PERMITTED = 800, "not permitted";
     NOT_SUPPORTED = 801, "not supported";
     SYSTEM_DRIVER_MISMATCH = 803, "driver mismatch";

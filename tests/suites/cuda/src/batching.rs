@@ -172,8 +172,12 @@ fn a_refused_grid_is_the_launch_s_own_error() -> Result<()> {
     (0..LAUNCHES).try_for_each(|_| launch(2))?;
     assert_error(
         &launch(3).unwrap_err(),
-        ErrorKind::Driver,
-        &["launching `pairs`", "cuLaunchKernel"],
+        ErrorKind::InvalidArgument,
+        &[
+            "launching `pairs`",
+            "along x is 3",
+            "cluster size, which is 2",
+        ],
     );
     Ok(queue.synchronize()?)
 }

@@ -5,6 +5,7 @@ mod captures;
 mod disasters;
 mod foreign_code;
 mod harness;
+mod large_kernels;
 mod long_kernels;
 mod lost_copies;
 mod sharing;
@@ -12,7 +13,6 @@ mod translation;
 
 pub use batching::bump_often;
 pub use captures::a_graph_holds_another_library_s_calls;
-pub use foreign_code::cases_for_real_gpus;
 pub use harness::{Case, run, unless_required};
 
 use anyhow::Result;
@@ -33,6 +33,15 @@ pub fn cases_for_any_driver() -> Vec<Case> {
         lost_copies::cases(),
         sharing::cases(),
         translation::cases(),
+    ]
+    .concat()
+}
+
+/// The cases that the stand-in cannot run.
+pub fn cases_for_real_gpus() -> Vec<Case> {
+    [
+        foreign_code::cases_for_real_gpus(),
+        large_kernels::cases_for_real_gpus(),
     ]
     .concat()
 }

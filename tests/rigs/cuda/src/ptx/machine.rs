@@ -1,4 +1,5 @@
-//! Runs a grid: one group after another, and each work-item up to its next barrier.
+//! Runs a grid: one group after another, and each work-item up to its next barrier. The groups of a
+//! cooperative launch each have a thread instead.
 
 use super::arithmetic::compute;
 use super::instruction::{Action, Instruction, Operand};
@@ -58,7 +59,18 @@ fn places([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
     (0..z).flat_map(move |k| (0..y).flat_map(move |j| (0..x).map(move |i| [i, j, k])))
 }
 
-pub fn run(kernel: &Kernel, grid: &Grid) -> Result {
+pub fn run(kernel: &Kernel, grid: &Grid, is_cooperative: bool) -> Result {
+    if !is_cooperative {
+        return run_groups(kernel, grid, places(grid.groups));
+    }
+    std::thread::scope(|scope| {
+        let start = |group| scope.spawn(move || run_groups(kernel, grid, [group].into_iter()));
+        let threads: Vec<_> = places(grid.groups).map(start).collect();
+        threads.into_iter().try_for_each(|it| it.join().unwrap())
+    })
+}
+
+fn run_groups(kernel: &Kernel, grid: &Grid, groups: impl Iterator<Item = [u32; 3]>) -> Result {
     let mut machine = Machine {
         kernel,
         device: grid.device,
@@ -72,7 +84,7 @@ pub fn run(kernel: &Kernel, grid: &Grid) -> Result {
         registers: vec![0; kernel.registers],
         local: vec![0; kernel.local_bytes],
     };
-    for group in places(grid.groups) {
+    for group in groups {
         devices::health(grid.device)?;
         let mut waiting: Vec<Item> = Vec::new();
         for place in places(grid.size) {

@@ -378,3 +378,29 @@ fn a_required_group_size_is_used_on_every_gpu() {
         );
     }
 }
+
+#[test]
+fn groups_run_together_or_nothing_is_written() {
+    let shell = Shell::with(&["conformance.offload"]);
+    let meet = |flags: &str| {
+        format!("run -d cpu conformance.offload meet out:u32:1:n.npy out:u32:64:seen.npy {flags}")
+    };
+    let cores = std::thread::available_parallelism().unwrap().get();
+    shell.fails(
+        &meet(&format!("-g {} -b 1 --cooperative", cores + 1)),
+        &format!("the device holds {cores} of this size"),
+    );
+    shell.fails(&meet("-g 2 -b 1 --cluster 2"), "has no clusters");
+    assert_eq!(shell.list("."), ["conformance.offload"]);
+    let groups = cores.min(4);
+    let flags = format!("-g {groups} -b 16 --cooperative --cluster 1x1");
+    let report = shell.json(0, &meet(&flags));
+    assert_eq!(
+        elements::<u32>(&shell.read("seen.npy"))[..16 * groups],
+        vec![groups as u32; 16 * groups]
+    );
+    assert_eq!(
+        [&report["cooperative"], &report["cluster_size"]],
+        [&json!(true), &json!([1, 1, 1])]
+    );
+}

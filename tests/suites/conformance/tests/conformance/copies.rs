@@ -1,7 +1,8 @@
 //! Copies in every direction, and fills.
 
+use crate::any_buffer::Any;
 use crate::harness::{Subject, affine, assert_same, random_bytes, stall};
-use offload::{Buffer, Device, HostBuffer, Pod, Queue, Result, Slice, SliceMut};
+use offload::{Device, Pod, Queue, Result, SliceMut};
 
 cases![
     ordinary_memory_of_odd_sizes,
@@ -62,37 +63,6 @@ fn a_write_has_consumed_its_source(t: &Subject) -> Result<()> {
         assert_same(&t.queue.download(&buffer)?, &random_bytes(1, len), len);
     }
     Ok(())
-}
-
-/// A buffer of any kind.
-enum Any {
-    Device(Buffer<u8>),
-    Host(HostBuffer<u8>),
-}
-
-impl Any {
-    fn of_each_kind(device: &Device, len: usize) -> Result<[(&'static str, Self); 4]> {
-        Ok([
-            ("device", Self::Device(device.alloc(len)?)),
-            ("pinned", Self::Host(device.alloc_pinned(len)?)),
-            ("managed", Self::Host(device.alloc_managed(len)?)),
-            ("registered", Self::Host(device.register(vec![0; len])?)),
-        ])
-    }
-
-    fn source(&self) -> Slice<'_, u8> {
-        match self {
-            Self::Device(buffer) => buffer.into(),
-            Self::Host(buffer) => buffer.into(),
-        }
-    }
-
-    fn target(&mut self) -> SliceMut<'_, u8> {
-        match self {
-            Self::Device(buffer) => buffer.into(),
-            Self::Host(buffer) => buffer.into(),
-        }
-    }
 }
 
 /// Copies on `queue` from each kind of memory of one device to each kind of another.

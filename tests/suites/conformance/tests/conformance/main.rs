@@ -11,7 +11,9 @@ macro_rules! cases {
 }
 
 mod allocator;
+mod any_buffer;
 mod bad_input;
+mod boxes;
 mod bursts;
 mod callback_reads;
 mod copies;
@@ -24,16 +26,19 @@ mod gates;
 mod graph_changes;
 mod graphs;
 mod harness;
+mod ipc;
 mod large_graphs;
 mod launches;
 mod lifetimes;
 mod memory;
 mod mixed_plugins;
 mod order;
+mod placement;
 mod pool_limit;
 mod programs;
 mod reuse;
 mod shared_streams;
+mod together;
 mod variables;
 
 use harness::Subject;
@@ -66,9 +71,17 @@ const EVERY_DEVICE: &[&[Case]] = &[
     reuse::CASES,
     shared_streams::CASES,
     variables::CASES,
+    boxes::CASES,
+    together::CASES,
+    placement::CASES,
+    ipc::CASES,
 ];
 
-const CPU_ONLY: &[&[Case]] = &[cpu::CASES, finished_buffers::CPU_CASES];
+const CPU_ONLY: &[&[Case]] = &[
+    cpu::CASES,
+    finished_buffers::CPU_CASES,
+    placement::CPU_CASES,
+];
 
 /// What a back end's driver may lack. The case is then skipped with the driver's reason.
 const OPTIONAL: [(Backend, &str); 4] = [
@@ -150,6 +163,10 @@ fn trials(runtime: &Arc<Runtime>) -> Vec<Trial> {
 }
 
 fn main() -> ExitCode {
+    if let Ok(request) = std::env::var(ipc::REQUEST) {
+        ipc::serve(&request);
+        return ExitCode::SUCCESS;
+    }
     let mut arguments = Arguments::from_args();
     // Pool statistics and `Device::synchronize` are the whole device's, and so would see other cases.
     arguments.test_threads = Some(1);

@@ -106,7 +106,7 @@ pub fn plain_type<T>() -> String {
             _ if word.ends_with("_enum") => "u32",
             // cudarc binds the newer functions for kernel nodes, which take a longer struct.
             _ if word.starts_with("CUDA_KERNEL_NODE_PARAMS") => "CUDA_KERNEL_NODE_PARAMS",
-            _ => word.trim_end_matches("_st"),
+            _ => word.trim_end_matches("_st").trim_end_matches("_union"),
         });
         plain.push_str(&piece[path.len()..]);
     }

@@ -15,9 +15,10 @@ macro_rules! reference_function {
 
 mod reference {
     pub use cudarc::driver::sys::{
-        CUdevice_attribute::*, CUevent_flags::*, CUfunction_attribute::*, CUjit_option::*,
-        CUmemAttach_flags::*, CUmemorytype::*, CUpointer_attribute::*, CUresult::*,
-        CUstream_flags::*, CUstreamCaptureMode::*, cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
+        CUdevice_attribute::*, CUevent_flags::*, CUfunction_attribute::*, CUipcMem_flags::*,
+        CUjit_option::*, CUlaunchAttributeID::*, CUlimit::*, CUmemAttach_flags::*, CUmemorytype::*,
+        CUpointer_attribute::*, CUresult::*, CUstream_flags::*, CUstreamCaptureMode::*,
+        cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
         cuGraphExecKernelNodeSetParams_v2 as cuGraphExecKernelNodeSetParams, *,
     };
 

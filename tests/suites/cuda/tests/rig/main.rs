@@ -1,6 +1,7 @@
 //! The CUDA back end on the stand-in: `cargo xtask rig cuda cargo test -p offload-suite-cuda`.
 
 mod batches;
+mod boxes;
 mod calls;
 mod contexts;
 mod discovery;
@@ -17,6 +18,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let cases = [
         offload_suite_cuda::cases_for_any_driver(),
         batches::cases(),
+        boxes::cases(),
         calls::cases(),
         contexts::cases(),
         discovery::cases(),
