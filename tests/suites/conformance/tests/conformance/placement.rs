@@ -101,7 +101,12 @@ fn stack_and_heap_grow_or_the_device_says_why_not(t: &Subject) -> Result<()> {
             continue;
         };
         let wanted = (before + 1000).min(t.device.info().memory_bytes as usize);
-        set(&t.device, wanted)?;
+        // HIP before 6.4 gives a launch no more stack than it has by default.
+        let is_hip = t.device.info().driver_version.starts_with("HIP");
+        match set(&t.device, wanted) {
+            Err(error) if is_hip && name == "stack" && error.kind() == Unsupported => continue,
+            outcome => outcome?,
+        }
         set(&t.device, 1)?;
         assert!(get(&t.device)? >= wanted, "{name}");
     }
