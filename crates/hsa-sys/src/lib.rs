@@ -3,7 +3,7 @@
 //! Every item has the name and the meaning that it has in ROCr's headers, which document it.
 //! C's enums are integers here, since a newer runtime may return values that are not listed.
 
-#![allow(non_camel_case_types, missing_docs)]
+#![allow(non_camel_case_types, non_upper_case_globals, missing_docs)]
 
 mod constants;
 mod functions;

@@ -76,6 +76,16 @@ structs! {
         reserved2: u64,
         completion_signal: hsa_signal_t,
     }
+    hsa_dim3_t {
+        x: u32,
+        y: u32,
+        z: u32,
+    }
+    hsa_pitched_ptr_t {
+        base: *mut c_void,
+        pitch: usize,
+        slice: usize,
+    }
     hsa_amd_profiling_dispatch_time_t {
         start: u64,
         end: u64,

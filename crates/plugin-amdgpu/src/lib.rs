@@ -2,6 +2,7 @@
 
 mod hip;
 mod hsa;
+mod settings;
 mod system;
 
 use plugin_core::backend::{
@@ -9,9 +10,6 @@ use plugin_core::backend::{
 };
 use plugin_core::{Result, error};
 use std::sync::OnceLock;
-
-/// The stack of a work-item whose calls the compiler could not bound.
-const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 
 /// The library through which AMD GPUs are driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

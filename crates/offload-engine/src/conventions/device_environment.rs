@@ -6,8 +6,8 @@ use crate::memory::Memory;
 use crate::process::number_from_environment;
 use bytemuck::{Pod, Zeroable};
 use offload_image::Vendor;
-use plugin_core::Result;
-use plugin_core::backend::{Detail, MemoryKind};
+use plugin_core::backend::{Detail, MemoryKind, Setting};
+use plugin_core::{ErrorKind, Result};
 
 pub(super) const VARIABLE: &str = "__omp_rtl_device_environment";
 /// The address and size of what LLVM 19's `malloc` hands out on AMD GPUs. It never frees.
@@ -58,9 +58,20 @@ pub(super) fn supply(setup: &Setup<'_>) -> Result<Option<Memory>> {
     if device.info().target.vendor() != Vendor::Amd || metadata.global(HEAP).is_none() {
         return Ok(None);
     }
-    let bytes = number_from_environment("LIBOMPTARGET_HEAP_SIZE").unwrap_or(DEFAULT_HEAP_BYTES);
+    let bytes = heap_bytes(device)?;
     let heap = Memory::allocate(device, MemoryKind::Device, bytes as usize)?;
     let record: [u64; 2] = [heap.region().address as u64, bytes];
     setup.write(HEAP, bytemuck::bytes_of(&record))?;
     Ok(Some(heap))
+}
+
+/// The size that OpenMP's own variable names, or else the default unless the device is set to more.
+fn heap_bytes(device: &Device) -> Result<u64> {
+    if let Some(bytes) = number_from_environment("LIBOMPTARGET_HEAP_SIZE") {
+        return Ok(bytes);
+    }
+    match device.setting(Setting::HeapBytes) {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(DEFAULT_HEAP_BYTES),
+        set => Ok(DEFAULT_HEAP_BYTES.max(set? as u64)),
+    }
 }

@@ -10,7 +10,8 @@ mod queues;
 mod streams;
 mod sys;
 
-use crate::{DYNAMIC_STACK_BYTES, Listed, system};
+use crate::settings::{DYNAMIC_STACK_BYTES, MAX_PRIVATE_BYTES};
+use crate::{Listed, system};
 use api::Api;
 use offload_support::{HostWork, call};
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ use sys::*;
 
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
 const FIRST_WITH_GENERIC_TARGETS: (c_int, c_int) = (6, 4);
+/// Earlier versions accept a limit of over 16 KiB for the stack, and then launch with 16 KiB.
+const FIRST_WITH_LARGE_STACKS: (c_int, c_int) = (6, 4);
 
 pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
     let library = system::open_rocm_library(&["libamdhip64.so.7", "libamdhip64.so.6"])?;
@@ -48,10 +51,16 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
     }
     let release = (version / 10_000_000, version / 100_000 % 100);
     let describe = |ordinal: c_int| -> Result<Box<dyn Listed>> {
-        // SAFETY: the properties are plain data, which the call fills.
+        let mut bus_id = [0; 32];
+        // SAFETY: the properties are plain data, which the call fills, and the text has that capacity.
         let properties = unsafe {
             let mut properties: hipDeviceProp_tR0600 = std::mem::zeroed();
             call!(api, hipGetDevicePropertiesR0600(&mut properties, ordinal))?;
+            let capacity = bus_id.len() as c_int;
+            call!(
+                api,
+                hipDeviceGetPCIBusId(bus_id.as_mut_ptr(), capacity, ordinal)
+            )?;
             properties
         };
         let text = |field: &[std::ffi::c_char]| {
@@ -64,6 +73,7 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
             release >= FIRST_WITH_GENERIC_TARGETS,
         )?;
         info.uid = format!("GPU-{}", text(&properties.uuid.bytes));
+        info.pci_address = text(&bus_id).parse().ok();
         info.driver_version = format!("HIP {}.{}.{}", release.0, release.1, version % 100_000);
         info.memory_bytes = properties.totalGlobalMem as u64;
         info.compute_units = properties.multiProcessorCount as u32;
@@ -81,6 +91,10 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         let device = HipDevice {
             api: Arc::clone(&api),
             ordinal,
+            max_stack_bytes: match release >= FIRST_WITH_LARGE_STACKS {
+                true => MAX_PRIVATE_BYTES as usize,
+                false => 16 << 10,
+            },
             own_streams: Arc::default(),
             capture_streams: Arc::default(),
             running_callbacks: HostWork::default(),
@@ -127,12 +141,7 @@ impl Listed for ListedDevice {
 
     fn start(&self) -> Result<Box<dyn Device>> {
         // HIP's own default of 1 KiB is too little for the kernels that run under HSA.
-        let (limit, wanted, mut bytes) = (hipLimitStackSize, DYNAMIC_STACK_BYTES as usize, 0);
-        // SAFETY: these calls take and write only integers.
-        self.device.enter(|api| unsafe {
-            call!(api, hipDeviceGetLimit(&mut bytes, limit))?;
-            call!(api, hipDeviceSetLimit(limit, bytes.max(wanted)))
-        })?;
+        (self.device).raise_limit(hipLimitStackSize, DYNAMIC_STACK_BYTES as usize)?;
         Ok(Box::new(HipDevice {
             running_callbacks: HostWork::default(),
             capture_streams: Arc::default(),
@@ -145,6 +154,8 @@ impl Listed for ListedDevice {
 struct HipDevice {
     api: Arc<Api>,
     ordinal: c_int,
+    /// The most stack that a launch really gets.
+    max_stack_bytes: usize,
     own_streams: Arc<OwnStreams>,
     /// Idle streams for captures. They are kept, since a library's handle may still name one.
     capture_streams: Arc<Mutex<Vec<Arc<Stream>>>>,
@@ -169,6 +180,23 @@ impl HipDevice {
             result
         }
     }
+
+    fn limit(&self, which: u32) -> Result<usize> {
+        let mut bytes = 0;
+        // SAFETY: the call writes one integer.
+        self.enter(|api| unsafe { call!(api, hipDeviceGetLimit(&mut bytes, which)) })?;
+        Ok(bytes)
+    }
+
+    /// Makes a limit at least `bytes`.
+    fn raise_limit(&self, which: u32, bytes: usize) -> Result<()> {
+        // The limits are the process's, and one thread must not undo what another has raised.
+        static RAISING: Mutex<()> = Mutex::new(());
+        let _raising = RAISING.lock();
+        let bytes = bytes.max(self.limit(which)?);
+        // SAFETY: the call takes only integers.
+        self.enter(|api| unsafe { call!(api, hipDeviceSetLimit(which, bytes)) })
+    }
 }
 
 impl Device for HipDevice {
@@ -179,6 +207,7 @@ impl Device for HipDevice {
         abilities.releases_wait_for_device = true;
         abilities.peers_need_own_allocations = true;
         abilities.runs_constructors = true;
+        abilities.prefetches = true;
         abilities
     }
 }

@@ -1,10 +1,12 @@
 use super::HipDevice;
 use super::sys::*;
+use crate::settings::{self, checked_stack};
 use crate::system::c_name;
 use offload_image::{KernelInfo, ParamKind};
 use offload_support::call;
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+    Setting,
 };
 use plugin_core::{Result, error};
 use std::ptr;
@@ -62,6 +64,29 @@ unsafe impl Kernels for HipDevice {
             info.max_group_items.unwrap_or(u32::MAX),
             info.static_shared_bytes.saturating_add(padding),
         ))
+    }
+
+    fn setting(&self, setting: Setting) -> Result<usize> {
+        match setting {
+            Setting::StackBytes => Ok(self.limit(hipLimitStackSize)?.min(self.max_stack_bytes)),
+            Setting::HeapBytes => self.limit(hipLimitMallocHeapSize),
+            _ => Err(settings::unknown(setting)),
+        }
+    }
+
+    fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
+        match setting {
+            Setting::StackBytes => match checked_stack(bytes)? as usize {
+                bytes if bytes > self.max_stack_bytes => Err(error!(
+                    Unsupported,
+                    "this HIP gives a work-item at most {} bytes; use the HSA driver, or ROCm 6.4 or later",
+                    self.max_stack_bytes
+                )),
+                bytes => self.raise_limit(hipLimitStackSize, bytes),
+            },
+            Setting::HeapBytes => self.raise_limit(hipLimitMallocHeapSize, bytes),
+            _ => Err(settings::unknown(setting)),
+        }
     }
 }
 

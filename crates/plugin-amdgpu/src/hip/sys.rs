@@ -13,6 +13,8 @@ pub type hipDeviceptr_t = *mut c_void;
 pub type hipHostFn_t = unsafe extern "C" fn(*mut c_void);
 
 // Each handle points to a type of its own, so that the compiler tells them apart.
+pub enum hipArray {}
+pub type hipArray_t = *mut hipArray;
 pub enum ihipEvent_t {}
 pub type hipEvent_t = *mut ihipEvent_t;
 pub enum ihipGraph {}
@@ -30,6 +32,8 @@ pub type hipStream_t = *mut ihipStream_t;
 pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
 pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
 pub const HIP_LAUNCH_PARAM_END: usize = 3;
+// This is a macro in the header, so the bindings lack it too.
+pub const hipCpuDeviceId: c_int = -1;
 
 constants! {
     hipSuccess = 0;
@@ -50,6 +54,7 @@ constants! {
     hipDeviceAttributeMemoryClockRate = 60;
     hipDeviceAttributeWallClockRate = 10_017;
     hipLimitStackSize = 0;
+    hipLimitMallocHeapSize = 2;
 
     hipHostMallocPortable = 1;
     hipHostMallocMapped = 2;
@@ -58,6 +63,7 @@ constants! {
     hipHostRegisterMapped = 2;
     hipMemAttachGlobal = 1;
     hipMemcpyDefault = 4;
+    hipMemoryTypeDevice = 2;
 
     hipEventDisableTiming = 2;
     hipStreamNonBlocking = 1;
@@ -67,6 +73,32 @@ constants! {
 structs! {
     hipUUID_t {
         bytes: [c_char; 16];
+    }
+
+    HIP_MEMCPY3D {
+        srcXInBytes: usize;
+        srcY: usize;
+        srcZ: usize;
+        srcLOD: usize;
+        srcMemoryType: u32;
+        srcHost: *const c_void;
+        srcDevice: hipDeviceptr_t;
+        srcArray: hipArray_t;
+        srcPitch: usize;
+        srcHeight: usize;
+        dstXInBytes: usize;
+        dstY: usize;
+        dstZ: usize;
+        dstLOD: usize;
+        dstMemoryType: u32;
+        dstHost: *mut c_void;
+        dstDevice: hipDeviceptr_t;
+        dstArray: hipArray_t;
+        dstPitch: usize;
+        dstHeight: usize;
+        WidthInBytes: usize;
+        Height: usize;
+        Depth: usize;
     }
 
     hipDeviceProp_tR0600 {
@@ -94,6 +126,7 @@ function_table! {
         fn hipGetDeviceCount(count: &mut c_int) -> hipError_t;
         fn hipGetDevicePropertiesR0600(properties: &mut hipDeviceProp_tR0600, device: c_int) -> hipError_t;
         fn hipDeviceGetAttribute(value: &mut c_int, which: u32, device: c_int) -> hipError_t;
+        fn hipDeviceGetPCIBusId(text: *mut c_char, capacity: c_int, device: c_int) -> hipError_t;
         fn hipDeviceCanAccessPeer(is_possible: &mut c_int, device: c_int, peer: c_int) -> hipError_t;
         fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) -> hipError_t;
         fn hipDeviceGetLimit(value: &mut usize, which: u32) -> hipError_t;
@@ -115,6 +148,8 @@ function_table! {
         fn hipStreamQuery(stream: hipStream_t) -> hipError_t;
         fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> hipError_t;
         fn hipMemcpyAsync(to: *mut c_void, from: *const c_void, bytes: usize, kind: u32, stream: hipStream_t) -> hipError_t;
+        fn hipDrvMemcpy3DAsync(copy: &HIP_MEMCPY3D, stream: hipStream_t) -> hipError_t;
+        fn hipMemPrefetchAsync(address: *const c_void, bytes: usize, device: c_int, stream: hipStream_t) -> hipError_t;
         fn hipMemsetD8Async(to: hipDeviceptr_t, value: u8, count: usize, stream: hipStream_t) -> hipError_t;
         fn hipMemsetD16Async(to: hipDeviceptr_t, value: u16, count: usize, stream: hipStream_t) -> hipError_t;
         fn hipMemsetD32Async(to: hipDeviceptr_t, value: c_int, count: usize, stream: hipStream_t) -> hipError_t;

@@ -6,7 +6,7 @@ use crate::{Listed, system};
 use bytemuck::Pod;
 use hsa_sys::*;
 use offload_support::call;
-use plugin_core::backend::{Detail, Device, DeviceInfo, Unavailable, UnavailableCause};
+use plugin_core::backend::{Detail, Device, DeviceInfo, PciAddress, Unavailable, UnavailableCause};
 use plugin_core::{Result, error};
 
 /// The version of AMD's extensions that came with code object v6, in ROCm 6.2.
@@ -265,6 +265,9 @@ impl Handle {
                 !generic.is_empty(),
             )?;
             info.uid = text(HSA_AMD_AGENT_INFO_UUID)?;
+            let [slot, bus, ..] = self.get::<u32>(HSA_AMD_AGENT_INFO_BDFID)?.to_le_bytes();
+            let domain = self.get(HSA_AMD_AGENT_INFO_DOMAIN)?;
+            info.pci_address = Some(PciAddress::new(domain, bus, slot >> 3, slot & 7));
             info.driver_version = format!("{major}.{minor}");
             info.memory_bytes = pools.local().bytes;
             info.compute_units = self.get(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)?;

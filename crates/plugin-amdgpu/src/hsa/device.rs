@@ -2,14 +2,15 @@
 
 use super::agents::Agent;
 use super::backlog::Deferred;
+use super::boxes;
 use super::event::{Event, Point};
 use super::gpu::Gpu;
 use super::queue::Queue;
 use offload_support::handle;
 use plugin_core::Result;
 use plugin_core::backend::{
-    Abilities, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink, Graphs, Launch,
-    QueueHandle, Queues, Refused,
+    Abilities, BoxCopy, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink,
+    Graphs, Launch, QueueHandle, Queues, Refused,
 };
 use std::sync::Arc;
 use std::time::Duration;
@@ -100,6 +101,16 @@ unsafe impl Queues for HsaDevice {
         // SAFETY: the queue is live, and the caller vouches for the ranges.
         self.gpu
             .report(unsafe { borrow::<Queue>(queue.0).add(copy) })
+    }
+
+    fn can_copy_box(&self, copy: &BoxCopy) -> bool {
+        boxes::can_copy(copy)
+    }
+
+    unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
+        // SAFETY: the queue is live, and the caller vouches for the boxes.
+        self.gpu
+            .report(unsafe { borrow::<Queue>(queue.0).add(Command::CopyBox(*copy)) })
     }
 
     fn can_fill(&self, address: usize, bytes: usize, pattern_bytes: usize) -> bool {

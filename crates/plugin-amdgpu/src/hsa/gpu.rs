@@ -5,13 +5,15 @@ use super::health::Health;
 use super::lane::Lanes;
 use super::ring::Ring;
 use super::signal::{Signal, SignalPool};
-use hsa_sys::hsa_signal_t;
+use crate::settings::DYNAMIC_STACK_BYTES;
+use hsa_sys::*;
 use offload_support::{HostWork, call};
 use parking_lot::Mutex;
-use plugin_core::backend::CopyKind;
+use plugin_core::backend::{BoxCopy, CopyKind, Pitched};
 use plugin_core::{Result, error};
 use std::collections::VecDeque;
 use std::ptr;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, Once, OnceLock};
 
 /// The most rings of one GPU. With more, the GPU's scheduler would only take turns among them.
@@ -19,6 +21,10 @@ const RINGS: usize = 4;
 /// The most unfinished copies within a GPU. ROCr runs each as a kernel, with two packets on its own
 /// ring of 64. It spins while that ring is full, and would not notice a fault.
 const KERNEL_COPIES_IN_FLIGHT: usize = 24;
+/// The least heap that the engine gives an OpenMP image.
+const HEAP_BYTES: usize = 64 << 20;
+/// A copy engine takes only boxes whose bases and pitches are multiples of this.
+pub const WORD: usize = 4;
 
 #[derive(Debug)]
 pub struct Gpu {
@@ -26,6 +32,10 @@ pub struct Gpu {
     pub health: Arc<Health>,
     pub signals: Arc<SignalPool>,
     pub lanes: Lanes,
+    /// The size of a dynamic stack. The kernels that have one read it at each launch.
+    pub stack_bytes: Arc<AtomicU32>,
+    /// ROCr has no heap. The engine asks for this size when it makes one for an OpenMP image.
+    pub heap_bytes: AtomicUsize,
     /// The fills and callbacks that queues' threads are running, and the copies being submitted.
     host_work: HostWork,
     /// The rings are made in order, so those that exist come first.
@@ -44,6 +54,8 @@ impl Gpu {
             agent,
             health,
             lanes: Lanes::default(),
+            stack_bytes: Arc::new(DYNAMIC_STACK_BYTES.into()),
+            heap_bytes: HEAP_BYTES.into(),
             host_work: HostWork::default(),
             rings: Default::default(),
             queues: Mutex::default(),
@@ -158,9 +170,7 @@ impl Gpu {
             copies.pop_front();
         }
         let signal = self.signals.take()?;
-        let (count, after) = after
-            .as_ref()
-            .map_or((0, ptr::null()), |after| (1, ptr::from_ref(after)));
+        let (count, after) = as_list(&after);
         // SAFETY: the caller vouches for the ranges and the dependency.
         unsafe {
             call!(
@@ -182,4 +192,64 @@ impl Gpu {
         }
         Ok(signal)
     }
+
+    /// Starts a copy of a box after `after`, on a copy engine, and returns its signal.
+    ///
+    /// # Safety
+    /// Both boxes, and `after`, stay valid until the copy has finished. Its size fits 32 bits an axis.
+    pub unsafe fn copy_box(
+        &self,
+        copy: &BoxCopy,
+        after: Option<hsa_signal_t>,
+    ) -> Result<Arc<Signal>> {
+        // The direction only chooses the engine. ROCr refuses the one within the host, though it
+        // makes no difference to an engine where the memory lies.
+        let direction = match copy.kind {
+            CopyKind::HostToDevice => hsaHostToDevice,
+            CopyKind::DeviceToHost => hsaDeviceToHost,
+            CopyKind::ToPeer(index) | CopyKind::FromPeer(index) => {
+                self.health.link(index)?;
+                hsaDeviceToDevice
+            }
+            _ => hsaDeviceToDevice,
+        };
+        let [(to, to_offset), (from, from_offset)] = [copy.to, copy.from].map(base_and_offset);
+        let [x, y, z] = copy.size.map(|extent| extent as u32);
+        let (signal, (count, after)) = (self.signals.take()?, as_list(&after));
+        // SAFETY: the caller vouches for the boxes and the dependency.
+        unsafe {
+            call!(
+                self.agent.api,
+                hsa_amd_memory_async_copy_rect(
+                    &to,
+                    &to_offset,
+                    &from,
+                    &from_offset,
+                    &hsa_dim3_t { x, y, z },
+                    self.agent.handle,
+                    direction,
+                    count,
+                    after,
+                    signal.raw()
+                )
+            )?;
+        }
+        Ok(signal)
+    }
+}
+
+/// A list of no or one signal, as its length and its address.
+fn as_list(signal: &Option<hsa_signal_t>) -> (u32, *const hsa_signal_t) {
+    (signal.as_ref()).map_or((0, ptr::null()), |signal| (1, ptr::from_ref(signal)))
+}
+
+/// One end of a copy as ROCr takes it: an aligned base, and the box's offset from that.
+fn base_and_offset(end: Pitched) -> (hsa_pitched_ptr_t, hsa_dim3_t) {
+    let base = hsa_pitched_ptr_t {
+        base: (end.address / WORD * WORD) as _,
+        pitch: end.row_pitch,
+        slice: end.plane_pitch,
+    };
+    let x = (end.address % WORD) as u32;
+    (base, hsa_dim3_t { x, y: 0, z: 0 })
 }

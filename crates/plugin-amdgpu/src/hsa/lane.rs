@@ -12,7 +12,7 @@ use hsa_sys::hsa_signal_t;
 use offload_support::handle;
 use parking_lot::Mutex;
 use plugin_core::Result;
-use plugin_core::backend::{CopyKind, Launch};
+use plugin_core::backend::{BoxCopy, CopyKind, Launch};
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -118,11 +118,26 @@ impl Lane {
     /// # Safety
     /// Both ranges stay valid until the copy has finished.
     pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<()> {
+        // SAFETY: the caller vouches for the ranges, and the lane keeps the signal.
+        self.add_copy(|after| unsafe { self.gpu.copy(to, from, bytes, kind, after) })
+    }
+
+    /// # Safety
+    /// Both boxes stay valid until the copy has finished. Its size fits 32 bits an axis.
+    pub unsafe fn copy_box(&self, copy: &BoxCopy) -> Result<()> {
+        // SAFETY: the caller vouches for the boxes, and the lane keeps the signal.
+        self.add_copy(|after| unsafe { self.gpu.copy_box(copy, after) })
+    }
+
+    /// Lets `start` begin a copy behind a signal, which is kept until that copy has finished.
+    fn add_copy(
+        &self,
+        start: impl FnOnce(Option<hsa_signal_t>) -> Result<Arc<Signal>>,
+    ) -> Result<()> {
         let after = self.signal(false)?;
         self.prepare()?;
         self.gpu.on_host(|| {
-            // SAFETY: the caller vouches for the ranges, and the holder keeps the signal.
-            let signal = unsafe { self.gpu.copy(to, from, bytes, kind, raw(&after)) }?;
+            let signal = start(raw(&after))?;
             self.added(End::Copy(signal), [after, None]);
             Ok(())
         })

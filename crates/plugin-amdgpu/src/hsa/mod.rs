@@ -13,6 +13,7 @@ mod agents;
 mod api;
 mod arguments;
 mod backlog;
+mod boxes;
 mod device;
 mod event;
 mod gpu;

@@ -5,7 +5,7 @@ use super::arguments::Layout;
 use super::device::HsaDevice;
 use super::ring::MAX_KERNARG_BYTES;
 use super::services;
-use crate::DYNAMIC_STACK_BYTES;
+use crate::settings::{self, MAX_PRIVATE_BYTES, checked_stack};
 use crate::system::c_name;
 use bytemuck::Pod;
 use hsa_sys::*;
@@ -14,20 +14,32 @@ use offload_support::{call, handle};
 use parking_lot::Mutex;
 use plugin_core::backend::{
     GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
+    Setting,
 };
 use plugin_core::{Result, error};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-/// The most scratch memory that a work-item can have on every GPU.
-const MAX_PRIVATE_BYTES: u32 = 131_056;
 const MAX_GROUP_ITEMS: u32 = 1024;
 
 #[derive(Debug)]
 pub struct Kernel {
     pub object: u64,
-    pub private_bytes: u32,
     pub layout: Layout,
+    fixed_private_bytes: u32,
+    /// The GPU's setting, if the kernel has a dynamic stack.
+    stack_bytes: Option<Arc<AtomicU32>>,
+}
+
+impl Kernel {
+    /// The scratch memory that each work-item of a launch needs.
+    #[inline]
+    pub fn private_bytes(&self) -> u32 {
+        let spare = MAX_PRIVATE_BYTES.saturating_sub(self.fixed_private_bytes);
+        let stack_bytes = self.stack_bytes.as_ref().map_or(0, |it| it.load(Relaxed));
+        self.fixed_private_bytes + stack_bytes.min(spare)
+    }
 }
 
 struct Program {
@@ -195,17 +207,12 @@ unsafe impl Kernels for HsaDevice {
                 layout.bytes
             ));
         }
-        let spare = MAX_PRIVATE_BYTES.saturating_sub(fixed_private_bytes);
-        let stack_bytes = if has_dynamic_stack {
-            DYNAMIC_STACK_BYTES.min(spare)
-        } else {
-            0
-        };
         let static_lds_bytes = layout.static_lds_bytes;
         let kernel = KernelHandle(handle::new(Kernel {
             object,
-            private_bytes: fixed_private_bytes + stack_bytes,
             layout,
+            fixed_private_bytes,
+            stack_bytes: has_dynamic_stack.then(|| Arc::clone(&self.gpu.stack_bytes)),
         }));
         let record = KernelRecord::new(
             kernel,
@@ -214,6 +221,28 @@ unsafe impl Kernels for HsaDevice {
         );
         program.kernels.lock().push(kernel);
         Ok(record)
+    }
+
+    fn setting(&self, setting: Setting) -> Result<usize> {
+        match setting {
+            Setting::StackBytes => Ok(self.gpu.stack_bytes.load(Relaxed) as usize),
+            Setting::HeapBytes => Ok(self.gpu.heap_bytes.load(Relaxed)),
+            _ => Err(settings::unknown(setting)),
+        }
+    }
+
+    fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
+        match setting {
+            Setting::StackBytes => {
+                _ = self
+                    .gpu
+                    .stack_bytes
+                    .fetch_max(checked_stack(bytes)?, Relaxed)
+            }
+            Setting::HeapBytes => _ = self.gpu.heap_bytes.fetch_max(bytes, Relaxed),
+            _ => return Err(settings::unknown(setting)),
+        }
+        Ok(())
     }
 }
 

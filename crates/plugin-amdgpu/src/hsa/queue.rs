@@ -5,6 +5,7 @@
 //! and its own thread adds to the lane. Other queues are not held up by this.
 
 use super::backlog::{Backlog, Deferred};
+use super::boxes;
 use super::event::{Event, HEALTH_CHECK, Point};
 use super::gpu::Gpu;
 use super::lane::Lane;
@@ -232,6 +233,8 @@ impl Queue {
                 // SAFETY: the caller vouches for the ranges.
                 unsafe { lane.copy(to, from, bytes, kind) }
             }
+            // SAFETY: the caller vouches for the boxes, and `can_copy_box` has agreed.
+            Command::CopyBox(copy) => unsafe { boxes::copy(lane, &copy) },
             Command::Fill {
                 address,
                 bytes,

@@ -194,7 +194,7 @@ impl Ring {
             grid_size_x: launch.groups[0] * x,
             grid_size_y: launch.groups[1] * y,
             grid_size_z: launch.groups[2] * z,
-            private_segment_size: kernel.private_bytes,
+            private_segment_size: kernel.private_bytes(),
             group_segment_size: kernel.layout.group_bytes(launch.shared_bytes),
             kernel_object: kernel.object,
             kernarg_address: block.as_mut_ptr().cast(),

@@ -8,7 +8,12 @@ use libc::{DIR, FILE, mode_t};
 use std::ffi::{CStr, CString, c_char, c_int, c_ulong, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-const SYSFS: &[u8] = b"/sys/devices/virtual/kfd/kfd/topology";
+/// The folders of `/sys` that the rig replaces, each with its place in [`TOPOLOGY`].
+const SYSFS: [(&str, &str); 3] = [
+    ("/sys/devices/virtual/kfd/kfd/topology", ""),
+    ("/sys/bus/pci/devices/0000:01:00.0", "/nodes/1"),
+    ("/sys/bus/pci/devices/0001:c3:01.1", "/nodes/2"),
+];
 const TOPOLOGY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/topology");
 const DEVICES: [&[u8]; 3] = [b"/dev/kfd", b"/dev/dri/renderD128", b"/dev/dri/renderD129"];
 
@@ -48,8 +53,11 @@ unsafe fn bytes<'a>(path: *const c_char) -> &'a [u8] {
 /// `path` is null or a C string.
 unsafe fn redirected<T>(path: *const c_char, function: impl FnOnce(*const c_char) -> T) -> T {
     // SAFETY: the caller's promise.
-    let rest = unsafe { bytes(path) }.strip_prefix(SYSFS);
-    let ours = rest.and_then(|rest| CString::new([TOPOLOGY.as_bytes(), rest].concat()).ok());
+    let theirs = unsafe { bytes(path) };
+    let ours = SYSFS.iter().find_map(|(folder, place)| {
+        let rest = theirs.strip_prefix(folder.as_bytes())?;
+        CString::new([TOPOLOGY.as_bytes(), place.as_bytes(), rest].concat()).ok()
+    });
     function(ours.as_deref().map_or(path, CStr::as_ptr))
 }
 

@@ -15,6 +15,8 @@ const POLL: u8 = 8;
 const ATOMIC_ADD: u8 = 10;
 const FILL: u8 = 11;
 const TIMESTAMP: u8 = 13;
+/// The variant of [`COPY`] that moves a box.
+const RECTANGLE: u8 = 4;
 
 pub struct SdmaQueue {
     ring: Ring,
@@ -56,6 +58,14 @@ impl SdmaQueue {
             (COPY, 0) => {
                 copy(memory, pair(5)?, pair(3)?, count(1)? + 1)?;
                 7
+            }
+            (COPY, RECTANGLE) => {
+                let mut words = [0; 13];
+                for (index, place) in (0..).zip(&mut words) {
+                    *place = word(index)?.into();
+                }
+                copy_rectangle(memory, words)?;
+                13
             }
             (FILL, _) => {
                 let (start, value) = (pair(1)?, word(3)?);
@@ -111,6 +121,31 @@ impl Queue for SdmaQueue {
         }
         Ok(self.read != before)
     }
+}
+
+/// Runs a packet with the layout that GPUs before gfx12 have. Its numbers count elements of 1 to 16
+/// bytes, and the sizes and pitches are stored less one.
+fn copy_rectangle(memory: &View, words: [u64; 13]) -> Result<(), Fault> {
+    let field = |word: usize, low: u32, bits: u32| words[word] >> low & ((1 << bits) - 1);
+    let element: u64 = 1 << field(0, 29, 3);
+    // Each end takes five words. The engine ignores the two lowest bits of its base.
+    let start = |end: usize, row: u64, plane: u64| {
+        let base = (words[end] | words[end + 1] << 32) & !3;
+        let [x, y, z] = [
+            field(end + 2, 0, 14),
+            field(end + 2, 16, 14),
+            field(end + 3, 0, 11),
+        ];
+        let (row_pitch, plane_pitch) = (field(end + 3, 13, 19) + 1, field(end + 4, 0, 28) + 1);
+        base + (x + (y + row) * row_pitch + (z + plane) * plane_pitch) * element
+    };
+    let bytes = (field(11, 0, 14) + 1) * element;
+    for plane in 0..=field(12, 0, 11) {
+        for row in 0..=field(11, 16, 14) {
+            copy(memory, start(6, row, plane), start(1, row, plane), bytes)?;
+        }
+    }
+    Ok(())
 }
 
 fn copy(memory: &View, to: u64, from: u64, size: u64) -> Result<(), Fault> {

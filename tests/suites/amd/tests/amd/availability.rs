@@ -116,11 +116,29 @@ pub fn both_drivers_describe_the_same_gpus(_: AmdgpuDriver) -> Result<()> {
             info.name.clone(),
             info.uid.clone(),
             info.target.to_string(),
+            info.pci_address.unwrap(),
             sizes,
         )
     };
     let [hsa, hip] = [AmdgpuDriver::Hsa, AmdgpuDriver::Hip]
         .map(|driver| gpus(driver).iter().map(facts).collect::<Vec<_>>());
     assert_eq!(hsa, hip);
+    Ok(())
+}
+
+pub fn a_gpu_has_its_pci_address_and_numa_node(driver: AmdgpuDriver) -> Result<()> {
+    let place = |gpu: &Device| {
+        (
+            gpu.info().pci_address.unwrap().to_string(),
+            gpu.info().numa_node,
+        )
+    };
+    assert_eq!(
+        Vec::from_iter(gpus(driver).iter().map(place)),
+        [
+            ("0000:01:00.0".into(), None),
+            ("0001:c3:01.1".into(), Some(0))
+        ]
+    );
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 mod availability;
 mod batches;
+mod boxes;
 mod driver_failures;
 mod faults;
 mod headers;
@@ -12,6 +13,7 @@ mod heap;
 mod kernels;
 mod plugin;
 mod queues;
+mod settings;
 mod shim;
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -57,6 +59,7 @@ macro_rules! cases {
 const CASES: &[Case] = cases! {
     headers::declarations_match_the_headers: HSA, Gpu;
     availability::both_drivers_describe_the_same_gpus: HSA, Gpu;
+    availability::a_gpu_has_its_pci_address_and_numa_node: BOTH, Rig;
     availability::the_variable_chooses_the_driver: HSA, Gpu;
     availability::no_rocm_leaves_the_cpu: BOTH, Rig;
     availability::no_permission_leaves_the_cpu: BOTH, Rig;
@@ -79,8 +82,17 @@ const CASES: &[Case] = cases! {
     queues::a_waiter_blocks_no_other_use_of_its_event: BOTH, Gpu;
     queues::hip_streams_are_shared: HIP, Gpu;
     queues::a_graph_holds_another_library_s_calls: HIP, Gpu;
+    queues::hip_is_asked_to_prefetch: HIP, Gpu;
     batches::a_run_rings_one_doorbell: HSA, Gpu;
     batches::plain_launches_share_doorbells: HSA, Gpu;
+    boxes::a_face_is_one_call: BOTH, Gpu;
+    boxes::odd_pitches_and_addresses_take_a_few_calls: HSA, Gpu;
+    boxes::pitches_beyond_a_packet_s_fields: HSA, Gpu;
+    boxes::without_copy_engines_rows_are_copied: HSA, Gpu;
+    boxes::a_copy_that_fails_halfway_leaves_nothing_running: HSA, Gpu;
+    settings::a_larger_stack_reaches_a_kernel_that_was_looked_up: HSA, Gpu;
+    settings::hip_refuses_a_stack_that_it_would_cut_short: HIP, Rig;
+    settings::hip_is_told_of_the_heap: HIP, Gpu;
     faults::a_trap_reaches_every_waiter: HSA, Gpu;
     faults::a_memory_fault_reaches_every_waiter: HSA, Gpu;
     faults::a_trap_spares_an_unrelated_gpu: HSA, TwoGpus;

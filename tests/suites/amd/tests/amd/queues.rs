@@ -1,7 +1,10 @@
 //! Queues that share rings and copy engines.
 
+use crate::shim::{Shim, open_hip};
 use crate::{folded, gpu, gpus, heap, load, one_item};
-use offload::{AmdgpuDriver, Buffer, Device, HostBuffer, Kernel, Queue, RawPointer, Result};
+use offload::{
+    AmdgpuDriver, Buffer, Device, HostBuffer, Kernel, PrefetchTo, Queue, RawPointer, Result,
+};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Barrier, mpsc};
 use std::thread;
@@ -313,13 +316,7 @@ pub fn hip_streams_are_shared(driver: AmdgpuDriver) -> Result<()> {
 pub fn a_graph_holds_another_library_s_calls(driver: AmdgpuDriver) -> Result<()> {
     type Copy = unsafe extern "C" fn(u64, u64, usize, *mut std::ffi::c_void) -> u32;
     let device = gpu(driver);
-    let open = |name| {
-        // SAFETY: the back end has loaded HIP already.
-        unsafe { libloading::Library::new(crate::shim::rocm_folder().join(name)) }.ok()
-    };
-    let hip = open("lib/libamdhip64.so.7")
-        .or_else(|| open("lib/libamdhip64.so.6"))
-        .unwrap();
+    let hip = open_hip();
     let (mut folder, fold) = (
         Folder::new(&device)?,
         load(&device, "work")?.kernel("fold")?,
@@ -343,5 +340,17 @@ pub fn a_graph_holds_another_library_s_calls(driver: AmdgpuDriver) -> Result<()>
     drop((graph, held));
     assert_eq!(device.queue()?.download(&seen)?, [folded([1, 2, 1])]);
     assert_eq!(folder.result()?, folded([1, 2, 1, 2]));
+    Ok(())
+}
+
+pub fn hip_is_asked_to_prefetch(driver: AmdgpuDriver) -> Result<()> {
+    let shim = Shim::install(driver, "");
+    let device = gpu(driver);
+    let (queue, mut managed) = (device.queue()?, device.alloc_managed::<u32>(2000)?);
+    queue.prefetch(managed.slice(3..)?, PrefetchTo::Device)?;
+    queue.fill(&mut managed, 7)?;
+    queue.prefetch(&managed, PrefetchTo::Host)?;
+    assert_eq!(managed.as_slice()?, [7; 2000]);
+    assert_eq!(shim.calls("hipMemPrefetchAsync"), 2);
     Ok(())
 }

@@ -7,6 +7,8 @@ use std::process::Command;
 use std::{env, fs};
 use tempfile::TempDir;
 
+const HIP_NAMES: [&str; 2] = ["libamdhip64.so.7", "libamdhip64.so.6"];
+
 /// Words in the names of functions, by their role in `shim.c`. The first match counts.
 const ROLES: [(&str, &[&str]); 4] = [
     ("PLAIN", &["freeze"]),
@@ -47,6 +49,13 @@ pub fn rocm_folder() -> PathBuf {
     env::var_os("ROCM_PATH").map_or("/opt/rocm".into(), PathBuf::from)
 }
 
+/// HIP's library, as another library of the process would call it.
+pub fn open_hip() -> Library {
+    // SAFETY: the library of these names is HIP's.
+    let open = |name: &&str| unsafe { Library::new(rocm_folder().join("lib").join(name)) }.ok();
+    HIP_NAMES.iter().find_map(open).unwrap()
+}
+
 pub fn role(function: &str) -> &'static str {
     let matches = |(_, words): &&(&str, &[&str])| words.iter().any(|word| function.contains(word));
     ROLES.iter().find(matches).map_or("PLAIN", |(role, _)| role)
@@ -62,7 +71,7 @@ impl Shim {
     /// Forwards all of the driver's functions but `missing`.
     pub fn install(driver: AmdgpuDriver, missing: &str) -> Self {
         let (names, prefix): (&[&str], &str) = match driver {
-            AmdgpuDriver::Hip => (&["libamdhip64.so.7", "libamdhip64.so.6"], "hip"),
+            AmdgpuDriver::Hip => (&HIP_NAMES, "hip"),
             _ => (&["libhsa-runtime64.so.1"], "hsa_"),
         };
         let libraries = rocm_folder().join("lib");

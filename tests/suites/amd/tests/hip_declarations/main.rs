@@ -32,8 +32,11 @@ mod reference {
         hipError_t_hipErrorOutOfMemory as hipErrorOutOfMemory,
         hipError_t_hipErrorPeerAccessAlreadyEnabled as hipErrorPeerAccessAlreadyEnabled,
         hipError_t_hipErrorSharedObjectInitFailed as hipErrorSharedObjectInitFailed,
-        hipError_t_hipSuccess as hipSuccess, hipLimit_t_hipLimitStackSize as hipLimitStackSize,
+        hipError_t_hipSuccess as hipSuccess,
+        hipLimit_t_hipLimitMallocHeapSize as hipLimitMallocHeapSize,
+        hipLimit_t_hipLimitStackSize as hipLimitStackSize,
         hipMemcpyKind_hipMemcpyDefault as hipMemcpyDefault,
+        hipMemoryType_hipMemoryTypeDevice as hipMemoryTypeDevice,
         hipStreamCaptureMode_hipStreamCaptureModeRelaxed as hipStreamCaptureModeRelaxed, *,
     };
 }

@@ -1,6 +1,6 @@
 //! The target regions of `loops.c`, as clang compiled and linked them.
 
-use crate::{Case, Files, Needs, Subject, assert_refused, cases};
+use crate::{Case, Files, Needs, Subject, assert_refused, cases, set_variable};
 use offload::image::ExecutionMode;
 use offload::{Backend, Buffer, ErrorKind, Grid, Kernel, Loop, Program, Queue, Result, Runtime};
 use offload_conformance::fixture_path;
@@ -28,7 +28,11 @@ pub const CASES: &[&[Case]] = &[
         a_bare_region_gets_its_hidden_argument,
         wrong_arguments_are_numbered_as_the_caller_does,
     ],
-    &cases![Files { amd: &["loops"], nvidia: &[] }, Needs::Nothing; grids_are_those_of_libomptarget],
+    &cases![Files { amd: &["loops"], nvidia: &[] }, Needs::Nothing;
+        grids_are_those_of_libomptarget,
+        the_heap_has_the_size_that_was_set,
+        the_variable_overrides_the_heap_s_size,
+    ],
 ];
 
 /// The kernel of the region in `function`. The rest of its name depends on the source file's inode.
@@ -170,6 +174,27 @@ fn a_region_without_teams_runs_once_and_has_a_heap(subject: &Subject) -> Result<
     // SAFETY: it writes one number.
     unsafe { queue.launch_loop(&region(&program, "serial")?, Loop::new(0), (&mut runs,)) }?;
     assert_eq!(queue.download(&runs)?, [1]);
+    Ok(())
+}
+
+/// The size of the heap that the device runtime of a newly loaded image is told of.
+fn heap_bytes(subject: &Subject) -> Result<u64> {
+    let (program, queue) = subject.load()?;
+    let address_and_size = program.global::<u64>("__omp_rtl_device_memory_pool")?;
+    Ok(queue.download(&address_and_size)?[1])
+}
+
+fn the_heap_has_the_size_that_was_set(subject: &Subject) -> Result<()> {
+    assert_eq!(heap_bytes(subject)?, 64 << 20);
+    subject.device().set_heap_bytes(80 << 20)?;
+    assert_eq!(heap_bytes(subject)?, 80 << 20);
+    a_region_without_teams_runs_once_and_has_a_heap(subject)
+}
+
+fn the_variable_overrides_the_heap_s_size(subject: &Subject) -> Result<()> {
+    set_variable("LIBOMPTARGET_HEAP_SIZE", "200000");
+    subject.device().set_heap_bytes(80 << 20)?;
+    assert_eq!(heap_bytes(subject)?, 200_000);
     Ok(())
 }
 
