@@ -97,6 +97,16 @@ macro_rules! functions {
                 size: usize, hSignalEvent: ze_event_handle_t, numWaitEvents: u32,
                 phWaitEvents: *mut ze_event_handle_t
             );
+            fn zeCommandListAppendMemoryCopyRegion(
+                hCommandList: ze_command_list_handle_t, dstptr: *mut c_void,
+                dstRegion: *const ze_copy_region_t, dstPitch: u32, dstSlicePitch: u32,
+                srcptr: *const c_void, srcRegion: *const ze_copy_region_t, srcPitch: u32,
+                srcSlicePitch: u32, hSignalEvent: ze_event_handle_t, numWaitEvents: u32,
+                phWaitEvents: *mut ze_event_handle_t
+            );
+            fn zeCommandListAppendMemoryPrefetch(
+                hCommandList: ze_command_list_handle_t, ptr: *const c_void, size: usize
+            );
             fn zeCommandListAppendMemoryFill(
                 hCommandList: ze_command_list_handle_t, ptr: *mut c_void, pattern: *const c_void,
                 pattern_size: usize, size: usize, hSignalEvent: ze_event_handle_t,
@@ -160,6 +170,9 @@ macro_rules! functions {
             fn zeDriverGetExtensionFunctionAddress(
                 hDriver: ze_driver_handle_t, name: *const c_char,
                 ppFunctionAddress: *mut *mut c_void
+            );
+            fn zeDevicePciGetPropertiesExt(
+                hDevice: ze_device_handle_t, pPciProperties: *mut ze_pci_ext_properties_t
             );
             fn zeCommandListHostSynchronize(hCommandList: ze_command_list_handle_t, timeout: u64);
             fn zeCommandListGetContextHandle(

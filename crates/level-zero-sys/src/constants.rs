@@ -86,6 +86,7 @@ constants! {
     ZE_STRUCTURE_TYPE_MODULE_DESC = 0x1b,
     ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d,
     ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e,
+    ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES = 0x1_0008,
     ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1_000f,
     ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x2_0006,
     ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC = 0x2_0021,
@@ -113,3 +114,4 @@ constants! {
 
 pub const ZE_DEVICE_IP_VERSION_EXT_NAME: &CStr = c"ZE_extension_device_ip_version";
 pub const ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME: &CStr = c"ZE_extension_external_memmap_sysmem";
+pub const ZE_PCI_PROPERTIES_EXT_NAME: &CStr = c"ZE_extension_pci_properties";

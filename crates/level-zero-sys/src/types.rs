@@ -100,6 +100,21 @@ structures! {
     ze_device_ip_version_ext_t = ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT {
         ipVersion: u32,
     }
+    ze_pci_address_ext_t {
+        domain: u32,
+        bus: u32,
+        device: u32,
+        function: u32,
+    }
+    ze_pci_speed_ext_t {
+        genVersion: i32,
+        width: i32,
+        maxBandwidth: i64,
+    }
+    ze_pci_ext_properties_t = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES {
+        address: ze_pci_address_ext_t,
+        maxSpeed: ze_pci_speed_ext_t,
+    }
     ze_device_compute_properties_t = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES {
         maxTotalGroupSize: u32,
         maxGroupSizeX: u32,
@@ -195,6 +210,14 @@ structures! {
         privateMemSize: u32,
         spillMemSize: u32,
         uuid: [u8; 32],
+    }
+    ze_copy_region_t {
+        originX: u32,
+        originY: u32,
+        originZ: u32,
+        width: u32,
+        height: u32,
+        depth: u32,
     }
     ze_group_count_t {
         groupCountX: u32,

@@ -118,6 +118,7 @@ impl backend::Device for Device {
         // On such a GPU the driver moves all shared memory over when a kernel is queued. That loses
         // what a host callback or another thread writes before the kernel ends.
         abilities.managed_is_pinned = !self.gpu().shares_managed_memory;
+        abilities.prefetches = !abilities.managed_is_pinned;
         // Intel's driver frees an allocation only after the work that may use it. Our kernels are
         // allowed to use every allocation, so a free waits for all of them.
         abilities.releases_wait_for_device = true;

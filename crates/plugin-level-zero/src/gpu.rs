@@ -7,7 +7,7 @@ use level_zero_sys::*;
 use offload_image::Target;
 use offload_support::{call, text};
 use plugin_core::Result;
-use plugin_core::backend::{Detail, DeviceInfo};
+use plugin_core::backend::{Detail, DeviceInfo, PciAddress};
 use std::sync::Arc;
 
 const INTEL: u32 = 0x8086;
@@ -64,6 +64,7 @@ impl Gpu {
         };
         info.vendor_id = device.vendorId;
         info.uid = uuid_text(device.uuid);
+        info.pci_address = pci_address(&driver, handle);
         info.driver_version = driver.version.clone();
         info.memory_bytes = memories.iter().map(|memory| memory.totalSize).sum();
         info.has_fp64 = has_fp64;
@@ -96,6 +97,23 @@ impl Gpu {
         // The driver reports 0 for what it does not know, such as an integrated GPU's memory clock.
         (value != 0).then_some(value)
     }
+}
+
+/// `None` if the driver is too old to tell, or fails because it does not know.
+fn pci_address(driver: &Driver, handle: ze_device_handle_t) -> Option<PciAddress> {
+    let ask = (driver.api.zeDevicePciGetPropertiesExt)
+        .filter(|_| driver.has_extension(ZE_PCI_PROPERTIES_EXT_NAME))?;
+    let mut properties = ze_pci_ext_properties_t::default();
+    // SAFETY: the driver listed `handle`, and the structure outlives the call.
+    let status = unsafe { ask(handle, &mut properties) };
+    let found = (status == ZE_RESULT_SUCCESS).then_some(properties.address)?;
+    let [bus, device, function] = [found.bus, found.device, found.function].map(u8::try_from);
+    Some(PciAddress::new(
+        found.domain,
+        bus.ok()?,
+        device.ok()?,
+        function.ok()?,
+    ))
 }
 
 /// A compute unit is an Xe-core (a sub-slice), since a group runs within one.

@@ -1,6 +1,7 @@
 //! The back end for Intel GPUs, over Level Zero.
 
 mod absence;
+mod boxes;
 mod callbacks;
 mod clock;
 mod device;

@@ -1,5 +1,6 @@
 //! Queues: launches, copies, fills and host callbacks in one list.
 
+use crate::boxes;
 use crate::callbacks::Callbacks;
 use crate::device::Device;
 use crate::kernel::Kernel;
@@ -8,7 +9,9 @@ use level_zero_sys::ze_command_list_handle_t;
 use offload_support::{call, handle};
 use parking_lot::{Mutex, MutexGuard};
 use plugin_core::Result;
-use plugin_core::backend::{Callback, CopyKind, FaultSink, Launch, QueueHandle, Queues};
+use plugin_core::backend::{
+    BoxCopy, Callback, CopyKind, FaultSink, Launch, PrefetchTo, QueueHandle, Queues,
+};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -101,6 +104,35 @@ unsafe impl Queues for Device {
                     api,
                     zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut())
                 )
+            })
+        }
+    }
+
+    fn can_copy_box(&self, copy: &BoxCopy) -> bool {
+        boxes::can_copy(copy)
+    }
+
+    unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
+        // SAFETY: the queue is live, and the caller vouches for the boxes.
+        unsafe { boxes::append(&self.api, &mut lock_list(queue), copy) }
+    }
+
+    unsafe fn prefetch(
+        &self,
+        queue: QueueHandle,
+        address: usize,
+        bytes: usize,
+        to: PrefetchTo,
+    ) -> Result<()> {
+        // Level Zero prefetches only to a list's device. The host gets the pages when it touches them.
+        if to != PrefetchTo::Device {
+            return Ok(());
+        }
+        let (api, start) = (&*self.api, address as *const c_void);
+        // SAFETY: the queue is live, and the range is shared memory.
+        unsafe {
+            lock_list(queue).add(api, |list| {
+                call!(api, zeCommandListAppendMemoryPrefetch(list, start, bytes))
             })
         }
     }

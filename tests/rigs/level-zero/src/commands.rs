@@ -27,6 +27,13 @@ pub enum Work {
         from: usize,
         bytes: usize,
     },
+    /// A copy of rows of `bytes`, each from the second address of its pair to the first.
+    CopyRows {
+        rows: Vec<(usize, usize)>,
+        bytes: usize,
+    },
+    /// All memory is the host's, so nothing moves.
+    Prefetch,
     Fill {
         to: usize,
         bytes: usize,
@@ -92,9 +99,14 @@ impl Command {
 impl Work {
     unsafe fn perform(&self, queue: &LazyCell<opencl::Queue>) {
         match self {
-            Self::Barrier => {}
+            Self::Barrier | Self::Prefetch => {}
             Self::Copy { to, from, bytes } => {
                 (*to as *mut u8).copy_from(*from as *const u8, *bytes)
+            }
+            Self::CopyRows { rows, bytes } => {
+                for &(to, from) in rows {
+                    (to as *mut u8).copy_from(from as *const u8, *bytes);
+                }
             }
             Self::Fill { to, bytes, pattern } => {
                 let range = std::slice::from_raw_parts_mut(*to as *mut u8, *bytes);

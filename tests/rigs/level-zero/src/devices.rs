@@ -89,6 +89,7 @@ pub unsafe fn zeDriverGetExtensionProperties(
     let all = [
         ZE_DEVICE_IP_VERSION_EXT_NAME,
         ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME,
+        ZE_PCI_PROPERTIES_EXT_NAME,
     ]
     .map(|text| ze_driver_extension_properties_t {
         name: name(text.to_bytes()),
@@ -158,6 +159,19 @@ pub unsafe fn zeDeviceGetProperties(
     {
         ip.ipVersion = 12 << 22 | 60 << 14 | 7;
     }
+    Ok(())
+}
+
+pub unsafe fn zeDevicePciGetPropertiesExt(
+    device: ze_device_handle_t,
+    out: *mut ze_pci_ext_properties_t,
+) -> Status {
+    (*out).address = ze_pci_address_ext_t {
+        domain: 2,
+        bus: 0x9a + (device.0 - FIRST_DEVICE) as u32,
+        device: 3,
+        function: 1,
+    };
     Ok(())
 }
 

@@ -16,6 +16,7 @@
 #![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
+mod boxes;
 mod commands;
 mod controls;
 mod devices;

@@ -24,7 +24,7 @@ pub struct List {
 }
 
 /// The last three arguments of every append.
-struct Links(ze_event_handle_t, u32, *mut ze_event_handle_t);
+pub struct Links(pub ze_event_handle_t, pub u32, pub *mut ze_event_handle_t);
 
 impl List {
     pub fn access(&self, address: usize, bytes: usize) -> Status<Option<Arc<Region>>> {
@@ -37,7 +37,7 @@ impl List {
         require(is_ours, INVALID, "an event is of another context").map(|()| event)
     }
 
-    unsafe fn append(
+    pub unsafe fn append(
         &self,
         work: Work,
         regions: impl IntoIterator<Item = Option<Arc<Region>>>,
@@ -203,6 +203,23 @@ pub unsafe fn zeCommandListAppendMemoryCopy(
         regions,
         Links(signal, wait_count, waits),
     )
+}
+
+pub unsafe fn zeCommandListAppendMemoryPrefetch(
+    list: ze_command_list_handle_t,
+    start: *const c_void,
+    bytes: usize,
+) -> Status {
+    let list = objects::get::<List>(list.0)?;
+    let region = list.access(start as usize, bytes)?;
+    let kind = region.as_ref().map(|region| region.indirect_flag);
+    require(
+        kind == Some(ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED),
+        INVALID,
+        "only shared memory can be prefetched",
+    )?;
+    let no_events = Links(Default::default(), 0, std::ptr::null_mut());
+    list.append(Work::Prefetch, [region], no_events)
 }
 
 pub unsafe fn zeCommandListAppendMemoryFill(

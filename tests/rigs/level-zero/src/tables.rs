@@ -5,7 +5,7 @@ use level_zero_sys::*;
 use std::ffi::{c_char, c_void};
 
 mod implementation {
-    pub use crate::{devices::*, events::*, kernels::*, lists::*, memory::*, modules::*};
+    pub use crate::{boxes::*, devices::*, events::*, kernels::*, lists::*, memory::*, modules::*};
 }
 
 pub fn answer(status: Status) -> ze_result_t {
@@ -25,6 +25,7 @@ functions!(entries);
 entries! { required {
     fn zeInitDrivers(count: *mut u32, out: *mut ze_driver_handle_t, desc: *mut ze_init_driver_type_desc_t);
     fn zeDriverGetExtensionFunctionAddress(driver: ze_driver_handle_t, name: *const c_char, out: *mut *mut c_void);
+    fn zeDevicePciGetPropertiesExt(device: ze_device_handle_t, out: *mut ze_pci_ext_properties_t);
     fn zeCommandListHostSynchronize(list: ze_command_list_handle_t, timeout: u64);
     fn zeCommandListGetContextHandle(list: ze_command_list_handle_t, out: *mut ze_context_handle_t);
 } }
@@ -55,13 +56,14 @@ tables! {
         0 zeDeviceGet, 2 zeDeviceGetProperties, 3 zeDeviceGetComputeProperties,
         4 zeDeviceGetModuleProperties, 5 zeDeviceGetCommandQueueGroupProperties,
         6 zeDeviceGetMemoryProperties, 7 zeDeviceGetMemoryAccessProperties,
-        12 zeDeviceCanAccessPeer,
+        12 zeDeviceCanAccessPeer, 17 zeDevicePciGetPropertiesExt since 3,
     }
     zeGetContextProcAddrTable { 0 zeContextCreate, 1 zeContextDestroy, 4 zeContextMakeMemoryResident, }
     zeGetCommandListProcAddrTable {
         1 zeCommandListCreateImmediate, 2 zeCommandListDestroy, 4 zeCommandListReset,
         5 zeCommandListAppendWriteGlobalTimestamp, 6 zeCommandListAppendBarrier,
         8 zeCommandListAppendMemoryCopy, 9 zeCommandListAppendMemoryFill,
+        10 zeCommandListAppendMemoryCopyRegion, 16 zeCommandListAppendMemoryPrefetch,
         19 zeCommandListAppendWaitOnEvents, 22 zeCommandListAppendLaunchKernel,
         28 zeCommandListHostSynchronize since 6, 30 zeCommandListGetContextHandle since 9,
     }

@@ -4,7 +4,7 @@
 // Nothing that is launched here runs.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-use offload::{Device, ErrorKind, Grid, RawPointer, Result};
+use offload::{BoxLayout, Device, ErrorKind, Grid, PrefetchTo, RawPointer, Result};
 use offload_suite_intel::{gpu, image, is_on, load};
 use std::sync::{Mutex, PoisonError};
 
@@ -96,6 +96,9 @@ fn copies_fills_events_and_callbacks_are_accepted() {
         first.fill(&mut managed, [1, 2, 3, 4])?;
         second.wait_for(&start)?;
         second.copy(&mut registered, &managed)?;
+        let face = BoxLayout::new([5, 5, 4]).part([1, 1, 1], [1, 3, 2])?;
+        second.copy_box(&mut registered, face, &managed, face)?;
+        second.prefetch(&managed, PrefetchTo::Device)?;
         let (sender, called) = std::sync::mpsc::channel();
         second.call_host(move || sender.send(()).unwrap())?;
         called.recv().unwrap();

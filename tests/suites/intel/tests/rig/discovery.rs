@@ -16,6 +16,7 @@ fn properties_come_from_the_driver_and_start_nothing() {
             ("Level Zero rig", "Intel", 0x8086)
         );
         assert_eq!(info.uid, "80860000-0000-0000-0000-000000000001");
+        assert_eq!(info.pci_address.unwrap().to_string(), "0002:9b:03.1");
         assert_eq!(
             (&*info.driver_version, &*info.target.to_string()),
             ("1.13.30000", "12.60.7")
@@ -42,7 +43,9 @@ fn properties_come_from_the_driver_and_start_nothing() {
 #[test]
 fn an_old_driver_is_found_without_newer_functions() {
     isolated(OLD_DRIVER, || {
-        assert_eq!(gpu().target().to_string(), "spirv64");
+        let gpu = gpu();
+        assert_eq!(gpu.target().to_string(), "spirv64");
+        assert_eq!(gpu.info().pci_address, None);
         assert_eq!(rig::calls("zeInit"), 1);
         Ok(())
     });

@@ -2,7 +2,7 @@
 
 use crate::OLD_DRIVER;
 use level_zero_sys::*;
-use offload::{Backend, Error, ErrorKind, Grid, Result, Runtime};
+use offload::{Backend, BoxLayout, Error, ErrorKind, Grid, PrefetchTo, Result, Runtime};
 use offload_suite_intel::{image, isolated, load, rig};
 use std::time::{Duration, Instant};
 
@@ -25,6 +25,7 @@ fn is_dispensable(function: &str) -> bool {
     let others = [
         "zeInitDrivers",
         "zeDeviceCanAccessPeer",
+        "zeDevicePciGetPropertiesExt",
         "zeModuleBuildLogGetString",
         "zeMemFree",
     ];
@@ -39,8 +40,11 @@ fn job(spirv: &[u8]) -> Result<bool> {
     let program = load(gpu, spirv)?;
     let (first, second) = (gpu.queue()?, gpu.queue()?);
     let start = first.record_timed()?;
-    let x = first.upload(&[1.0_f32; 64])?;
+    let mut x = first.upload(&[[1.0_f32, 0.0]; 32].concat())?;
+    let column = |x: usize| BoxLayout::new([2, 32]).part([x, 0], [1, 32]);
+    first.copy_box_within(&mut x, column(1)?, column(0)?)?;
     let mut y = gpu.alloc_managed::<f32>(64)?;
+    first.prefetch(&y, PrefetchTo::Device)?;
     first.fill(&mut y, 2.0)?;
     for _ in 0..3 {
         first.call_host(|| ())?;

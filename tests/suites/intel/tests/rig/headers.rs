@@ -60,6 +60,7 @@ fn claims() -> Vec<String> {
             "ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME",
             ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME,
         ),
+        ("ZE_PCI_PROPERTIES_EXT_NAME", ZE_PCI_PROPERTIES_EXT_NAME),
     ];
     claims.extend(names.map(|(name, text)| format!("std::string_view({name}) == {text:?}")));
     claims.push(format!("ZE_MAKE_VERSION(1, 6) == {}", make_version(1, 6)));

@@ -1,7 +1,7 @@
 //! What is particular to Level Zero about launches, fills, events and memory.
 
 use crate::OLD_DRIVER;
-use offload::{ErrorKind, Grid, Pod, RawPointer, Result, Zeroable};
+use offload::{BoxLayout, ErrorKind, Grid, Pod, PrefetchTo, RawPointer, Result, Zeroable};
 use offload_suite_intel::{gpu, gpus, image, isolated, load, rig};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -26,7 +26,8 @@ macro_rules! on_both_drivers {
 on_both_drivers!(
     work_keeps_its_order,
     spans_are_timed_across_the_timers_wrap,
-    gpus_exchange_memory
+    gpus_exchange_memory,
+    a_face_is_one_call
 );
 
 fn work_keeps_its_order() -> Result<()> {
@@ -291,6 +292,39 @@ fn a_list_of_another_context_is_not_adopted() {
         let foreign = gpu().queue()?;
         let error = unsafe { gpu().adopt_queue(foreign.native()?) }.unwrap_err();
         assert!(error.to_string().contains("another context"), "{error}");
+        Ok(())
+    });
+}
+
+fn a_face_is_one_call() -> Result<()> {
+    let gpu = gpu();
+    // A gap between the planes keeps the engine from joining them.
+    let (queue, grid) = (gpu.queue()?, BoxLayout::pitched([3, 256, 256], 3, 769)?);
+    let face = |x: usize| grid.part([x, 0, 0], [1, 256, 256]);
+    let packed = BoxLayout::new([1, 256, 256]);
+    let mut expected = Vec::from_iter(0..769 * 256_u64);
+    let (mut cells, mut pinned) = (queue.upload(&expected)?, gpu.alloc_pinned(packed.len())?);
+    queue.copy_box(&mut pinned, packed, &cells, face(0)?)?;
+    queue.copy_box_within(&mut cells, face(0)?, face(1)?)?;
+    queue.copy_box(&mut cells, face(2)?, &pinned, packed)?;
+    for row in (expected.chunks_mut(769)).flat_map(|plane| plane.chunks_exact_mut(3)) {
+        row.copy_from_slice(&[row[1], row[1], row[0]]);
+    }
+    assert!(queue.download(&cells)? == expected);
+    assert_eq!(rig::calls("zeCommandListAppendMemoryCopyRegion"), 3);
+    Ok(())
+}
+
+#[test]
+fn the_driver_is_asked_to_prefetch_to_the_gpu() {
+    isolated(&[], || {
+        let gpu = gpu();
+        let (queue, mut managed) = (gpu.queue()?, gpu.alloc_managed::<u32>(2000)?);
+        queue.prefetch(managed.slice(3..)?, PrefetchTo::Device)?;
+        queue.fill(&mut managed, 7)?;
+        queue.prefetch(&managed, PrefetchTo::Host)?;
+        assert_eq!(managed.as_slice()?, [7; 2000]);
+        assert_eq!(rig::calls("zeCommandListAppendMemoryPrefetch"), 1);
         Ok(())
     });
 }
