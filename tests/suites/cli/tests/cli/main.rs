@@ -8,6 +8,7 @@ mod libraries;
 mod limits;
 mod made;
 mod packages;
+mod placement;
 mod registry;
 mod results;
 mod run;
