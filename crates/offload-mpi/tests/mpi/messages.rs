@@ -1,5 +1,6 @@
 //! Sends, receives and exchanges.
 
+use crate::job::Setup;
 use crate::rank::{LENGTHS, LONG, Rank, barrier, pattern, refused, run_cases};
 use offload::ErrorKind::{Driver, InvalidArgument, Panicked};
 use offload::{BoxLayout, Device, Result};
@@ -123,8 +124,13 @@ fn data_is_staged_in_pieces_unless_mpi_takes_it(rank: &Rank<'_>) -> Result<()> {
     let copies =
         rank.count_copies(|| world.exchange(queue, &mine, next, &mut theirs, previous, 0))?;
     rank.check(&theirs, &pattern(previous, LONG));
-    let in_place = offload_mpi::takes_device_pointers(&queue.device());
-    assert!(copies.is_none_or(|copies| copies == if in_place { 0 } else { 2 * 5 }));
+    // The sender chooses the pieces.
+    let expected = match (Setup::of_this_rank(), me) {
+        (Some(Setup::Plain), _) => 5 + 5,
+        (Some(Setup::Mixed), 1) => 5 + 2,
+        _ => 0,
+    };
+    assert!(copies.is_none_or(|it| it == expected), "{copies:?}");
     Ok(())
 }
 
