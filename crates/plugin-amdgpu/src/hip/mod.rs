@@ -1,6 +1,7 @@
 //! The HIP driver: most methods are one call of HIP's.
 
 mod api;
+mod boxes;
 mod captures;
 mod events;
 mod exit;

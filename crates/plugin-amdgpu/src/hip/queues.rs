@@ -1,11 +1,10 @@
-use super::HipDevice;
 use super::streams::Stream;
 use super::sys::*;
+use super::{HipDevice, boxes};
 use offload_support::{HostWork, call, handle};
 use plugin_core::Result;
 use plugin_core::backend::{
-    BoxCopy, Callback, CaptureHandle, CopyKind, FaultSink, Launch, Pitched, PrefetchTo,
-    QueueHandle, Queues,
+    BoxCopy, Callback, CaptureHandle, CopyKind, FaultSink, Launch, PrefetchTo, QueueHandle, Queues,
 };
 use plugin_core::support::catch_panic;
 use std::ffi::c_void;
@@ -135,33 +134,12 @@ unsafe impl Queues for HipDevice {
     }
 
     fn can_copy_box(&self, copy: &BoxCopy) -> bool {
-        // HIP counts a plane's pitch in rows, and hands ROCr the size in 32 bits an axis.
-        let has_whole_rows = |end: Pitched| end.plane_pitch.is_multiple_of(end.row_pitch);
-        has_whole_rows(copy.to)
-            && has_whole_rows(copy.from)
-            && copy.size.iter().all(|&it| i32::try_from(it).is_ok())
+        boxes::can_copy(copy)
     }
 
     unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
-        let BoxCopy { to, from, size, .. } = *copy;
-        // HIP finds the kind of memory by its address. Naming the host's would only make it block.
-        let description = HIP_MEMCPY3D {
-            srcMemoryType: hipMemoryTypeDevice,
-            srcDevice: from.address as _,
-            srcPitch: from.row_pitch,
-            srcHeight: from.plane_pitch / from.row_pitch,
-            dstMemoryType: hipMemoryTypeDevice,
-            dstDevice: to.address as _,
-            dstPitch: to.row_pitch,
-            dstHeight: to.plane_pitch / to.row_pitch,
-            WidthInBytes: size[0],
-            Height: size[1],
-            Depth: size[2],
-            // SAFETY: the other fields are integers and raw pointers.
-            ..unsafe { std::mem::zeroed() }
-        };
         // SAFETY: the queue is live, and the caller vouches for the boxes.
-        self.enter(|api| unsafe { call!(api, hipDrvMemcpy3DAsync(&description, stream(queue))) })
+        self.enter(|api| unsafe { boxes::copy(api, stream(queue), copy) })
     }
 
     unsafe fn prefetch(

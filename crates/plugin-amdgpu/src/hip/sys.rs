@@ -146,6 +146,7 @@ function_table! {
         fn hipStreamCreateWithFlags(stream: &mut hipStream_t, flags: c_uint) -> hipError_t;
         fn hipStreamDestroy(stream: hipStream_t) -> hipError_t;
         fn hipStreamQuery(stream: hipStream_t) -> hipError_t;
+        fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t;
         fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> hipError_t;
         fn hipMemcpyAsync(to: *mut c_void, from: *const c_void, bytes: usize, kind: u32, stream: hipStream_t) -> hipError_t;
         fn hipDrvMemcpy3DAsync(copy: &HIP_MEMCPY3D, stream: hipStream_t) -> hipError_t;

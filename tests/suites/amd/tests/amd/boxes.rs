@@ -49,9 +49,15 @@ pub fn a_face_is_one_call(driver: AmdgpuDriver) -> Result<()> {
 
 /// Packs a box of `size` bytes that has these `pitches`, checks the result, and returns the calls
 /// that it took. Both ends lie `start` bytes into their buffers.
-fn pack(shim: &Shim, start: usize, size: [usize; 3], pitches: [usize; 2]) -> Result<[usize; 2]> {
+fn pack(
+    shim: &Shim,
+    driver: AmdgpuDriver,
+    start: usize,
+    size: [usize; 3],
+    pitches: [usize; 2],
+) -> Result<[usize; 2]> {
     let ([width, rows, planes], [row_pitch, plane_pitch]) = (size, pitches);
-    let device = gpu(AmdgpuDriver::Hsa);
+    let device = gpu(driver);
     let (queue, packed) = (device.queue()?, BoxLayout::new(size));
     let starts =
         (0..rows * planes).map(|row| start + row % rows * row_pitch + row / rows * plane_pitch);
@@ -62,7 +68,7 @@ fn pack(shim: &Shim, start: usize, size: [usize; 3], pitches: [usize; 2]) -> Res
     }
     let mut to = queue.zeros::<u8>(start + packed.len())?;
     let layout = BoxLayout::pitched(size, row_pitch, plane_pitch)?;
-    let calls = calls_in(shim, AmdgpuDriver::Hsa, || {
+    let calls = calls_in(shim, driver, || {
         queue.copy_box(to.slice_mut(start..)?, packed, from.slice(start..)?, layout)?;
         queue.synchronize()
     })?;
@@ -75,20 +81,40 @@ fn pack(shim: &Shim, start: usize, size: [usize; 3], pitches: [usize; 2]) -> Res
 
 pub fn odd_pitches_and_addresses_take_a_few_calls(driver: AmdgpuDriver) -> Result<()> {
     let shim = Shim::install(driver, "");
-    assert_eq!(pack(&shim, 4, [4, 9, 5], [8, 100])?, [1, 0]);
-    assert_eq!(pack(&shim, 3, [4, 9, 1], [8, 0])?, [4, 0]);
-    assert_eq!(pack(&shim, 0, [1, 65_536, 1], [3, 0])?, [4, 0]);
-    assert_eq!(pack(&shim, 1, [3, 101, 7], [5, 507])?, [16, 0]);
-    assert_eq!(pack(&shim, 2, [3, 2, 3], [5, 11])?, [6, 0]);
+    assert_eq!(pack(&shim, driver, 4, [4, 9, 5], [8, 100])?, [1, 0]);
+    assert_eq!(pack(&shim, driver, 3, [4, 9, 1], [8, 0])?, [4, 0]);
+    assert_eq!(pack(&shim, driver, 0, [1, 65_536, 1], [3, 0])?, [4, 0]);
+    assert_eq!(pack(&shim, driver, 1, [3, 101, 7], [5, 507])?, [16, 0]);
+    assert_eq!(pack(&shim, driver, 2, [3, 2, 3], [5, 11])?, [6, 0]);
     Ok(())
 }
 
 pub fn pitches_beyond_a_packet_s_fields(driver: AmdgpuDriver) -> Result<()> {
     let shim = Shim::install(driver, "");
     // The first box still fits. The next goes plane by plane, and the last row by row.
-    assert_eq!(pack(&shim, 0, [4, 3, 2], [1 << 16, 1 << 18])?, [1, 0]);
-    assert_eq!(pack(&shim, 0, [4, 3, 2], [1 << 20, 1 << 22])?, [2, 0]);
-    assert_eq!(pack(&shim, 1, [3, 2, 1], [(1 << 26) + 1, 0])?, [0, 2]);
+    assert_eq!(
+        pack(&shim, driver, 0, [4, 3, 2], [1 << 16, 1 << 18])?,
+        [1, 0]
+    );
+    assert_eq!(
+        pack(&shim, driver, 0, [4, 3, 2], [1 << 20, 1 << 22])?,
+        [2, 0]
+    );
+    assert_eq!(
+        pack(&shim, driver, 1, [3, 2, 1], [(1 << 26) + 1, 0])?,
+        [0, 2]
+    );
+    Ok(())
+}
+
+pub fn hip_gets_whole_rows_and_no_more_than_its_grid_holds(driver: AmdgpuDriver) -> Result<()> {
+    let shim = Shim::install(driver, "");
+    assert_eq!(pack(&shim, driver, 0, [4, 3, 5], [8, 32])?, [1, 0]);
+    assert_eq!(pack(&shim, driver, 0, [4, 3, 5], [8, 36])?, [5, 0]);
+    assert_eq!(
+        pack(&shim, driver, 0, [4, (8 << 16) + 2, 1], [8, 0])?,
+        [2, 0]
+    );
     Ok(())
 }
 
@@ -97,7 +123,7 @@ pub fn without_copy_engines_rows_are_copied(driver: AmdgpuDriver) -> Result<()> 
         return Ok(());
     }
     let shim = Shim::install(driver, "");
-    assert_eq!(pack(&shim, 4, [8, 3, 2], [12, 40])?, [1, 6]);
+    assert_eq!(pack(&shim, driver, 4, [8, 3, 2], [12, 40])?, [1, 6]);
     Ok(())
 }
 

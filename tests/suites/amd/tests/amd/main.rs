@@ -88,6 +88,7 @@ const CASES: &[Case] = cases! {
     boxes::a_face_is_one_call: BOTH, Gpu;
     boxes::odd_pitches_and_addresses_take_a_few_calls: HSA, Gpu;
     boxes::pitches_beyond_a_packet_s_fields: HSA, Gpu;
+    boxes::hip_gets_whole_rows_and_no_more_than_its_grid_holds: HIP, Gpu;
     boxes::without_copy_engines_rows_are_copied: HSA, Gpu;
     boxes::a_copy_that_fails_halfway_leaves_nothing_running: HSA, Gpu;
     settings::a_larger_stack_reaches_a_kernel_that_was_looked_up: HSA, Gpu;
