@@ -38,7 +38,7 @@ pub struct Options {
     /// One for each of the kernel's parameters; see below
     #[arg(value_name = "ARG", value_hint = clap::ValueHint::FilePath)]
     arguments: Vec<OsString>,
-    /// Such as cuda:1, gpu or cpu [default: OFFLOAD_DEVICE, or the first that the file fits]
+    /// Such as cuda:1, gpu, cpu or rank [default: OFFLOAD_DEVICE, or the first that the file fits]
     #[arg(short, long)]
     device: Option<String>,
     #[command(flatten)]
