@@ -44,6 +44,7 @@ impl Plugin for HostPlugin {
     fn detail(&self, _index: usize, detail: Detail) -> Option<u64> {
         match detail {
             Detail::ClockMhz => processor::clock_mhz(),
+            Detail::MemoryClockMhz => processor::memory_clock_mhz(),
             Detail::DefaultSharedBytes => Some(processor::SHARED_BYTES.into()),
             Detail::MaxAllocationBytes => Some(plugin_core::support::host_memory_bytes()),
             _ => None,

@@ -34,9 +34,46 @@ pub fn describe() -> DeviceInfo {
     info
 }
 
+/// The highest clock where Linux controls it. Elsewhere, as in most virtual machines, it is the
+/// rate that Linux has measured.
 pub fn clock_mhz() -> Option<u64> {
-    let khz = fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq").ok()?;
-    Some(khz.trim().parse::<u64>().ok()? / 1000)
+    let highest = || {
+        let khz =
+            fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq").ok()?;
+        Some(khz.trim().parse::<u64>().ok()? / 1000).filter(|mhz| *mhz > 0)
+    };
+    highest().or_else(|| measured_mhz(&fs::read_to_string("/proc/cpuinfo").ok()?))
+}
+
+fn measured_mhz(cpuinfo: &str) -> Option<u64> {
+    let rate = |line: &str| {
+        let (_, mhz) = line.strip_prefix("cpu MHz")?.split_once(':')?;
+        Some(mhz.trim().parse::<f64>().ok()?.round() as u64)
+    };
+    cpuinfo
+        .lines()
+        .filter_map(rate)
+        .max()
+        .filter(|mhz| *mhz > 0)
+}
+
+/// The memory's clock by the firmware's table. Only root may read the table, but udev keeps a copy
+/// that anyone may.
+pub fn memory_clock_mhz() -> Option<u64> {
+    configured_memory_mhz(&fs::read_to_string("/run/udev/data/+dmi:id").ok()?)
+}
+
+fn configured_memory_mhz(properties: &str) -> Option<u64> {
+    let rate = |line: &str| {
+        let (_, transfers) = line.split_once("_CONFIGURED_SPEED_MTS=")?;
+        // Double data rate memory makes two transfers in each cycle.
+        Some(transfers.parse::<u64>().ok()? / 2)
+    };
+    properties
+        .lines()
+        .filter_map(rate)
+        .max()
+        .filter(|mhz| *mhz > 0)
 }
 
 /// The vendor and the model's name. `/proc/cpuinfo` has the same, but some releases of Linux ask
@@ -62,4 +99,25 @@ fn identify() -> [Option<String>; 2] {
 #[cfg(not(target_arch = "x86_64"))]
 fn identify() -> [Option<String>; 2] {
     [None, None]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_measured_clock_is_that_of_the_fastest_core() {
+        let cpuinfo = "cpu family\t: 25\ncpu MHz\t\t: 2445.412\n\ncpu MHz\t\t: 2999.998\n";
+        assert_eq!(measured_mhz(cpuinfo), Some(3000));
+        assert_eq!(measured_mhz("cpu MHz\t\t: 0.000\n"), None);
+        assert_eq!(measured_mhz("BogoMIPS\t: 50.00\n"), None);
+    }
+
+    #[test]
+    fn the_memory_clock_is_half_the_configured_transfer_rate() {
+        let properties = "E:MEMORY_DEVICE_0_PRESENT=0\nE:MEMORY_DEVICE_1_SPEED_MTS=5600\n\
+                          E:MEMORY_DEVICE_1_CONFIGURED_SPEED_MTS=4800\n";
+        assert_eq!(configured_memory_mhz(properties), Some(2400));
+        assert_eq!(configured_memory_mhz("E:MEMORY_DEVICE_0_TYPE=RAM\n"), None);
+    }
 }
