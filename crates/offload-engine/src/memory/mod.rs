@@ -296,11 +296,13 @@ impl Memory {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// The pool that it goes back to, and the size of its block there.
+    /// The pool that it goes back to, and the address at which its block there ends.
     #[inline]
     fn pooled(&self) -> Option<(&Arc<Pool>, usize)> {
         match &self.0.origin {
-            Origin::Pool(block) => Some((self.0.device.pool(self.0.kind), block.bytes)),
+            Origin::Pool(block) => {
+                Some((self.0.device.pool(self.0.kind), block.address + block.bytes))
+            }
             _ => None,
         }
     }

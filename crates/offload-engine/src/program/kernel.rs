@@ -233,7 +233,7 @@ impl Kernel {
 
     /// The size of its argument block.
     #[inline]
-    pub(crate) fn argument_bytes(&self) -> usize {
+    pub fn argument_bytes(&self) -> usize {
         self.0.prepared.argument_bytes
     }
 

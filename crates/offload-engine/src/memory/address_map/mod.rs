@@ -123,7 +123,7 @@ impl<Tag: Clone> AddressMap<Tag> {
     pub fn insert(&self, memory: Memory, tag: Tag) -> usize {
         let base = memory.expose_since(Epoch::current());
         let (pool, end) = match memory.pooled() {
-            Some((pool, bytes)) => (Arc::as_ptr(pool), base + bytes),
+            Some((pool, end)) => (Arc::as_ptr(pool), end),
             None => (std::ptr::null(), base + memory.bytes()),
         };
         let live = Mapped { memory, base, tag };
@@ -237,6 +237,11 @@ impl<Tag: Clone> AddressMap<Tag> {
             self.registrations
                 .add(device, start..start + bytes, must_lock)
         }
+    }
+
+    /// Whether `address` lies in a range that is registered on `device`.
+    pub fn is_registered(&self, device: &Device, address: usize) -> bool {
+        self.registrations.holds(device, address)
     }
 
     /// Ends one use of the registered range that holds `address`, and says whether there was one.

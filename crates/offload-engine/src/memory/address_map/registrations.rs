@@ -36,6 +36,10 @@ fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
 }
 
 impl Registration {
+    fn holds(&self, device: &Device, address: usize) -> bool {
+        self.device == *device && self.host.contains(&address)
+    }
+
     fn device_address(&self, host: usize) -> usize {
         let translate = |pages: &LockedPages| pages.memory.0.address + (host - pages.host.start);
         self.locked.as_ref().map_or(host, translate)
@@ -101,10 +105,14 @@ impl Registrations {
             .device_address(start))
     }
 
+    pub(super) fn holds(&self, device: &Device, address: usize) -> bool {
+        let ranges = self.ranges.lock();
+        ranges.iter().any(|known| known.holds(device, address))
+    }
+
     pub(super) fn remove(&self, device: &Device, address: usize) -> Result<bool> {
         let mut ranges = self.ranges.lock();
-        let holds = |known: &Registration| known.device == *device && known.host.contains(&address);
-        let Some(index) = ranges.iter().position(holds) else {
+        let Some(index) = ranges.iter().position(|known| known.holds(device, address)) else {
             return Ok(false);
         };
         ranges[index].users -= 1;
