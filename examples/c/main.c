@@ -1,4 +1,5 @@
-/* Runs y = a * x + y on every device that the kernel fits: saxpy saxpy.offload */
+/* Runs y = a * x + y on every device that the kernel fits: saxpy saxpy.offload
+   It builds against either header. Only that for LLVM 23 defines OL_INIT_ARGS_INIT. */
 #include <offload/OffloadAPI.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,7 +52,13 @@ static float run(ol_device_handle_t device, ol_device_handle_t host, ol_program_
 
   check(olMemcpy(queue, arguments.x, device, values, host, sizeof values));
   check(olMemcpy(queue, arguments.y, device, values, host, sizeof values));
+#ifdef OL_INIT_ARGS_INIT
+  void *pointers[] = {&arguments.a, &arguments.x, &arguments.y, &arguments.n};
+  size_t bytes[] = {sizeof arguments.a, sizeof arguments.x, sizeof arguments.y, sizeof arguments.n};
+  check(olLaunchKernel(queue, device, kernel, &sizes, NULL, 4, pointers, bytes));
+#else
   check(olLaunchKernel(queue, device, kernel, &arguments, sizeof arguments, &sizes));
+#endif
   check(olMemcpy(queue, values, host, arguments.y, device, sizeof values));
   check(olSyncQueue(queue));
 
@@ -68,7 +75,11 @@ int main(int count, char **arguments) {
   }
   size_t size;
   void *file = read_file(arguments[1], &size);
+#ifdef OL_INIT_ARGS_INIT
+  check(olInit(NULL));
+#else
   check(olInit());
+#endif
   check(olIterateDevices(note_device, NULL));
 
   int runs = 0;

@@ -1,51 +1,54 @@
 //! `target/dist`: the C libraries, their headers and package files, and the command.
 
 use crate::shell::{cargo, root, run as run_command, target_folder};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 const FEATURES: &str = "cuda,amdgpu,level-zero";
-const LIBRARY: &str = "libLLVMOffload.so.22.1";
+const HEADERS: [&str; 3] = ["OffloadAPI.h", "OffloadExtensions.h", "OffloadSycl.h"];
+const CMAKE_FILES: [&str; 2] = ["OffloadConfig.cmake", "OffloadConfigVersion.cmake"];
 
-/// Where each text file goes, by its path in `crates/offload-capi`.
-const TEXT_FILES: [(&str, &str); 6] = [
-    ("include/offload/OffloadAPI.h", "include/offload"),
-    ("include/offload/OffloadExtensions.h", "include/offload"),
-    ("include/offload/OffloadSycl.h", "include/offload"),
-    ("package/offload.pc", "lib/pkgconfig"),
-    ("package/OffloadConfig.cmake", "lib/cmake/Offload"),
-    ("package/OffloadConfigVersion.cmake", "lib/cmake/Offload"),
+/// A release of LLVM whose ABI we have.
+pub struct Release {
+    pub llvm: &'static str,
+    /// It ends the names of the crate, of the libraries as one links them, and of the pkg-config file.
+    pub suffix: &'static str,
+    /// The folder that holds `offload/OffloadAPI.h`.
+    pub include: &'static str,
+}
+
+pub const RELEASES: [Release; 2] = [
+    Release {
+        llvm: "22",
+        suffix: "",
+        include: "include",
+    },
+    Release {
+        llvm: "23",
+        suffix: "-23",
+        include: "include/offload-23",
+    },
 ];
 
 pub fn run() -> Result<()> {
     let built = root().join("target/release");
-    let build = "build --release -p offload-capi -p offload-sycl -p offload-cli --features";
-    run_command(cargo(build).args([FEATURES, "--target-dir", "target"]))?;
+    let packages = "-p offload-capi -p offload-capi-23 -p offload-sycl -p offload-cli";
+    let build = format!("build --release {packages} --features {FEATURES} --target-dir target");
+    run_command(&mut cargo(&build))?;
 
     // New files, since a running program may have the old ones mapped.
     let dist = target_folder("dist")?;
     fs::remove_dir_all(&dist)?;
-    let lib = target_folder("dist/lib")?;
-    link(&built, "offload-capi", &lib, LIBRARY, &[])?;
-    let needs_library = [LIBRARY, "-Wl,-rpath,$ORIGIN"];
-    link(
-        &built,
-        "offload-sycl",
-        &lib,
-        "liboffload_sycl.so.1",
-        &needs_library,
-    )?;
-    // Another LLVM's tools would choke on the bitcode that rustc embeds.
-    run_command(
-        Command::new("objcopy")
-            .args(["--strip-debug", "-R", ".llvmbc", "-R", ".llvmcmd"])
-            .args([
-                built.join("liboffload_capi.a"),
-                lib.join("libLLVMOffload.a"),
-            ]),
-    )?;
+    for release in &RELEASES {
+        release.write_libraries(&built)?;
+        release.write_texts()?;
+    }
+    for name in CMAKE_FILES {
+        let text = read_text(&format!("package/{name}"))?;
+        fs::write(target_folder("dist/lib/cmake/Offload")?.join(name), text)?;
+    }
     let command = target_folder("dist/bin")?.join("offload");
     run_command(
         Command::new("strip")
@@ -53,39 +56,99 @@ pub fn run() -> Result<()> {
             .arg("-o")
             .arg(command),
     )?;
-
-    for (source, folder) in TEXT_FILES {
-        let source = root().join("crates/offload-capi").join(source);
-        let text = fs::read_to_string(&source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-        let name = source.file_name().context("a text file has no name")?;
-        fs::write(target_folder(&format!("dist/{folder}"))?.join(name), text)?;
-    }
     println!("wrote {}", dist.display());
     Ok(())
 }
 
-/// Links `package`'s static library into `lib` as `soname`, with its link name beside it.
-fn link(built: &Path, package: &str, lib: &Path, soname: &str, needs: &[&str]) -> Result<()> {
-    let archive = built.join(format!("lib{}.a", package.replace('-', "_")));
+/// A file of `crates/offload-capi`, with our version filled in.
+fn read_text(path: &str) -> Result<String> {
+    let text = fs::read_to_string(root().join("crates/offload-capi").join(path))?;
+    Ok(text.replace("@VERSION@", env!("CARGO_PKG_VERSION")))
+}
+
+impl Release {
+    pub fn soname(&self) -> String {
+        format!("libLLVMOffload.so.{}.1", self.llvm)
+    }
+
+    fn write_libraries(&self, built: &Path) -> Result<()> {
+        let (suffix, soname) = (self.suffix, self.soname());
+        let archive = built.join(format!("liboffload_capi{}.a", suffix.replace('-', "_")));
+        let name = format!("libLLVMOffload{suffix}");
+        link(&archive, "offload-capi", &name, &soname, &[])?;
+        // Another LLVM's tools would choke on the bitcode that rustc embeds.
+        run_command(
+            Command::new("objcopy")
+                .args(["--strip-debug", "-R", ".llvmbc", "-R", ".llvmcmd"])
+                .args([archive, target_folder("dist/lib")?.join(name + ".a")]),
+        )?;
+        let name = format!("liboffload_sycl{suffix}");
+        link(
+            &built.join("liboffload_sycl.a"),
+            "offload-sycl",
+            &name,
+            &format!("{name}.so.1"),
+            &[&soname, "-Wl,-rpath,$ORIGIN"],
+        )
+    }
+
+    fn write_texts(&self) -> Result<()> {
+        let include = target_folder(&format!("dist/{}/offload", self.include))?;
+        for name in HEADERS {
+            let text = read_text(&format!("include/offload/{name}"))?;
+            fs::write(include.join(name), self.own_lines(&text))?;
+        }
+        let text = read_text("package/offload.pc")?
+            .replace("@LLVM@", self.llvm)
+            .replace("@SUFFIX@", self.suffix)
+            .replace("@INCLUDE@", self.include);
+        let name = format!("offload{}.pc", self.suffix);
+        Ok(fs::write(
+            target_folder("dist/lib/pkgconfig")?.join(name),
+            text,
+        )?)
+    }
+
+    /// A header's source has both releases, under `#ifdef OFFLOAD_LLVM_23`. This leaves only one.
+    fn own_lines(&self, header: &str) -> String {
+        // Inside such a block, it says whether the lines are this release's.
+        let mut is_own: Option<bool> = None;
+        let mut kept = String::new();
+        for line in header.split_inclusive('\n') {
+            match (line.trim_end(), is_own) {
+                ("#ifdef OFFLOAD_LLVM_23", None) => is_own = Some(self.llvm == "23"),
+                ("#else", Some(was_own)) => is_own = Some(!was_own),
+                ("#endif", Some(_)) => is_own = None,
+                (_, Some(false)) => {}
+                _ => kept += line,
+            }
+        }
+        kept
+    }
+}
+
+/// Links `archive` into `dist/lib` as `soname`, with `name.so` beside it. It exports what
+/// `package` lists.
+fn link(archive: &Path, package: &str, name: &str, soname: &str, needs: &[&str]) -> Result<()> {
+    let lib = target_folder("dist/lib")?;
     let exports = root().join("crates").join(package).join("exports.map");
     run_command(
         Command::new("cc")
-            .current_dir(lib)
+            .current_dir(&lib)
             .args(["-shared", "-s", "-o", soname])
             .arg(format!("-Wl,-soname,{soname}"))
             .args(["-Xlinker", "--version-script", "-Xlinker"])
             .arg(exports)
             // With `nodelete`, a `dlclose` leaves the code of our threads and exit handlers in place.
             .arg("-Wl,--gc-sections,--as-needed,-z,defs,-z,nodelete,-z,relro,-z,now")
+            // A twin must call its own function, and not the other release's of the same name.
+            .arg("-Wl,-Bsymbolic-functions")
             .arg("-Wl,--whole-archive")
             .arg(archive)
             .arg("-Wl,--no-whole-archive")
             .args(needs)
             .args(["-lm", "-ldl", "-lpthread"]),
     )?;
-    let stem = soname.split('.').next().unwrap_or(soname);
-    Ok(std::os::unix::fs::symlink(
-        soname,
-        lib.join(format!("{stem}.so")),
-    )?)
+    let link_name = lib.join(format!("{name}.so"));
+    Ok(std::os::unix::fs::symlink(soname, link_name)?)
 }

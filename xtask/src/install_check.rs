@@ -26,7 +26,7 @@ pub fn run() -> Result<()> {
     let example = format!("run --example saxpy {BACKENDS}");
     let mut example = cargo_in(&packages.join("offload"), &example)?;
     rig.run(&mut example)?;
-    for library in ["offload-capi", "offload-sycl"] {
+    for library in ["offload-capi", "offload-capi-23", "offload-sycl"] {
         shell::run(&mut cargo_in(&packages.join(library), "build")?)?;
     }
     println!("== cargo install --git");

@@ -2,11 +2,11 @@
 
 use crate::programs::Programs;
 use crate::shell::{self, root};
-use crate::{fixtures, test};
+use crate::{dist, fixtures, test};
 use anyhow::Result;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The test programs that use a real GPU.
@@ -28,6 +28,28 @@ echo "== saxpy"
 for program in tests/*; do
   echo "== $program"
   "$program" "$@" || status=1
+done
+./c-api/run || status=1
+exit $status
+"#;
+
+const C_RUNNER: &str = r#"#!/bin/bash
+# Runs the C API's behaviour program on each library and device, and leaves its reports here.
+cd "$(dirname "$(readlink -f "$0")")" || exit
+kernels=../fixtures/conformance
+status=0
+for program in behaviour-2?; do
+  # A back end, an image that fits it, and one that does not.
+  for job in "cuda ptx gfx942.co" "amdgpu offload ptx" "level-zero spv ptx" "host so ptx"; do
+    read -r backend image misfit <<< "$job"
+    "./$program" ours "$backend" $kernels.{"$image",offload,"$misfit"} > "$program.$backend.txt"
+    case $? in
+      0) result="passed, $(wc -l < "$program.$backend.txt") lines" ;;
+      77) result="no device"; [[ ,$OFFLOAD_TEST_REQUIRE, == *,$backend,* ]] && status=1 ;;
+      *) result=FAILED; status=1 ;;
+    esac
+    echo "== $program on $backend: $result"
+  done
 done
 exit $status
 "#;
@@ -54,9 +76,35 @@ pub fn run(folder: &Path) -> Result<()> {
             .arg(root().join("target/fixtures"))
             .arg(folder),
     )?;
-    fs::write(folder.join("run"), RUNNER)?;
+    pack_c_tests(&folder.join("c-api"))?;
+    write_script(&folder.join("run"), RUNNER)
+}
+
+/// Each C library, with the behaviour program built against it.
+fn pack_c_tests(folder: &Path) -> Result<()> {
+    dist::run()?;
+    fs::create_dir_all(folder)?;
+    let dist = root().join("target/dist");
+    let files = fs::read_dir(root().join("tests/suites/capi/c/behaviour"))?;
+    let mut sources: Vec<PathBuf> = files.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
+    sources.retain(|path| path.extension().is_some_and(|end| end == "c"));
+    for release in &dist::RELEASES {
+        let library = folder.join(release.soname());
+        fs::copy(dist.join("lib").join(release.soname()), &library)?;
+        let mut cc = Command::new("cc");
+        cc.arg("-I").arg(dist.join(release.include).join("offload"));
+        cc.arg("-o")
+            .arg(folder.join(format!("behaviour-{}", release.llvm)));
+        cc.args(&sources).arg(library);
+        shell::run(cc.args(["-Wl,-rpath,$ORIGIN", "-lpthread", "-ldl"]))?;
+    }
+    write_script(&folder.join("run"), C_RUNNER)
+}
+
+fn write_script(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text)?;
     Ok(fs::set_permissions(
-        folder.join("run"),
+        path,
         fs::Permissions::from_mode(0o755),
     )?)
 }

@@ -1,7 +1,14 @@
+#ifdef OFFLOAD_LLVM_23
+/* The C API of offload. Its names, values and layouts are those of LLVM 23's liboffload.
+
+   Every function returns OL_SUCCESS or an error, which is never freed. Any thread may call them.
+   Each has a twin, named ...WithCodeLoc, that takes an ol_code_location_t * last. */
+#else
 /* The C API of offload. Its names, values and layouts are those of LLVM 22's liboffload.
 
    Every function returns OL_SUCCESS or an error, which is never freed. Any thread may call them.
    Each has a twin, named ...WithCodeLoc, that takes an ol_code_location_t * last. */
+#endif
 #ifndef OFFLOAD_API_H
 #define OFFLOAD_API_H
 
@@ -107,6 +114,36 @@ typedef enum ol_symbol_kind_t {
   OL_SYMBOL_KIND_FORCE_UINT32 = 0x7fffffff
 } ol_symbol_kind_t;
 
+#ifdef OFFLOAD_LLVM_23
+typedef enum ol_event_flags_t {
+  OL_EVENT_FLAGS_NONE = 0,
+  OL_EVENT_FLAGS_ENABLE_PROFILING = 1, /* the event notes the device's time */
+  OL_EVENT_FLAGS_LAST = 2,
+  OL_EVENT_FLAGS_FORCE_UINT32 = 0x7fffffff
+} ol_event_flags_t;
+
+typedef enum ol_kernel_launch_prop_type_t {
+  OL_KERNEL_LAUNCH_PROP_TYPE_NONE = 0, /* ends a list */
+  OL_KERNEL_LAUNCH_PROP_TYPE_IS_COOPERATIVE = 1, /* a bool: all groups run at once */
+  OL_KERNEL_LAUNCH_PROP_TYPE_LAST = 2,
+  OL_KERNEL_LAUNCH_PROP_TYPE_FORCE_UINT32 = 0x7fffffff
+} ol_kernel_launch_prop_type_t;
+
+typedef enum ol_mem_migration_flag_t {
+  OL_MEM_MIGRATION_FLAG_HOST_TO_DEVICE = 1,
+  OL_MEM_MIGRATION_FLAG_DEVICE_TO_HOST = 2,
+  OL_MEM_MIGRATION_FLAG_LAST = 4,
+  OL_MEM_MIGRATION_FLAG_FORCE_UINT32 = 0x7fffffff
+} ol_mem_migration_flag_t;
+
+typedef enum ol_memory_register_flag_t {
+  OL_MEMORY_REGISTER_FLAG_LOCK_MEMORY = 1,
+  OL_MEMORY_REGISTER_FLAG_UNLOCK_MEMORY = 2,
+  OL_MEMORY_REGISTER_FLAG_LAST = 4,
+  OL_MEMORY_REGISTER_FLAG_FORCE_UINT32 = 0x7fffffff
+} ol_memory_register_flag_t;
+
+#endif
 /* Properties, each with the type of its value. */
 typedef enum ol_platform_info_t {
   OL_PLATFORM_INFO_NAME = 0, /* char[] */
@@ -147,7 +184,15 @@ typedef enum ol_device_info_t {
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_FLOAT = 26, /* uint32_t */
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_DOUBLE = 27, /* uint32_t */
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF = 28, /* uint32_t */
+#ifdef OFFLOAD_LLVM_23
+  OL_DEVICE_INFO_SINGLE_FP_SUPPORT = 29, /* bool */
+  OL_DEVICE_INFO_DOUBLE_FP_SUPPORT = 30, /* bool */
+  OL_DEVICE_INFO_HALF_FP_SUPPORT = 31, /* bool */
+  OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT = 32, /* bool */
+  OL_DEVICE_INFO_LAST = 33,
+#else
   OL_DEVICE_INFO_LAST = 29,
+#endif
   OL_DEVICE_INFO_FORCE_UINT32 = 0x7fffffff
 } ol_device_info_t;
 
@@ -183,7 +228,12 @@ typedef enum ol_symbol_info_t {
 } ol_symbol_info_t;
 
 typedef uint32_t ol_device_fp_capability_flags_t;
+#ifdef OFFLOAD_LLVM_23
+typedef uint32_t ol_mem_migration_flags_t;
+typedef uint32_t ol_memory_register_flags_t;
+#else
 typedef uint32_t ol_memory_register_flags_t; /* none is defined */
+#endif
 
 typedef struct ol_error_struct_t {
   ol_errc_t Code;
@@ -209,6 +259,22 @@ typedef struct ol_kernel_launch_size_args_t {
   size_t DynSharedMemory; /* bytes for each group */
 } ol_kernel_launch_size_args_t;
 
+#ifdef OFFLOAD_LLVM_23
+typedef struct ol_kernel_launch_prop_t {
+  ol_kernel_launch_prop_type_t type;
+  void *data; /* points to the value */
+} ol_kernel_launch_prop_t;
+#define OL_KERNEL_LAUNCH_PROP_END {OL_KERNEL_LAUNCH_PROP_TYPE_NONE, NULL}
+
+typedef struct ol_init_args_t {
+  size_t Size; /* of this struct */
+  uint32_t NumPlatforms; /* 0 means all */
+  const ol_platform_backend_t *Platforms; /* the host is added if it is missing */
+} ol_init_args_t;
+#define OL_INIT_ARGS_INIT {sizeof(ol_init_args_t), 0, NULL}
+
+typedef unsigned (*ol_platform_rpc_cb_t)(void *Port, unsigned NumLanes);
+#endif
 typedef bool (*ol_device_iterate_cb_t)(ol_device_handle_t Device, void *UserData);
 typedef void (*ol_host_function_cb_t)(void *UserData);
 
@@ -216,9 +282,15 @@ typedef void (*ol_host_function_cb_t)(void *UserData);
   ol_result_t name(__VA_ARGS__); \
   ol_result_t name##WithCodeLoc(__VA_ARGS__, ol_code_location_t *CodeLocation)
 
+#ifdef OFFLOAD_LLVM_23
+/* These are counted. The first olInit chooses the platforms, and NULL means all. The last
+   olShutDown waits for all work, and frees whatever is left. */
+OL_DECLARE(olInit, const ol_init_args_t *InitArgs);
+#else
 /* These are counted. The last olShutDown waits for all work, and frees whatever is left. */
 ol_result_t olInit(void);
 ol_result_t olInitWithCodeLoc(ol_code_location_t *CodeLocation);
+#endif
 ol_result_t olShutDown(void);
 ol_result_t olShutDownWithCodeLoc(ol_code_location_t *CodeLocation);
 
@@ -229,13 +301,35 @@ OL_DECLARE(olIterateDevices, ol_device_iterate_cb_t Callback, void *UserData);
 OL_DECLARE(olMemAlloc, ol_device_handle_t Device, ol_alloc_type_t Type, size_t Size,
            void **AllocationOut);
 
+#ifdef OFFLOAD_LLVM_23
+/* Alignment is a power of two. On CUDA it is at most 2 MiB. */
+OL_DECLARE(olMemAllocAligned, ol_device_handle_t Device, ol_alloc_type_t Type, size_t Size,
+           size_t Alignment, void **AllocationOut);
+
+/* Moves ranges of managed memory to the queue's device or to the host, in queue order. It is a
+   hint, which other memory and some devices ignore. */
+OL_DECLARE(olMemPrefetch, ol_queue_handle_t Queue, size_t Count, const void **Mems,
+           const size_t *Sizes, ol_mem_migration_flags_t Flags);
+
+#endif
 /* Work that is already queued may go on using the memory. */
 OL_DECLARE(olMemFree, void *Address);
 
+#ifdef OFFLOAD_LLVM_23
+/* Prepares host memory for copies. A range inside a registered one adds a use of that. Any other
+   needs LOCK_MEMORY, without which nothing happens and PinnedPtr becomes NULL. */
+OL_DECLARE(olMemRegister, ol_device_handle_t Device, void *Ptr, size_t Size,
+           ol_memory_register_flags_t Flags, void **PinnedPtr);
+
+/* Ends one use. With UNLOCK_MEMORY, it is an error if Ptr lies in no registered range. */
+OL_DECLARE(olMemUnregister, ol_device_handle_t Device, void *Ptr,
+           ol_memory_register_flags_t Flags);
+#else
 /* Prepares host memory for copies. A range inside a registered one adds a use of that. */
 OL_DECLARE(olMemRegister, ol_device_handle_t Device, void *Ptr, size_t Size,
            ol_memory_register_flags_t Flags, void **PinnedPtr);
 OL_DECLARE(olMemUnregister, ol_device_handle_t Device, void *Ptr);
+#endif
 
 /* Name host memory by the HOST device. Without a queue, the call waits for the copy. */
 OL_DECLARE(olMemcpy, ol_queue_handle_t Queue, void *DstPtr, ol_device_handle_t DstDevice,
@@ -250,15 +344,35 @@ OL_DECLARE(olCreateQueue, ol_device_handle_t Device, ol_queue_handle_t *Queue);
 OL_DECLARE(olDestroyQueue, ol_queue_handle_t Queue);
 OL_DECLARE(olSyncQueue, ol_queue_handle_t Queue);
 
+#ifdef OFFLOAD_LLVM_23
+/* Whether the queue's work has finished. It does not wait. */
+OL_DECLARE(olQueryQueue, ol_queue_handle_t Queue, bool *IsQueueWorkCompleted);
+
+/* There is no RPC server here, so this is always OL_ERRC_UNSUPPORTED. */
+OL_DECLARE(olPlatformRegisterRPCCallback, ol_platform_handle_t Platform,
+           ol_platform_rpc_cb_t Callback);
+
+#endif
 /* Callback runs on another thread, and must call neither this library nor a driver. */
 OL_DECLARE(olLaunchHostFunction, ol_queue_handle_t Queue, ol_host_function_cb_t Callback,
            void *UserData);
 
 /* An event is complete once the work that was queued before it has finished. */
+#ifdef OFFLOAD_LLVM_23
+OL_DECLARE(olCreateEvent, ol_queue_handle_t Queue, ol_event_flags_t Flags,
+           ol_event_handle_t *Event);
+#else
 OL_DECLARE(olCreateEvent, ol_queue_handle_t Queue, ol_event_handle_t *Event);
+#endif
 OL_DECLARE(olDestroyEvent, ol_event_handle_t Event);
 OL_DECLARE(olSyncEvent, ol_event_handle_t Event);
 
+#ifdef OFFLOAD_LLVM_23
+/* Waits for two profiling events of one device, and gives the milliseconds between them. */
+OL_DECLARE(olGetEventElapsedTime, ol_event_handle_t StartEvent, ol_event_handle_t EndEvent,
+           float *ElapsedTime);
+
+#endif
 /* Makes the queue's later work wait for the events, which may be of any device. */
 OL_DECLARE(olWaitEvents, ol_queue_handle_t Queue, ol_event_handle_t *Events,
            size_t NumEvents);
@@ -278,11 +392,26 @@ OL_DECLARE(olGetSymbol, ol_program_handle_t Program, const char *Name,
 OL_DECLARE(olCalculateOptimalOccupancy, ol_device_handle_t Device,
            ol_symbol_handle_t Kernel, size_t SharedMemory, size_t *GroupSize);
 
+#ifdef OFFLOAD_LLVM_23
+/* The most groups that a cooperative launch may have, with this group size and shared memory. */
+OL_DECLARE(olGetKernelMaxCooperativeGroupCount, ol_device_handle_t Device,
+           ol_symbol_handle_t Kernel, const ol_kernel_launch_size_args_t *LaunchSizeArgs,
+           uint32_t *MaxGroupCount);
+
+/* ArgPtrs and ArgSizes give the address and the size of each argument's value, which is copied.
+   Properties is NULL, or ends with OL_KERNEL_LAUNCH_PROP_END. Without a queue, the call waits
+   for the kernel. */
+OL_DECLARE(olLaunchKernel, ol_queue_handle_t Queue, ol_device_handle_t Device,
+           ol_symbol_handle_t Kernel, const ol_kernel_launch_size_args_t *LaunchSizeArgs,
+           const ol_kernel_launch_prop_t *Properties, size_t NumArgs, void **ArgPtrs,
+           const size_t *ArgSizes);
+#else
 /* ArgumentsData is a struct of the kernel's parameters, which is copied. Without a queue, the
    call waits for the kernel. */
 OL_DECLARE(olLaunchKernel, ol_queue_handle_t Queue, ol_device_handle_t Device,
            ol_symbol_handle_t Kernel, const void *ArgumentsData, size_t ArgumentsSize,
            const ol_kernel_launch_size_args_t *LaunchSizeArgs);
+#endif
 
 /* A property's value, and the bytes that it takes. Ptr may point anywhere into an allocation. */
 OL_DECLARE(olGetPlatformInfo, ol_platform_handle_t Platform, ol_platform_info_t PropName,

@@ -82,8 +82,13 @@ static ol_symbol_handle_t run_saxpy(ol_device_handle_t device) {
   OK(olMemAlloc(device, OL_ALLOC_TYPE_MANAGED, 8, (void **)&both));
   both[0] = 3, both[1] = 4;
   struct { float a, *x, *y; uint32_t n; } arguments = {2, both, both + 1, 1};
-  OK(olLaunchKernel(NULL, device, kernel, &arguments, sizeof arguments,
-                    &(ol_kernel_launch_size_args_t){1, {1, 1, 1}, {1, 1, 1}, 0}));
+  ol_kernel_launch_size_args_t sizes = {1, {1, 1, 1}, {1, 1, 1}, 0};
+#ifdef OL_INIT_ARGS_INIT
+  void *values[] = {&arguments.a, &arguments.x, &arguments.y, &arguments.n};
+  OK(olLaunchKernel(NULL, device, kernel, &sizes, NULL, 4, values, (size_t[]){4, 8, 8, 4}));
+#else
+  OK(olLaunchKernel(NULL, device, kernel, &arguments, sizeof arguments, &sizes));
+#endif
   CHECK(both[1] == 10 && kernel == again);
   OK(olMemFree(both));
   return kernel;
@@ -108,7 +113,11 @@ int main(int count, char **paths) {
   __sycl_register_lib(saxpy.start, saxpy.end - saxpy.start);
   for (int round = 0; round < 2; round++) {
     if (round) OK(olShutDown());
+#ifdef OL_INIT_ARGS_INIT
+    OK(olInit(NULL));
+#else
     OK(olInit());
+#endif
     OK(olIterateDevices(test_device, NULL));
   }
   test_address_that_changes_hands(last);

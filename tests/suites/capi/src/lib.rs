@@ -1,17 +1,17 @@
 //! Building C programs, and running them on our library or on LLVM's.
 //!
 //! The tests need `cargo xtask dist`, the portable fixtures, and Debian's `liboffload-22-dev`,
-//! `valgrind`, `cmake`, `make` and `pkg-config`.
+//! `valgrind`, `cmake`, `make` and `pkg-config`. They unpack Debian's build of LLVM 23 themselves.
+
+mod release;
+mod sid;
+
+pub use release::Release;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use tempfile::TempDir;
-
-/// Where Debian puts the original's header.
-pub const LLVM_HEADERS: &str = "/usr/lib/llvm-22/include/offload";
-/// Where Debian puts the original.
-pub const LLVM_LIBRARIES: &str = "/usr/lib/llvm-22/lib";
 
 /// A path in the checkout.
 pub fn checkout(path: &str) -> PathBuf {
@@ -82,15 +82,14 @@ pub struct Program {
 
 impl Program {
     /// Builds `c/<name>`, a file or a folder of them, against LLVM's header and library.
-    pub fn for_llvm(name: &str) -> Self {
-        Self::build(name, |cc| {
-            cc.args(["-I", LLVM_HEADERS, "-L", LLVM_LIBRARIES])
-        })
+    pub fn for_llvm(release: Release, name: &str) -> Self {
+        Self::build(name, |cc| cc.args(release.original_flags()))
     }
 
     /// Like [`Self::for_llvm`], with every call turned into one of its `WithCodeLoc` twin.
-    pub fn for_llvm_with_twins(name: &str) -> Self {
-        let header = std::fs::read_to_string(Path::new(LLVM_HEADERS).join("OffloadAPI.h")).unwrap();
+    pub fn for_llvm_with_twins(release: Release, name: &str) -> Self {
+        let header = release.original("include/offload/OffloadAPI.h");
+        let header = std::fs::read_to_string(header).unwrap();
         let words = header.split(|letter: char| !letter.is_ascii_alphanumeric());
         let functions = words.filter_map(|word| word.strip_suffix("WithCodeLoc"));
         let mut macros = String::from("#include <stdbool.h>\n#include <OffloadAPI.h>\n");
@@ -103,16 +102,24 @@ impl Program {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, macros).unwrap();
         Self::build(name, |cc| {
-            cc.args(["-I", LLVM_HEADERS, "-L", LLVM_LIBRARIES, "-include"])
+            cc.args(release.original_flags())
+                .arg("-include")
                 .arg(file.path())
         })
     }
 
-    /// Builds `c/<name>` against `target/dist`.
+    /// Builds `c/<name>` against `target/dist`, for LLVM 22.
     pub fn for_dist(name: &str) -> Self {
+        Self::for_dist_of(Release::Llvm22, name)
+    }
+
+    /// Builds `c/<name>` against `target/dist`.
+    pub fn for_dist_of(release: Release, name: &str) -> Self {
+        let libraries =
+            ["-loffload_sycl", "-lLLVMOffload"].map(|it| it.to_owned() + release.suffix());
         Self::build(name, |cc| {
-            cc.arg("-I").arg(dist("include"));
-            cc.arg("-L").arg(dist("lib")).arg("-loffload_sycl")
+            cc.arg("-I").arg(release.our_include());
+            cc.arg("-L").arg(dist("lib")).args(libraries)
         })
     }
 
@@ -127,7 +134,7 @@ impl Program {
         let path = folder.path().join("program");
         let mut cc = Command::new("cc");
         cc.args(["-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror", "-o"]);
-        run(flags(cc.arg(&path).args(sources)).args(["-lLLVMOffload", "-lpthread", "-ldl"]));
+        run(flags(cc.arg(&path).args(sources)).args(["-lpthread", "-ldl"]));
         Self { folder, path }
     }
 }

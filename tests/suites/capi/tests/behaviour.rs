@@ -8,55 +8,70 @@ use std::process::{Command, ExitCode};
 use std::sync::{Arc, LazyLock};
 
 const NO_DEVICE: i32 = 77;
-const DEVICE_INFO: &str = "llvm-offload-device-info-22";
 
-/// Lists functions as tests.
+/// Lists functions as tests of a release.
 macro_rules! trials {
-    ($($test:ident),*) => {
-        vec![$(Trial::test(stringify!($test), || {
-            $test();
+    ($release:ident: $($test:ident),*) => {
+        [$(Trial::test(format!("llvm_{}::{}", $release, stringify!($test)), move || {
+            $test($release);
             Ok(())
         })),*]
     };
 }
 
 fn main() -> ExitCode {
-    let mut trials = trials![
-        on_the_cpu,
-        every_twin_does_what_its_function_does,
-        llvms_tool_lists_the_real_cpu_last,
-        a_trace_reads_as_the_originals,
-        valgrind_finds_nothing_on_the_cpu
-    ];
-    trials.extend(on_a_gpu("on_an_intel_gpu", "level-zero", None));
-    trials.extend(on_a_gpu("on_an_amd_gpu", "amdgpu", Some(compare_on_amd)));
-    trials.extend(on_a_gpu(
-        "on_an_nvidia_gpu",
-        "cuda",
-        Some(compare_on_nvidia),
-    ));
+    let mut trials = Vec::new();
+    for release in Release::ALL {
+        trials.extend(trials![
+            release:
+            on_the_cpu,
+            every_twin_does_what_its_function_does,
+            llvms_tool_lists_the_real_cpu_last,
+            a_trace_reads_as_the_originals,
+            valgrind_finds_nothing_on_the_cpu
+        ]);
+        trials.extend(on_a_gpu(release, "on_an_intel_gpu", "level-zero", None));
+        trials.extend(on_a_gpu(
+            release,
+            "on_an_amd_gpu",
+            "amdgpu",
+            Some(compare_on_amd),
+        ));
+        trials.extend(on_a_gpu(
+            release,
+            "on_an_nvidia_gpu",
+            "cuda",
+            Some(compare_on_nvidia),
+        ));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 /// Runs the program on the original too, and compares the result with our library's report.
-type Comparison = fn(&Program, &str) -> Completion;
+type Comparison = fn(Release, &Program, &str) -> Completion;
 
 /// The test of our library on `backend`, and that of `comparison`. Without a device both are ignored.
-fn on_a_gpu(name: &str, backend: &'static str, comparison: Option<Comparison>) -> Vec<Trial> {
+fn on_a_gpu(
+    release: Release,
+    name: &str,
+    backend: &'static str,
+    comparison: Option<Comparison>,
+) -> Vec<Trial> {
+    let name = format!("llvm_{release}::{name}");
     let ours = Arc::new(LazyLock::new(move || {
-        let program = Program::for_llvm("behaviour");
+        let program = Program::for_llvm(release, "behaviour");
         passes_on_ours(&program, backend).map(|report| (program, report))
     }));
     let trial = |name: String, check: Comparison| {
         let ours = Arc::clone(&ours);
         Trial::ignorable_test(name, move || {
             Ok(match &**ours {
-                Some((program, report)) => check(program, report),
+                Some((program, report)) => check(release, program, report),
                 None => Completion::ignored_with(format!("there is no {backend} device or rig")),
             })
         })
     };
-    let mut trials = vec![trial(name.into(), |_, _| Completion::Completed)];
+    let mut trials = vec![trial(name.clone(), |_, _, _| Completion::Completed)];
     trials.extend(
         comparison.map(|check| trial(format!("{name}_it_agrees_with_the_original"), check)),
     );
@@ -116,9 +131,15 @@ fn assert_same_lines<T: PartialEq + std::fmt::Debug>(ours: &[T], original: &[T])
 }
 
 /// `drivers` holds the names that the original opens.
-fn agrees_with_the_original(program: &Program, backend: &str, report: &str, drivers: &Path) {
+fn agrees_with_the_original(
+    release: Release,
+    program: &Program,
+    backend: &str,
+    report: &str,
+    drivers: &Path,
+) {
     let original = run(arguments(
-        &mut on_library_in(drivers, &program.path),
+        &mut release.on_original(drivers, &program.path),
         "original",
         backend,
     ));
@@ -129,8 +150,11 @@ fn agrees_with_the_original(program: &Program, backend: &str, report: &str, driv
     assert!(ours.len() > 400);
     assert_same_lines(&ours, &original);
 
-    let listings =
-        [on_ours(DEVICE_INFO), on_library_in(drivers, DEVICE_INFO)].map(|mut it| run(&mut it));
+    let listings = [
+        release.device_info_on_ours(),
+        release.on_original(drivers, release.device_info()),
+    ]
+    .map(|mut it| run(&mut it));
     let [ours, original] = listings.each_ref().map(|listing| {
         let wanted = format!("\nPlatform Backend: {}\n", backend.to_uppercase());
         let gpus = listing.split("\n[").filter(|it| it.contains(&wanted));
@@ -140,30 +164,30 @@ fn agrees_with_the_original(program: &Program, backend: &str, report: &str, driv
     assert_same_lines(&ours, &original);
 }
 
-fn on_the_cpu() {
-    assert!(passes_on_ours(&Program::for_llvm("behaviour"), "host").is_some());
+fn on_the_cpu(release: Release) {
+    assert!(passes_on_ours(&Program::for_llvm(release, "behaviour"), "host").is_some());
 }
 
-fn every_twin_does_what_its_function_does() {
-    let twins = Program::for_llvm_with_twins("behaviour");
+fn every_twin_does_what_its_function_does(release: Release) {
+    let twins = Program::for_llvm_with_twins(release, "behaviour");
     let imports = run(Command::new("nm").arg("-u").arg(&twins.path));
-    assert_eq!(imports.matches("WithCodeLoc").count(), 35);
-    let reports = [twins, Program::for_llvm("behaviour")]
+    assert_eq!(imports.matches("WithCodeLoc").count(), release.functions());
+    let reports = [twins, Program::for_llvm(release, "behaviour")]
         .map(|program| passes_on_ours(&program, "host").unwrap());
     assert_eq!(reports[0], reports[1]);
 }
 
-fn compare_on_amd(program: &Program, report: &str) -> Completion {
+fn compare_on_amd(release: Release, program: &Program, report: &str) -> Completion {
     if std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|driver| driver == "hip") {
         return Completion::ignored_with(
             "the original uses HSA, and HIP describes a GPU differently",
         );
     }
-    agrees_with_the_original(program, "amdgpu", report, program.folder.path());
+    agrees_with_the_original(release, program, "amdgpu", report, program.folder.path());
     Completion::Completed
 }
 
-fn compare_on_nvidia(program: &Program, report: &str) -> Completion {
+fn compare_on_nvidia(release: Release, program: &Program, report: &str) -> Completion {
     if std::env::var_os("CUDA_RIG").is_some() {
         return Completion::ignored_with("the original needs NVIDIA's own driver");
     }
@@ -174,12 +198,12 @@ fn compare_on_nvidia(program: &Program, report: &str) -> Completion {
         .find(|line| line.contains("libcuda.so.1 (libc6,x86-64"));
     let (_, driver) = driver.and_then(|line| line.split_once("=> ")).unwrap();
     std::os::unix::fs::symlink(driver, program.folder.path().join("libcuda.so")).unwrap();
-    agrees_with_the_original(program, "cuda", report, program.folder.path());
+    agrees_with_the_original(release, program, "cuda", report, program.folder.path());
     Completion::Completed
 }
 
-fn llvms_tool_lists_the_real_cpu_last() {
-    let (listing, complaints) = texts(on_ours(DEVICE_INFO).output().unwrap());
+fn llvms_tool_lists_the_real_cpu_last(release: Release) {
+    let (listing, complaints) = texts(release.device_info_on_ours().output().unwrap());
     assert_eq!(complaints, "");
     let (_, last) = listing.rsplit_once("\n[").unwrap();
     let cores = std::thread::available_parallelism().unwrap();
@@ -210,9 +234,9 @@ fn calls(trace: &str) -> Vec<String> {
     trace.lines().map(shorten).map(blank_addresses).collect()
 }
 
-fn a_trace_reads_as_the_originals() {
-    let program = Program::for_llvm("trace.c");
-    let original = on_library_in(LLVM_LIBRARIES.as_ref(), &program.path);
+fn a_trace_reads_as_the_originals(release: Release) {
+    let program = Program::for_llvm(release, "trace.c");
+    let original = release.on_original(&release.original("lib"), &program.path);
     let [mut ours, mut original] = [on_ours(&program.path), original]
         .map(|mut command| calls(&texts(command.env("OFFLOAD_TRACE", "0").output().unwrap()).1));
     // The original breaks off its last line.
@@ -223,8 +247,8 @@ fn a_trace_reads_as_the_originals() {
     assert_eq!(texts(on_ours(&program.path).output().unwrap()).1, "");
 }
 
-fn valgrind_finds_nothing_on_the_cpu() {
-    let program = Program::for_llvm("behaviour");
+fn valgrind_finds_nothing_on_the_cpu(release: Release) {
+    let program = Program::for_llvm(release, "behaviour");
     let mut valgrind = Command::new("valgrind");
     // No rig's variables: other vendors' drivers are not under test.
     valgrind

@@ -6,7 +6,11 @@ use std::process::Command;
 
 #[test]
 fn pools_and_registration_work_on_every_device() {
-    let program = Program::for_dist("extensions.c");
+    Release::ALL.into_iter().for_each(use_extensions);
+}
+
+fn use_extensions(release: Release) {
+    let program = Program::for_dist_of(release, "extensions.c");
     let files = ["conformance.offload", "saxpy.offload", "conformance.so"].map(fixture_path);
     let (_, complaints) = texts(on_ours(&program.path).args(files).output().unwrap());
     let warnings: Vec<&str> = complaints

@@ -3,17 +3,18 @@
 use offload_suite_capi::*;
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const LIBRARY: &str = "libLLVMOffload.so.22.1";
-const FIELDS: [(&str, &str); 4] = [
+const FIELDS: [(&str, &str); 6] = [
     (
         "ol_code_location_t",
         "FunctionName SourceFile LineNumber ColumnNumber",
     ),
     ("ol_dimensions_t", "x y z"),
     ("ol_error_struct_t", "Code Details"),
+    ("ol_init_args_t", "Size NumPlatforms Platforms"),
+    ("ol_kernel_launch_prop_t", "type data"),
     (
         "ol_kernel_launch_size_args_t",
         "Dimensions NumGroups GroupSize DynSharedMemory",
@@ -31,32 +32,60 @@ fn exports(library: &Path) -> BTreeSet<String> {
 
 #[test]
 fn it_exports_the_originals_functions_and_no_other_names_but_its_own() {
-    let mut ours = exports(&dist("lib").join(LIBRARY));
-    ours.retain(|name| !(name.starts_with("olx") && name.ends_with("@@OFFLOAD_0.1")));
-    assert_eq!(ours.len(), 70);
-    assert_eq!(ours, exports(&Path::new(LLVM_LIBRARIES).join(LIBRARY)));
-    let sycl = ["__sycl_register_lib", "__sycl_unregister_lib"].map(String::from);
-    assert_eq!(exports(&dist("lib/liboffload_sycl.so")), sycl.into());
+    for release in Release::ALL {
+        let mut ours = exports(&dist("lib").join(release.soname()));
+        ours.retain(|name| !(name.starts_with("olx") && name.ends_with("@@OFFLOAD_0.1")));
+        assert_eq!(ours.len(), 2 * release.functions());
+        assert_eq!(
+            ours,
+            exports(&release.original("lib").join(release.soname()))
+        );
+        let sycl = ["__sycl_register_lib", "__sycl_unregister_lib"].map(String::from);
+        assert_eq!(exports(&sycl_library(release)), sycl.into());
+    }
+}
+
+fn sycl_library(release: Release) -> PathBuf {
+    dist(&format!("lib/liboffload_sycl{}.so", release.suffix()))
 }
 
 #[test]
 fn it_exports_every_released_function_with_its_version() {
-    let mut ours = exports(&dist("lib").join(LIBRARY));
-    ours.extend(exports(&dist("lib/liboffload_sycl.so")));
     let released = fs::read_to_string(checkout("tests/api/c.txt")).unwrap();
-    let lost: Vec<&str> = released
-        .lines()
-        .filter(|name| !ours.contains(*name))
-        .collect();
-    assert_eq!(lost, [""; 0]);
+    for release in Release::ALL {
+        let mut ours = exports(&dist("lib").join(release.soname()));
+        ours.extend(exports(&sycl_library(release)));
+        let lost: Vec<&str> = released
+            .lines()
+            .filter(|name| !ours.contains(*name))
+            .collect();
+        assert_eq!(lost, [""; 0]);
+    }
+}
+
+fn dynamic_section(file: &Path) -> String {
+    run(Command::new("readelf").arg("-d").arg(file))
+}
+
+#[test]
+fn each_sycl_library_needs_only_its_own_release() {
+    for release in Release::ALL {
+        let dynamic = dynamic_section(&sycl_library(release));
+        assert!(dynamic.contains(&release.soname()), "{dynamic}");
+        assert_eq!(dynamic.matches("libLLVMOffload").count(), 1);
+    }
 }
 
 #[test]
 fn it_is_small_and_needs_only_the_c_runtime() {
-    let library = dist("lib/libLLVMOffload.so");
+    Release::ALL.into_iter().for_each(check_size_and_needs);
+}
+
+fn check_size_and_needs(release: Release) {
+    let library = dist(&format!("lib/libLLVMOffload{}.so", release.suffix()));
     assert!(fs::metadata(&library).unwrap().len() < 5_000_000);
-    let dynamic = run(Command::new("readelf").arg("-d").arg(library));
-    assert!(dynamic.contains(&format!("Library soname: [{LIBRARY}]")));
+    let dynamic = dynamic_section(&library);
+    assert!(dynamic.contains(&format!("Library soname: [{}]", release.soname())));
     let allowed = [
         "libc.",
         "libm.",
@@ -74,8 +103,8 @@ fn it_is_small_and_needs_only_the_c_runtime() {
 }
 
 /// C++ that prints every constant, type, field and function that LLVM's header names.
-fn description_of_the_header() -> String {
-    let header = Path::new(LLVM_HEADERS).join("OffloadAPI.h");
+fn description_of_the_header(release: Release) -> String {
+    let header = release.original("include/offload/OffloadAPI.h");
     let code = run(Command::new("cc").args(["-E", "-P"]).arg(header));
     let names: BTreeSet<&str> = code
         .split(|it: char| !it.is_alphanumeric() && it != '_')
@@ -83,7 +112,8 @@ fn description_of_the_header() -> String {
     let mut lines: Vec<String> = Vec::new();
     for name in
         names
-            .into_iter()
+            .iter()
+            .copied()
             .chain(["OL_VERSION_MAJOR", "OL_VERSION_MINOR", "OL_VERSION_PATCH"])
     {
         let is_internal = name.ends_with("_params_t") || name.ends_with("_impl_t");
@@ -95,7 +125,7 @@ fn description_of_the_header() -> String {
             lines.push(format!("show<decltype({name})>(\"{name}\", 0);"));
         }
     }
-    for (record, fields) in FIELDS {
+    for (record, fields) in FIELDS.iter().filter(|(record, _)| names.contains(record)) {
         lines.extend(fields.split(' ').map(|field| {
             format!("show<decltype({record}::{field})>(\"{field}\", offsetof({record}, {field}));")
         }));
@@ -111,14 +141,18 @@ fn description_of_the_header() -> String {
 
 #[test]
 fn the_header_has_the_originals_constants_layouts_and_signatures() {
+    Release::ALL.into_iter().for_each(compare_headers);
+}
+
+fn compare_headers(release: Release) {
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("show.cpp"), folder.path().join("show"));
-    fs::write(&source, description_of_the_header()).unwrap();
-    let [ours, original] = [dist("include/offload"), LLVM_HEADERS.into()].map(|headers| {
+    fs::write(&source, description_of_the_header(release)).unwrap();
+    let [ours, original] = [release.our_include(), release.original("include")].map(|headers| {
         let mut compile = Command::new("clang++-22");
         run(compile
             .arg("-I")
-            .arg(headers)
+            .arg(headers.join("offload"))
             .arg(&source)
             .arg("-o")
             .arg(&program));
@@ -152,34 +186,67 @@ fn assert_saxpy_ran(output: &str) {
 }
 
 #[test]
-fn the_example_builds_with_cmake_against_either_library() {
+fn the_example_builds_with_cmake_against_every_library() {
     let folder = elsewhere();
     let cmake =
         |arguments: &[&str]| run(Command::new("cmake").args(arguments).current_dir(&folder));
     let prefix = format!("-DCMAKE_PREFIX_PATH={}/dist", folder.path().display());
-    for linkage in ["-DLINK_STATICALLY=OFF", "-DLINK_STATICALLY=ON"] {
-        cmake(&["-S", "c", "-B", "build", &prefix, linkage]);
-        cmake(&["--build", "build"]);
-        let build = folder.path().join("build");
-        let dynamic = run(Command::new("readelf").arg("-d").arg(build.join("saxpy")));
-        assert_eq!(dynamic.contains(LIBRARY), linkage.ends_with("OFF"));
-        assert_saxpy_ran(&run(
-            Command::new(build.join("saxpy")).arg(build.join("saxpy.offload"))
-        ));
+    let build = folder.path().join("build");
+    for release in Release::ALL {
+        let abi = format!("-DLLVM_RELEASE={release}");
+        for linkage in ["-DLINK_STATICALLY=OFF", "-DLINK_STATICALLY=ON"] {
+            cmake(&["-S", "c", "-B", "build", &prefix, &abi, linkage]);
+            cmake(&["--build", "build"]);
+            let dynamic = dynamic_section(&build.join("saxpy"));
+            assert_eq!(
+                dynamic.contains(&release.soname()),
+                linkage.ends_with("OFF")
+            );
+            assert_saxpy_ran(&run(
+                Command::new(build.join("saxpy")).arg(build.join("saxpy.offload"))
+            ));
+        }
     }
+
+    let list = folder.path().join("c/CMakeLists.txt");
+    let both = "target_link_libraries(saxpy PRIVATE Offload::SYCL)\n";
+    fs::write(&list, fs::read_to_string(&list).unwrap() + both).unwrap();
+    let refusal = Command::new("cmake").arg(&build).output().unwrap();
+    assert!(!refusal.status.success());
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("OFFLOAD_LLVM_RELEASE"));
 }
 
 #[test]
 fn the_example_builds_with_pkg_config() {
     let folder = elsewhere();
-    let mut build = Command::new("sh");
-    build.args([
-        "-c",
-        "cc c/main.c -o saxpy $(pkg-config --cflags --libs offload)",
-    ]);
-    run(build
-        .env("PKG_CONFIG_PATH", "dist/lib/pkgconfig")
-        .current_dir(&folder));
-    let kernels = offload_conformance::fixture_path("saxpy.offload");
-    assert_saxpy_ran(&run(on_ours(folder.path().join("saxpy")).arg(kernels)));
+    for release in Release::ALL {
+        let flags = format!("$(pkg-config --cflags --libs offload{})", release.suffix());
+        let mut build = Command::new("sh");
+        build.args(["-c", &format!("cc c/main.c -o saxpy {flags}")]);
+        run(build
+            .env("PKG_CONFIG_PATH", "dist/lib/pkgconfig")
+            .current_dir(&folder));
+        let program = folder.path().join("saxpy");
+        assert!(dynamic_section(&program).contains(&release.soname()));
+        let kernels = offload_conformance::fixture_path("saxpy.offload");
+        assert_saxpy_ran(&run(on_ours(program).arg(kernels)));
+    }
+}
+
+#[test]
+fn a_program_for_one_release_can_open_the_other_privately() {
+    let program = Program::for_dist("both_releases.c");
+    run(on_ours(&program.path).arg(Release::Llvm23.soname()));
+}
+
+#[test]
+fn llvm_23s_launch_lays_out_large_arguments() {
+    let program = Program::for_dist_of(Release::Llvm23, "large_arguments.c");
+    let kernels = program.folder.path().join("kernels.offload");
+    let mut build = Command::new(dist("bin/offload"));
+    build
+        .args(["build", "--target", "host", "--output"])
+        .arg(&kernels);
+    run(build.arg(checkout("tests/suites/capi/c/large_kernels.c")));
+    run(on_ours(&program.path).arg(kernels));
 }

@@ -1,4 +1,4 @@
-/* One program for LLVM's liboffload and for ours, built against LLVM's header.
+/* One program for LLVM's liboffload and for ours, built against LLVM's header of either release.
 
    Every check prints a line, and knows what to expect. The two libraries must print the same lines,
    apart from those that start with "differs [topic]"; docs/c-api.md lists each topic. */
@@ -61,6 +61,27 @@ typedef struct {
   const void *from;
   uint32_t times, plus, count;
 } Affine;
+
+/* The calls whose form differs between the releases. LLVM 23's header defines OL_INIT_ARGS_INIT. */
+#ifdef OL_INIT_ARGS_INIT
+#define init() olInit(NULL)
+#define init_at(location) olInitWithCodeLoc(NULL, location)
+#define create_event(queue, event) olCreateEvent(queue, OL_EVENT_FLAGS_NONE, event)
+#define unregister(on, address) olMemUnregister(on, address, OL_MEMORY_REGISTER_FLAG_UNLOCK_MEMORY)
+#define LOCK OL_MEMORY_REGISTER_FLAG_LOCK_MEMORY
+/* The block holds nothing, one pointer, or an Affine. */
+ol_result_t launch_block(ol_queue_handle_t queue, ol_device_handle_t on, ol_symbol_handle_t kernel, void *block,
+                         size_t bytes, const ol_kernel_launch_size_args_t *sizes);
+void test_llvm_23(void);
+void test_platform_lists(void);
+#else
+#define init() olInit()
+#define init_at(location) olInitWithCodeLoc(location)
+#define create_event(...) olCreateEvent(__VA_ARGS__)
+#define unregister(...) olMemUnregister(__VA_ARGS__)
+#define LOCK 0
+#define launch_block(...) olLaunchKernel(__VA_ARGS__)
+#endif
 
 void test_devices(void);
 void test_null_arguments(void);

@@ -17,12 +17,18 @@ static void print_properties(ol_device_handle_t of) {
   for (ol_device_info_t property = 0; property < OL_DEVICE_INFO_LAST; property++) {
     unsigned char value[512];
     size_t size;
+#ifdef OL_INIT_ARGS_INIT
+    /* The original cannot answer this for every device, so llvm_23.c asks it. */
+    if (property == OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT) continue;
+#endif
     memset(value, 0x55, sizeof value);
     need(olGetDeviceInfoSize(of, property, &size));
     need(olGetDeviceInfo(of, property, sizeof value, value));
     bool is_text = property >= OL_DEVICE_INFO_NAME && property <= OL_DEVICE_INFO_DRIVER_VERSION;
     CHECK(value[size] == 0x55 && (!is_text || strlen((char *)value) + 1 == size));
     if (property == OL_DEVICE_INFO_PLATFORM) continue;
+    /* The measured clock may differ from run to run. */
+    if (of == host && property == OL_DEVICE_INFO_MAX_CLOCK_FREQUENCY) continue;
     if (of == host && property != OL_DEVICE_INFO_TYPE) printf("differs [host device] ");
     print_value("device", property, value, size, is_text);
   }
@@ -56,6 +62,11 @@ void test_devices(void) {
   int visits = 0;
   OK(olIterateDevices(stop_at_once, &visits));
   CHECK(visits == 1);
+
+  uint32_t clock = 0, memory_clock = 0;
+  OK(olGetDeviceInfo(host, OL_DEVICE_INFO_MAX_CLOCK_FREQUENCY, sizeof clock, &clock));
+  OK(olGetDeviceInfo(host, OL_DEVICE_INFO_MEMORY_CLOCK_RATE, sizeof memory_clock, &memory_clock));
+  CHECK(clock > 0 && memory_clock > 0);
 
   ol_device_type_t type;
   size_t size;
@@ -96,12 +107,12 @@ void test_null_arguments(void) {
   FAILS(INVALID_NULL_HANDLE, olMemAlloc(NULL, OL_ALLOC_TYPE_DEVICE, 1, NULL));
   FAILS(INVALID_NULL_POINTER, olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, 1, NULL));
   FAILS(INVALID_NULL_POINTER, olMemFree(NULL));
-  FAILS(INVALID_SIZE, olMemRegister(NULL, NULL, 0, 0, NULL));
-  FAILS(INVALID_NULL_HANDLE, olMemRegister(NULL, NULL, 8, 0, NULL));
-  FAILS(INVALID_NULL_POINTER, olMemRegister(device, NULL, 8, 0, any));
-  FAILS(INVALID_NULL_POINTER, olMemRegister(device, any, 8, 0, NULL));
-  FAILS(INVALID_NULL_HANDLE, olMemUnregister(NULL, NULL));
-  FAILS(INVALID_NULL_POINTER, olMemUnregister(device, NULL));
+  FAILS(INVALID_SIZE, olMemRegister(NULL, NULL, 0, LOCK, NULL));
+  FAILS(INVALID_NULL_HANDLE, olMemRegister(NULL, NULL, 8, LOCK, NULL));
+  FAILS(INVALID_NULL_POINTER, olMemRegister(device, NULL, 8, LOCK, any));
+  FAILS(INVALID_NULL_POINTER, olMemRegister(device, any, 8, LOCK, NULL));
+  FAILS(INVALID_NULL_HANDLE, unregister(NULL, NULL));
+  FAILS(INVALID_NULL_POINTER, unregister(device, NULL));
   FAILS(INVALID_NULL_HANDLE, olMemcpy(queue, NULL, NULL, NULL, host, 1));
   FAILS(INVALID_NULL_HANDLE, olMemcpy(queue, NULL, device, NULL, NULL, 1));
   FAILS(INVALID_NULL_POINTER, olMemcpy(queue, NULL, device, any, host, 0));
@@ -119,8 +130,8 @@ void test_null_arguments(void) {
   FAILS(INVALID_NULL_HANDLE, olWaitEvents(queue, (ol_event_handle_t[]){NULL}, 1));
   FAILS(INVALID_NULL_HANDLE, olLaunchHostFunction(NULL, nothing, NULL));
   FAILS(INVALID_NULL_POINTER, olLaunchHostFunction(queue, NULL, NULL));
-  FAILS(INVALID_NULL_HANDLE, olCreateEvent(NULL, NULL));
-  FAILS(INVALID_NULL_POINTER, olCreateEvent(queue, NULL));
+  FAILS(INVALID_NULL_HANDLE, create_event(NULL, NULL));
+  FAILS(INVALID_NULL_POINTER, create_event(queue, NULL));
   FAILS(INVALID_NULL_HANDLE, olDestroyEvent(NULL));
   FAILS(INVALID_NULL_HANDLE, olSyncEvent(NULL));
 
@@ -133,7 +144,7 @@ void test_null_arguments(void) {
   FAILS(INVALID_NULL_HANDLE, olDestroyProgram(NULL));
   FAILS(INVALID_NULL_HANDLE, olGetSymbol(NULL, NULL, OL_SYMBOL_KIND_KERNEL, NULL));
   FAILS(INVALID_NULL_HANDLE, olCalculateOptimalOccupancy(device, NULL, 0, NULL));
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(queue, NULL, NULL, NULL, 8, NULL));
-  FAILS(INVALID_NULL_HANDLE, olLaunchKernel(queue, device, NULL, NULL, 0, NULL));
+  FAILS(INVALID_ARGUMENT, launch_block(queue, NULL, NULL, NULL, 8, NULL));
+  FAILS(INVALID_NULL_HANDLE, launch_block(queue, device, NULL, NULL, 0, NULL));
   OK(olDestroyQueue(queue));
 }

@@ -120,7 +120,7 @@ static bool note_device(ol_device_handle_t found, void *unused) {
 }
 
 static void start(void) {
-  OK(olInit());
+  OK(init());
   device = host = NULL, device_count = 0;
   OK(olIterateDevices(note_device, NULL));
   if (!device) exit(77);
@@ -144,7 +144,7 @@ static void use_an_earlier_session(void) {
 }
 
 static void test_sessions(void) {
-  OK(olInitWithCodeLoc(&(ol_code_location_t){__func__, __FILE__, __LINE__, 1}));
+  OK(init_at((&(ol_code_location_t){__func__, __FILE__, __LINE__, 1})));
   OK(olShutDownWithCodeLoc(&(ol_code_location_t){__func__, __FILE__, __LINE__, 1}));
   ol_result_t error = olSyncQueue(NULL);
   CHECK(error && error == olSyncQueue(NULL));
@@ -189,6 +189,12 @@ int main(int count, char **arguments) {
   test_queues();
   test_programs();
   test_misuse();
+#ifdef OL_INIT_ARGS_INIT
+  test_llvm_23();
+#endif
   test_sessions();
+#ifdef OL_INIT_ARGS_INIT
+  test_platform_lists();
+#endif
   return failures != 0;
 }

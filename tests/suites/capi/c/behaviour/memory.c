@@ -86,19 +86,19 @@ static void fill_without_a_queue(void) {
 static void test_registration(ol_queue_handle_t queue) {
   uint32_t *words = ramp(2 * WORDS, 0), *pinned, *inner;
   uint32_t *block = allocate(device, OL_ALLOC_TYPE_DEVICE, BYTES);
-  OK(olMemRegister(device, words, BYTES, 0, (void **)&pinned));
-  OK(olMemRegister(device, words + 10, 40, 0, (void **)&inner));
+  OK(olMemRegister(device, words, BYTES, LOCK, (void **)&pinned));
+  OK(olMemRegister(device, words + 10, 40, LOCK, (void **)&inner));
   CHECK(inner == pinned + 10);
-  FAILS(INVALID_ARGUMENT, olMemRegister(device, words + 10, BYTES, 0, (void **)&inner));
+  FAILS(INVALID_ARGUMENT, olMemRegister(device, words + 10, BYTES, LOCK, (void **)&inner));
   OK(olMemcpy(queue, block, device, words + 5, host, 400));
   OK(olMemcpy(queue, words + 500, host, block, device, 400));
   OK(olSyncQueue(queue));
   CHECK(is_ramp(words + 500, 100, 5) && words[600] == 600);
-  OK(olMemUnregister(device, words + 10));
-  OK(olMemUnregister(device, words));
-  FAILS(INVALID_ARGUMENT, olMemUnregister(device, words));
-  OK(olMemRegister(device, words, 2 * BYTES, 0, (void **)&pinned));
-  OK(olMemUnregister(device, words));
+  OK(unregister(device, words + 10));
+  OK(unregister(device, words));
+  FAILS(INVALID_ARGUMENT, unregister(device, words));
+  OK(olMemRegister(device, words, 2 * BYTES, LOCK, (void **)&pinned));
+  OK(unregister(device, words));
   need(olMemFree(block)), free(words);
 }
 
@@ -164,17 +164,68 @@ static void copy_between_all_devices(void) {
     char *target = allocate(to, OL_ALLOC_TYPE_DEVICE, BYTES);
     need(olMemcpy(NULL, source, from, words, host, BYTES));
     need(olMemcpy(NULL, target, to, source, from, BYTES / 2));
-    ol_queue_handle_t via = from == host && to == host ? NULL : queue;
-    need(olMemcpy(via, target + BYTES / 2, to, source + BYTES / 2, from, BYTES / 2));
+    need(olMemcpy(queue, target + BYTES / 2, to, source + BYTES / 2, from, BYTES / 2));
     need(olSyncQueue(queue));
     need(olMemcpy(NULL, found, host, target, to, BYTES));
     CHECK(is_ramp(found, WORDS, pair));
     need(olMemFree(source)), need(olMemFree(target)), free(words);
     copy_through_variables(NULL, pair / device_count, pair % device_count, programs);
-    copy_through_variables(via, pair / device_count, pair % device_count, programs);
+    copy_through_variables(queue, pair / device_count, pair % device_count, programs);
   }
   for (int i = 0; i < device_count; i++) need(olDestroyProgram(programs[i]));
   need(olDestroyQueue(queue));
+}
+
+static void write_ramp(void *words) {
+  for (uint32_t i = 0; i < WORDS; i++) ((uint32_t *)words)[i] = 50 + i;
+}
+
+/* A host function writes the first block. The words then pass from each kind of host memory to each
+   other, to the device and back. Nothing may move, or block the caller, while the gate is closed. */
+static void copy_behind_a_host_function(void) {
+  enum { ORDINARY, PINNED, OF_THE_CPU, STEPS = 10 };
+  const int kinds[STEPS] = {ORDINARY, PINNED, PINNED, OF_THE_CPU, OF_THE_CPU,
+                            PINNED, ORDINARY, OF_THE_CPU, ORDINARY, ORDINARY};
+  ol_queue_handle_t queue = new_queue();
+  uint32_t *blocks[STEPS], *result = allocate(device, OL_ALLOC_TYPE_HOST, BYTES);
+  void *on_device = allocate(device, OL_ALLOC_TYPE_DEVICE, BYTES);
+  for (int i = 0; i < STEPS; i++) {
+    ol_device_handle_t owner = kinds[i] == PINNED ? device : host;
+    blocks[i] = memset(kinds[i] == ORDINARY ? malloc(BYTES) : allocate(owner, OL_ALLOC_TYPE_HOST, BYTES), 0, BYTES);
+  }
+  Gate gate;
+  close_gate(queue, &gate);
+  need(olLaunchHostFunction(queue, write_ramp, blocks[0]));
+  for (int i = 1; i < STEPS; i++) OK(olMemcpy(queue, blocks[i], host, blocks[i - 1], host, BYTES));
+  OK(olMemcpy(queue, on_device, device, blocks[STEPS - 1], host, BYTES));
+  OK(olMemcpy(queue, result, host, on_device, device, BYTES));
+  CHECK(!gate.passed);
+  gate.open = true;
+  OK(olSyncQueue(queue));
+  CHECK(is_ramp(result, WORDS, 50));
+  for (int i = 0; i < STEPS; i++) kinds[i] == ORDINARY ? free(blocks[i]) : need(olMemFree(blocks[i]));
+  need(olMemFree(result)), need(olMemFree(on_device)), need(olDestroyQueue(queue));
+}
+
+/* Kernels change pinned memory between the copies that write and read it. */
+static void copy_between_kernels(void) {
+  ol_queue_handle_t queue = new_queue();
+  ol_program_handle_t program = new_program(image);
+  ol_symbol_handle_t bump = kernel_of(program, "bump");
+  uint32_t *pinned = allocate(device, OL_ALLOC_TYPE_HOST, BYTES), *words = ramp(WORDS, 0);
+  for (int round = 0; round < 3; round++) {
+    need(olMemcpy(queue, pinned, host, words, host, BYTES));
+    need(launch_block(queue, device, bump, &pinned, sizeof pinned, SIZES(WORDS / 50, 50)));
+    need(olMemcpy(queue, words, host, pinned, host, BYTES));
+  }
+  OK(olSyncQueue(queue));
+  CHECK(is_ramp(words, WORDS, 3));
+  need(olMemFree(pinned)), need(olDestroyProgram(program)), need(olDestroyQueue(queue)), free(words);
+}
+
+static void copy_within_the_host(void) {
+  copy_behind_a_host_function();
+  copy_between_kernels();
 }
 
 void test_memory(void) {
@@ -186,13 +237,10 @@ void test_memory(void) {
   const size_t words[] = {1, WORDS, 100003, 700001};
   for (int i = 0; i < 4; i++) round_trip(queue, words[i]), round_trip(NULL, words[i]);
   uint32_t from = 6, to = 0;
-  if (device == host) {
-    OK(olMemcpy(queue, &to, host, &from, host, 4));
-    OK(olSyncQueue(queue));
-    CHECK(to == 6);
-  } else {
-    FAILS(INVALID_ARGUMENT, olMemcpy(queue, &to, host, &from, host, 4));
-  }
+  DIFFERS("host to host", INVALID_ARGUMENT, SUCCESS, olMemcpy(queue, &to, host, &from, host, 4));
+  OK(olSyncQueue(queue));
+  report("host to host", "to", to, is_original ? 0 : 6, "");
+  ours_only("host to host", copy_within_the_host);
 
   OK(olMemcpy(NULL, &to, host, &from, host, 0));
   ours_only("ranges", copy_nothing);

@@ -7,7 +7,7 @@ static void use_stale_handles(void) {
   ol_symbol_handle_t kernel = kernel_of(program, "empty");
   ol_event_handle_t event;
   size_t size;
-  need(olCreateEvent(queue, &event));
+  need(create_event(queue, &event));
 
   FAILS(INVALID_QUEUE, olSyncQueue((void *)event));
   FAILS(INVALID_QUEUE, olDestroyQueue((void *)device));
@@ -15,20 +15,20 @@ static void use_stale_handles(void) {
   FAILS(INVALID_QUEUE, olSyncQueue((void *)-1));
   FAILS(INVALID_EVENT, olDestroyEvent((void *)queue));
   FAILS(INVALID_DEVICE, olGetDeviceInfoSize((void *)queue, OL_DEVICE_INFO_NAME, &size));
-  FAILS(INVALID_DEVICE, olLaunchKernel(queue, (void *)queue, kernel, NULL, 0, SIZES(1, 1)));
+  FAILS(INVALID_DEVICE, launch_block(queue, (void *)queue, kernel, NULL, 0, SIZES(1, 1)));
   FAILS(INVALID_PLATFORM, olGetPlatformInfoSize((void *)device, OL_PLATFORM_INFO_NAME, &size));
   FAILS(INVALID_ARGUMENT, olDestroyProgram((void *)kernel));
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(queue, device, (void *)program, NULL, 0, SIZES(1, 1)));
+  FAILS(INVALID_ARGUMENT, launch_block(queue, device, (void *)program, NULL, 0, SIZES(1, 1)));
 
   OK(olDestroyEvent(event));
   OK(olDestroyProgram(program));
   FAILS(INVALID_EVENT, olWaitEvents(queue, &event, 1));
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(queue, device, kernel, NULL, 0, SIZES(1, 1)));
+  FAILS(INVALID_ARGUMENT, launch_block(queue, device, kernel, NULL, 0, SIZES(1, 1)));
   OK(olDestroyQueue(queue));
   /* New objects take the old ones' places, and must not answer to their handles. */
   ol_queue_handle_t successor = new_queue();
   FAILS(INVALID_QUEUE, olDestroyQueue(queue));
-  FAILS(INVALID_QUEUE, olCreateEvent(queue, &event));
+  FAILS(INVALID_QUEUE, create_event(queue, &event));
   FAILS(INVALID_EVENT, olDestroyEvent(event));
   FAILS(INVALID_EVENT, olSyncEvent(event));
   FAILS(INVALID_ARGUMENT, olDestroyProgram(program));
@@ -62,10 +62,10 @@ static void launch_wrongly(void) {
   ol_program_handle_t program = new_program(image);
   ol_symbol_handle_t affine = kernel_of(program, "affine");
   Affine none = {0};
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(NULL, device, affine, &none, 27, SIZES(1, 1)));
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(NULL, device, affine, &none, sizeof none, SIZES(1, 0)));
-  FAILS(INVALID_ARGUMENT, olLaunchKernel(NULL, device, affine, &none, sizeof none, SIZES(1, 1 << 20)));
-  OK(olLaunchKernel(NULL, device, affine, &none, sizeof none, SIZES(0, 1)));
+  FAILS(INVALID_ARGUMENT, launch_block(NULL, device, affine, &none, 27, SIZES(1, 1)));
+  FAILS(INVALID_ARGUMENT, launch_block(NULL, device, affine, &none, sizeof none, SIZES(1, 0)));
+  FAILS(INVALID_ARGUMENT, launch_block(NULL, device, affine, &none, sizeof none, SIZES(1, 1 << 20)));
+  OK(launch_block(NULL, device, affine, &none, sizeof none, SIZES(0, 1)));
   need(olDestroyProgram(program));
 }
 
@@ -80,7 +80,7 @@ static void free_what_is_in_use(void) {
   for (int i = 0; i < 8; i++) need(olMemFree(later[i]));
   Gate gate;
   close_gate(queue, &gate);
-  need(olLaunchKernel(queue, device, bump, &word, sizeof word, SIZES(1, 1)));
+  need(launch_block(queue, device, bump, &word, sizeof word, SIZES(1, 1)));
   need(olMemcpy(queue, result, host, word, device, 4));
   OK(olMemFree(word));
   OK(olDestroyProgram(program));

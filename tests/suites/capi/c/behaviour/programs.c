@@ -15,7 +15,7 @@ static void check_affine(ol_queue_handle_t queue, ol_symbol_handle_t affine, siz
   uint32_t *words = ramp(ITEMS, 0), *block = allocate(device, OL_ALLOC_TYPE_DEVICE, 4 * ITEMS);
   need(olMemcpy(NULL, block, device, words, host, 4 * ITEMS));
   Affine arguments = {block, block, 1, 100, ITEMS - 1};
-  OK(olLaunchKernel(queue, device, affine, &arguments, block_bytes, SIZES(ITEMS / 32, 32)));
+  OK(launch_block(queue, device, affine, &arguments, block_bytes, SIZES(ITEMS / 32, 32)));
   memset(&arguments, 0, sizeof arguments);
   if (queue) OK(olSyncQueue(queue));
   need(olMemcpy(NULL, words, host, block, device, 4 * ITEMS));
@@ -26,7 +26,7 @@ static void check_affine(ol_queue_handle_t queue, ol_symbol_handle_t affine, siz
 static void test_geometry(ol_program_handle_t program) {
   uint32_t *out = allocate(device, OL_ALLOC_TYPE_MANAGED, 48 * 96);
   ol_kernel_launch_size_args_t sizes = {1, {2, 3, 1}, {4, 2, 2}, 0};
-  OK(olLaunchKernel(NULL, device, kernel_of(program, "ids"), &out, sizeof out, &sizes));
+  OK(launch_block(NULL, device, kernel_of(program, "ids"), &out, sizeof out, &sizes));
   CHECK(!memcmp(out + 95 * 12, (uint32_t[]){3, 1, 1, 1, 2, 0, 4, 2, 2, 2, 3, 1}, 48));
   need(olMemFree(out));
 }
@@ -43,7 +43,7 @@ static void test_symbols(ol_program_handle_t program) {
   OK(olGetSymbolInfo(counter, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address, &address));
   CHECK(kind == OL_SYMBOL_KIND_GLOBAL_VARIABLE && size == 4 && read_word(address) == 41);
   OK(olMemcpy(NULL, address, device, &(uint32_t){1000}, host, 4));
-  OK(olLaunchKernel(NULL, device, kernel_of(program, "bump"), &address, sizeof address, SIZES(1, 1)));
+  OK(launch_block(NULL, device, kernel_of(program, "bump"), &address, sizeof address, SIZES(1, 1)));
   CHECK(read_word(address) == 1001);
   FAILS(INVALID_ARGUMENT, olMemFree(address));
   FAILS(NOT_FOUND, olGetMemInfoSize(address, OL_MEM_INFO_BASE, &size));
@@ -61,7 +61,7 @@ static void test_symbols(ol_program_handle_t program) {
   FAILS(INVALID_ENUMERATION, olGetSymbol(program, "bump", OL_SYMBOL_KIND_LAST, &other));
   FAILS(INVALID_NULL_POINTER, olGetSymbol(program, NULL, OL_SYMBOL_KIND_KERNEL, &other));
   FAILS(INVALID_NULL_POINTER, olGetSymbol(program, "bump", OL_SYMBOL_KIND_KERNEL, NULL));
-  FAILS(SYMBOL_KIND, olLaunchKernel(NULL, device, counter, NULL, 0, SIZES(1, 1)));
+  FAILS(SYMBOL_KIND, launch_block(NULL, device, counter, NULL, 0, SIZES(1, 1)));
   FAILS(SYMBOL_KIND, olCalculateOptimalOccupancy(device, counter, 0, &size));
   FAILS(INVALID_NULL_POINTER, olCalculateOptimalOccupancy(device, kernel, 0, NULL));
   FAILS(INVALID_NULL_HANDLE, olCalculateOptimalOccupancy(NULL, kernel, 0, NULL));
@@ -82,8 +82,8 @@ static void *bump_on_own_queue(void *kernel) {
     void *word = allocate(device, OL_ALLOC_TYPE_DEVICE, 4);
     ol_event_handle_t event;
     need(olMemFill(queue, word, 4, &round, 4));
-    need(olLaunchKernel(queue, device, kernel, &word, sizeof word, SIZES(1, 1)));
-    need(olCreateEvent(queue, &event)), need(olSyncEvent(event)), need(olDestroyEvent(event));
+    need(launch_block(queue, device, kernel, &word, sizeof word, SIZES(1, 1)));
+    need(create_event(queue, &event)), need(olSyncEvent(event)), need(olDestroyEvent(event));
     total += read_word(word);
     need(olSyncQueue(queue)), need(olMemFree(word));
   }
@@ -132,13 +132,13 @@ void test_programs(void) {
   ol_symbol_handle_t affine = kernel_of(program, "affine"), empty = kernel_of(program, "empty");
   check_affine(queue, affine, sizeof(Affine));
   check_affine(NULL, affine, offsetof(Affine, count) + 4);
-  OK(olLaunchKernel(queue, device, empty, NULL, 0, SIZES(1, 1)));
-  FAILS(INVALID_NULL_POINTER, olLaunchKernel(queue, device, empty, NULL, 0, NULL));
-  FAILS(INVALID_NULL_HANDLE, olLaunchKernel(queue, NULL, empty, NULL, 0, NULL));
-  if (device != host) FAILS(INVALID_DEVICE, olLaunchKernel(queue, host, empty, NULL, 0, SIZES(1, 1)));
+  OK(launch_block(queue, device, empty, NULL, 0, SIZES(1, 1)));
+  FAILS(INVALID_NULL_POINTER, launch_block(queue, device, empty, NULL, 0, NULL));
+  FAILS(INVALID_NULL_HANDLE, launch_block(queue, NULL, empty, NULL, 0, NULL));
+  if (device != host) FAILS(INVALID_DEVICE, launch_block(queue, host, empty, NULL, 0, SIZES(1, 1)));
   if (backend == OL_PLATFORM_BACKEND_CUDA) {
-    FAILS(INVALID_ARGUMENT, olLaunchKernel(queue, device, affine, &(Affine){0}, 8, SIZES(1, 1)));
-    DIFFERS("launches", UNKNOWN, INVALID_ARGUMENT, olLaunchKernel(queue, device, empty, NULL, 0, SIZES(1, 2048)));
+    FAILS(INVALID_ARGUMENT, launch_block(queue, device, affine, &(Affine){0}, 8, SIZES(1, 1)));
+    DIFFERS("launches", UNKNOWN, INVALID_ARGUMENT, launch_block(queue, device, empty, NULL, 0, SIZES(1, 2048)));
   }
   OK(olSyncQueue(queue));
   test_geometry(program);

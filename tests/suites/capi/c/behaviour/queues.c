@@ -24,7 +24,7 @@ static void test_properties(void) {
   FAILS(INVALID_SIZE, olGetQueueInfo(queue, OL_QUEUE_INFO_DEVICE, 7, &owner));
   FAILS(INVALID_ENUMERATION, olGetQueueInfoSize(queue, OL_QUEUE_INFO_LAST, &size));
 
-  OK(olCreateEvent(queue, &event));
+  OK(create_event(queue, &event));
   OK(olGetEventInfo(event, OL_EVENT_INFO_QUEUE, sizeof source, &source));
   OK(olGetEventInfoSize(event, OL_EVENT_INFO_QUEUE, &size));
   CHECK(source == queue && size == sizeof source && is_complete(event));
@@ -52,7 +52,7 @@ static void test_order(void) {
   close_gate(first, &gate);
   OK(olMemcpy(first, word, device, pinned, host, 4));
   for (int i = 0; i < 3; i++) OK(olLaunchHostFunction(first, append_digit, &number));
-  OK(olCreateEvent(first, &event));
+  OK(create_event(first, &event));
   OK(olWaitEvents(second, (ol_event_handle_t[]){event, event}, 2));
   OK(olMemcpy(second, pinned + 1, host, word, device, 4));
   CHECK(!is_empty(first));
@@ -69,7 +69,7 @@ static void test_order(void) {
   OK(olDestroyEvent(event));
 
   close_gate(first, &gate);
-  OK(olCreateEvent(first, &event));
+  OK(create_event(first, &event));
   OK(olDestroyQueue(first));
   CHECK(!gate.passed);
   gate.open = true;

@@ -1,13 +1,14 @@
 //! Queues, events and host functions.
 
 use crate::device::Device;
-use crate::enums::{EventProperty, QueueProperty};
+use crate::enums::{EventFlags, EventProperty, QueueProperty};
 use crate::failure::{Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
 use crate::lifetime;
 use offload_engine as engine;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 /// Host work that is queued and has not ended, on any queue.
 static HOST_WORK: AtomicUsize = AtomicUsize::new(0);
@@ -17,10 +18,13 @@ pub struct Queue {
     pub device: Handle<Device>,
 }
 
+#[derive(Clone)]
 pub struct Event {
     pub inner: engine::Event,
     /// It may have been destroyed.
     queue: Handle<Queue>,
+    device: Handle<Device>,
+    is_timed: bool,
 }
 
 objects!(Queue, Event);
@@ -57,10 +61,48 @@ impl Queue {
 }
 
 impl Event {
+    /// As in the original, unknown `flags` act as `NONE`.
     #[inline]
-    pub fn create(queue: Handle<Queue>) -> Result<Handle<Self>> {
-        let inner = queue.get()?.inner.record()?;
-        Handle::new(Self { inner, queue })
+    pub fn create(queue: Handle<Queue>, flags: EventFlags) -> Result<Handle<Self>> {
+        let (source, is_timed) = (queue.get()?, flags == EventFlags::ENABLE_PROFILING);
+        let inner = match is_timed {
+            true => source.inner.record_timed(),
+            false => source.inner.record(),
+        }?;
+        Handle::new(Self {
+            inner,
+            queue,
+            device: source.device,
+            is_timed,
+        })
+    }
+
+    /// Waits for both events. The time is negative if `end` came first, as in the original on CUDA.
+    pub fn milliseconds_between(start: Handle<Self>, end: Handle<Self>) -> Result<f32> {
+        // The events are not borrowed during the wait, so that another thread can destroy them.
+        let (start, end) = (start.get()?.clone(), end.get()?.clone());
+        for (event, name) in [(&start, "StartEvent"), (&end, "EndEvent")] {
+            if !event.is_timed {
+                return Err(failure!(
+                    INVALID_ARGUMENT,
+                    "{name} has no time; create it with OL_EVENT_FLAGS_ENABLE_PROFILING"
+                ));
+            }
+        }
+        if start.device != end.device {
+            return Err(failure!(
+                INVALID_DEVICE,
+                "StartEvent is of {} and EndEvent of {}, whose clocks differ; create both on one device",
+                start.device.get()?.inner.label(),
+                end.device.get()?.inner.label()
+            ));
+        }
+        let forward = end.inner.elapsed_since(&start.inner)?;
+        let backward = match forward.is_zero() {
+            true => start.inner.elapsed_since(&end.inner)?,
+            false => Duration::ZERO,
+        };
+        Ok((forward.as_secs_f32() - backward.as_secs_f32()) * 1e3)
     }
 
     pub fn info(&self, property: EventProperty) -> Result<Value> {

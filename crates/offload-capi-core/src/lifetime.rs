@@ -1,10 +1,12 @@
 //! The span from the first `olInit` to the last `olShutDown`.
 
-use crate::device::{Device, Platform};
+use crate::device::{Device, Platform, Release};
+use crate::enums::PlatformBackend;
 use crate::failure::{Result, failure};
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
+use crate::structs::InitArguments;
 use crate::{addresses, binaries};
 use offload_engine::{Runtime, batching_from_environment, built_in_plugins};
 use offload_support::sync::Mutex;
@@ -20,20 +22,26 @@ static CURRENT: Mutex<Option<(Arc<Library>, usize)>> = Mutex::new(None);
 
 pub struct Library {
     runtime: Runtime,
-    platforms: Vec<(Backend, OnceLock<Vec<Handle<Device>>>)>,
+    platforms: Vec<(Platform, OnceLock<Vec<Handle<Device>>>)>,
     /// Held while a platform is listed, so that a forked child can tell.
     listing: Mutex<()>,
 }
 
 impl Library {
-    fn new() -> Self {
+    /// An empty list of `wanted` platforms means all. The host is always there.
+    fn new(release: Release, wanted: &[PlatformBackend]) -> Self {
+        let platform = |backend: Backend| Platform { backend, release };
         let mut plugins = built_in_plugins();
+        plugins.retain(|plugin| {
+            let (_, backend) = platform(plugin.backend()).identity();
+            wanted.is_empty() || wanted.contains(&backend) || backend == PlatformBackend::HOST
+        });
         // The original lists AMD's devices first, and the others in our order.
         plugins.sort_by_key(|plugin| plugin.backend() != Backend::Amdgpu);
         Self {
             platforms: plugins
                 .iter()
-                .map(|it| (it.backend(), OnceLock::new()))
+                .map(|it| (platform(it.backend()), OnceLock::new()))
                 .collect(),
             listing: Mutex::new(()),
             runtime: Runtime::new(plugins),
@@ -42,19 +50,19 @@ impl Library {
 
     /// Every device. A driver is loaded when the iterator reaches it.
     pub fn devices(&self) -> impl Iterator<Item = Handle<Device>> {
-        self.platforms.iter().flat_map(|(backend, listed)| {
+        self.platforms.iter().flat_map(|(platform, listed)| {
             let handles = listed.get().unwrap_or_else(|| {
                 let _listing = self.listing.lock();
-                listed.get_or_init(|| self.list(*backend).unwrap_or_default())
+                listed.get_or_init(|| self.list(*platform).unwrap_or_default())
             });
             handles.iter().copied()
         })
     }
 
-    fn list(&self, backend: Backend) -> Result<Vec<Handle<Device>>> {
-        let platform = Handle::new(Platform { backend })?;
-        let devices = self.runtime.devices_of(backend).unwrap_or_default();
-        let devices = devices.iter().cloned();
+    fn list(&self, platform: Platform) -> Result<Vec<Handle<Device>>> {
+        let devices = self.runtime.devices_of(platform.backend);
+        let devices = devices.unwrap_or_default().iter().cloned();
+        let platform = Handle::new(platform)?;
         devices
             .map(|inner| Handle::new(Device { inner, platform }))
             .collect()
@@ -103,16 +111,39 @@ pub fn current() -> Result<Arc<Library>> {
     library.ok_or_else(|| not_started("the call"))
 }
 
-pub fn start() {
+/// Only the call that starts the library looks at its `arguments`, as in the original.
+pub fn start(release: Release, arguments: Option<InitArguments>) -> Result {
     let mut current = CURRENT.lock();
-    let (_, users) = current.get_or_insert_with(|| {
-        let is_tracing = std::env::var_os("OFFLOAD_TRACE").is_some();
-        IS_TRACING.store(is_tracing, Ordering::Relaxed);
-        IS_BATCHING.store(batching_from_environment() == Some(true), Ordering::Relaxed);
-        (Arc::new(Library::new()), 0)
-    });
-    *users += 1;
+    if let Some((_, users)) = &mut *current {
+        *users += 1;
+        return Ok(());
+    }
+    let wanted = arguments.as_ref().map_or(Ok(&[][..]), wanted_platforms)?;
+    let is_tracing = std::env::var_os("OFFLOAD_TRACE").is_some();
+    IS_TRACING.store(is_tracing, Ordering::Relaxed);
+    IS_BATCHING.store(batching_from_environment() == Some(true), Ordering::Relaxed);
+    *current = Some((Arc::new(Library::new(release, wanted)), 1));
     IS_STARTED.store(true, Ordering::Release);
+    Ok(())
+}
+
+fn wanted_platforms(arguments: &InitArguments) -> Result<&[PlatformBackend]> {
+    let (size, count) = (arguments.size, arguments.platform_count);
+    if size < size_of::<InitArguments>() {
+        return Err(failure!(
+            INVALID_SIZE,
+            "InitArgs->Size is {size}, but ol_init_args_t has {} bytes; start from OL_INIT_ARGS_INIT",
+            size_of::<InitArguments>()
+        ));
+    }
+    if count > 0 && arguments.platforms.is_null() {
+        return Err(failure!(
+            INVALID_NULL_POINTER,
+            "InitArgs->NumPlatforms is {count}, but Platforms is null; set it to 0 for every platform"
+        ));
+    }
+    // SAFETY: the C caller passed that many.
+    unsafe { arguments.platforms.slice(count as usize) }
 }
 
 pub fn stop() -> Result {

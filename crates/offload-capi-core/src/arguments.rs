@@ -7,7 +7,7 @@
 use crate::enums::Code;
 use crate::handles::Handle;
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::fmt::{self, Display};
 use std::ptr::NonNull;
 
@@ -88,6 +88,32 @@ impl<T: Argument> Optional<T> {
     pub fn get(self) -> Option<T> {
         self.0.null_error().is_none().then_some(self.0)
     }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self.get().is_none()
+    }
+}
+
+impl<T> Optional<In<T>> {
+    pub fn address(self) -> Address {
+        Address(self.0.0.addr())
+    }
+}
+
+impl<T: Copy> Optional<Array<T>> {
+    /// The values, of which a null pointer has none.
+    ///
+    /// # Safety
+    /// `length` is the one that the caller gave for it.
+    #[inline]
+    pub unsafe fn slice(&self, length: usize) -> crate::failure::Result<&[T]> {
+        match self.get() {
+            // SAFETY: the caller's promise, and the pointer is not null.
+            Some(_) => unsafe { self.0.slice(length) },
+            None => Ok(&[]),
+        }
+    }
 }
 
 impl<T: Argument> Argument for Optional<T> {
@@ -107,6 +133,15 @@ impl<T: Copy> In<T> {
         assert!(!self.0.is_null());
         // SAFETY: the C caller passed a pointer to a `T`.
         unsafe { self.0.read_unaligned() }
+    }
+
+    /// The pointer to the value that follows in a list.
+    ///
+    /// # Safety
+    /// The list goes on after this value.
+    #[inline]
+    pub unsafe fn next(self) -> Self {
+        Self(self.0.wrapping_add(1))
     }
 }
 
@@ -216,6 +251,8 @@ impl Argument for Text {
 pub type DeviceVisitor = Option<extern "C" fn(Handle<crate::device::Device>, *mut c_void) -> bool>;
 /// `ol_host_function_cb_t`.
 pub type HostFunction = Option<extern "C" fn(*mut c_void)>;
+/// `ol_platform_rpc_cb_t`.
+pub type RpcHandler = Option<extern "C" fn(*mut c_void, c_uint) -> c_uint>;
 
 macro_rules! callbacks {
     ($($name:ty),*) => {$(
@@ -231,48 +268,11 @@ macro_rules! callbacks {
     )*};
 }
 
-callbacks!(DeviceVisitor, HostFunction);
+callbacks!(DeviceVisitor, HostFunction, RpcHandler);
 
 /// A callback's own data.
 impl Argument for *mut c_void {
     fn trace(self, _: Option<&dyn Display>) -> String {
         Address(self.addr()).to_string()
-    }
-}
-
-/// `ol_dimensions_t`.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Dimensions(pub [u32; 3]);
-
-impl Display for Dimensions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [x, y, z] = self.0;
-        write!(
-            f,
-            "(struct ol_dimensions_t){{.x = {x}, .y = {y}, .z = {z}}}"
-        )
-    }
-}
-
-/// `ol_kernel_launch_size_args_t`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LaunchSizes {
-    /// Ignored, as in the original.
-    dimensions: usize,
-    pub groups: Dimensions,
-    pub group_size: Dimensions,
-    pub shared_bytes: usize,
-}
-
-impl Display for LaunchSizes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "(struct ol_kernel_launch_size_args_t){{.Dimensions = {}, .NumGroups = {}, \
-             .GroupSize = {}, .DynSharedMemory = {}}}",
-            self.dimensions, self.groups, self.group_size, self.shared_bytes
-        )
     }
 }

@@ -1,10 +1,10 @@
 //! Platforms and devices, described in the original's terms.
 
-use crate::arguments::Dimensions;
 use crate::enums::{DeviceProperty, DeviceType, PlatformBackend, PlatformProperty};
-use crate::failure::Result;
+use crate::failure::{Failure, Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
+use crate::structs::Dimensions;
 use offload_engine as engine;
 use plugin_core::backend::{Backend, Detail};
 
@@ -12,9 +12,20 @@ use plugin_core::backend::{Backend, Detail};
 const FULL_FLOATING_POINT: u32 = 0x7f;
 /// The original gives the number of AMD's CPUs, not the 0x1002 of its GPUs, and programs test for it.
 const AMD_VENDOR_ID: u32 = 0x1022;
+/// What the CPU reports for a clock that the machine does not tell. Programs rely on a rate above 0.
+const UNKNOWN_HOST_MEGAHERTZ: u64 = 1;
 
+/// The release of LLVM whose ABI the library has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Release {
+    Llvm22,
+    Llvm23,
+}
+
+#[derive(Clone, Copy)]
 pub struct Platform {
     pub backend: Backend,
+    pub release: Release,
 }
 
 pub struct Device {
@@ -25,14 +36,23 @@ pub struct Device {
 objects!(Platform, Device);
 
 impl Platform {
-    fn identity(&self) -> (&'static str, PlatformBackend) {
+    pub fn identity(&self) -> (&'static str, PlatformBackend) {
         match self.backend {
             Backend::Cuda => ("CUDA", PlatformBackend::CUDA),
             Backend::Amdgpu => ("AMDGPU", PlatformBackend::AMDGPU),
             Backend::LevelZero => ("LEVEL_ZERO", PlatformBackend::LEVEL_ZERO),
-            Backend::Host => ("Host", PlatformBackend::HOST),
+            Backend::Host if self.release == Release::Llvm22 => ("Host", PlatformBackend::HOST),
+            Backend::Host => (std::env::consts::ARCH, PlatformBackend::HOST),
             other => (other.name(), PlatformBackend::UNKNOWN),
         }
+    }
+
+    pub fn refuse_rpc(&self) -> Failure {
+        failure!(
+            UNSUPPORTED,
+            "the platform {} has no RPC server, so a callback would never run; pass requests through memory instead",
+            self.identity().0
+        )
     }
 
     pub fn info(&self, property: PlatformProperty) -> Result<Value> {
@@ -56,14 +76,23 @@ impl Device {
         let (backend, info) = (self.inner.backend(), self.inner.info());
         let detail =
             |detail: Detail, otherwise: u64| self.inner.detail(detail).unwrap_or(otherwise);
-        let megahertz = |clock: Detail| Value::U32(saturate(detail(clock, 0)));
+        let megahertz = |clock: Detail| {
+            let otherwise = if self.is_host() {
+                UNKNOWN_HOST_MEGAHERTZ
+            } else {
+                0
+            };
+            Value::U32(saturate(detail(clock, otherwise)))
+        };
+        let unknown_property = || unknown("ol_device_info_t", property.0);
+        let platform = *self.platform.get()?;
         Ok(match property {
             P::TYPE if self.is_host() => DeviceType::HOST.into(),
             P::TYPE => DeviceType::GPU.into(),
             P::PLATFORM => self.platform.into(),
             P::NAME if backend == Backend::Amdgpu => info.target.processor().into(),
             P::NAME | P::PRODUCT_NAME => Value::Text(info.name.clone()),
-            P::UID => Value::Text(self.uid()),
+            P::UID => Value::Text(self.uid(platform)),
             P::VENDOR => Value::Text(info.vendor.clone()),
             P::DRIVER_VERSION => Value::Text(self.driver_version()),
             P::MAX_WORK_GROUP_SIZE => Value::U32(info.limits.group_items),
@@ -97,11 +126,16 @@ impl Device {
             | P::NATIVE_VECTOR_WIDTH_LONG
             | P::NATIVE_VECTOR_WIDTH_FLOAT
             | P::NATIVE_VECTOR_WIDTH_DOUBLE => Value::U32(1),
-            _ => return Err(unknown("ol_device_info_t", property.0)),
+            _ if platform.release == Release::Llvm22 => return Err(unknown_property()),
+            P::SINGLE_FP_SUPPORT => Value::Bool(true),
+            P::DOUBLE_FP_SUPPORT => Value::Bool(info.has_fp64),
+            P::HALF_FP_SUPPORT => Value::Bool(false),
+            P::COOPERATIVE_LAUNCH_SUPPORT => Value::Bool(info.limits.has_cooperative_launch),
+            _ => return Err(unknown_property()),
         })
     }
 
-    fn uid(&self) -> String {
+    fn uid(&self, platform: Platform) -> String {
         let (backend, uid) = (self.inner.backend(), &self.inner.info().uid);
         let own = match backend {
             Backend::Host => return uid.clone(),
@@ -110,7 +144,7 @@ impl Device {
             Backend::Amdgpu if uid == "GPU-XX" => self.inner.index().to_string(),
             _ => uid.clone(),
         };
-        format!("{}-{own}", Platform { backend }.identity().0)
+        format!("{}-{own}", platform.identity().0)
     }
 
     /// CUDA's is the driver's own number, such as 12040 for 12.4.

@@ -1,17 +1,18 @@
-//! The exported functions, with the header's names for their parameters, which traces show.
+//! The exported functions of both releases, with the header's names for their parameters, which
+//! traces show.
 
 #![allow(non_snake_case)]
 
 use crate::arguments::{
-    Address as Pointer, Array, DeviceVisitor, HostFunction, In, LaunchSizes, Optional, Out, Text,
+    Address as Pointer, Array, DeviceVisitor, HostFunction, Optional, Out, Text,
 };
 use crate::device::{Device, Platform};
-use crate::entry::{Done, export};
+use crate::entry::Done;
 use crate::enums::*;
 use crate::handles::Handle;
 use crate::program::{Program, Symbol};
 use crate::queue::{Event, Queue};
-use crate::{addresses, binaries, copy, lifetime, memory, program, queue};
+use crate::{addresses, binaries, copy, export, lifetime, memory, program, queue};
 use std::ffi::c_void;
 
 /// Defines pairs of functions that give a property's value and its size.
@@ -47,11 +48,6 @@ export_info! {
 }
 
 export! {
-    fn olInit() {
-        lifetime::start();
-        Ok(Done)
-    }
-
     fn olShutDown() {
         lifetime::stop().map(|()| Done)
     }
@@ -70,21 +66,6 @@ export! {
 
     fn olMemFree(Address: Pointer) {
         addresses::take(Address.0).map(|_memory| Done)
-    }
-
-    fn olMemRegister(
-        Device: Handle<Device>,
-        Ptr: Pointer,
-        Size: usize,
-        Flags: u32,
-        PinnedPtr: Out<Pointer>,
-    ), refuse(Size == 0, INVALID_SIZE, "Size == 0") {
-        // SAFETY: the C caller keeps the range valid until it unregisters it.
-        Ok(PinnedPtr.put(Pointer(unsafe { addresses::register(Device, Ptr.0, Size) }?)))
-    }
-
-    fn olMemUnregister(Device: Handle<Device>, Ptr: Pointer) {
-        addresses::unregister(Device, Ptr.0).map(|()| Done)
     }
 
     fn olMemcpy(
@@ -139,10 +120,6 @@ export! {
         Ok(Done)
     }
 
-    fn olCreateEvent(Queue: Handle<Queue>, Event: Out<Handle<Event>>) {
-        Ok(Event.put(Event::create(Queue)?))
-    }
-
     fn olDestroyEvent(Event: Handle<Event>) {
         Event.remove().map(|_event| Done)
     }
@@ -185,27 +162,6 @@ export! {
     ) {
         drop(Device.get()?);
         Ok(GroupSize.put(Kernel.get()?.kernel()?.best_group_items(SharedMemory)? as usize))
-    }
-
-    fn olLaunchKernel(
-        Queue: Optional<Handle<Queue>>,
-        Device: Handle<Device>,
-        Kernel: Handle<Symbol>,
-        ArgumentsData: Optional<Array<u8>>,
-        ArgumentsSize: usize,
-        LaunchSizeArgs: In<LaunchSizes>,
-    ), refuse(
-        ArgumentsSize > 0 && ArgumentsData.get().is_none(),
-        INVALID_ARGUMENT,
-        "ArgumentsSize > 0 && ArgumentsData == NULL"
-    ) {
-        let data = ArgumentsData.get();
-        // SAFETY: the C caller passed that many bytes, and vouches for the launch.
-        unsafe {
-            let block = data.as_ref().map_or(Ok(&[][..]), |data| data.slice(ArgumentsSize))?;
-            program::launch(Queue.get(), Device, Kernel, block, LaunchSizeArgs.read())
-        }?;
-        Ok(Done)
     }
 
     fn olxRegisterBinary(ProgData: Array<u8>, ProgDataSize: usize) {

@@ -1,14 +1,13 @@
 //! Programs, their symbols, and launches.
 
 use crate::addresses;
-use crate::arguments::{Address, LaunchSizes};
+use crate::arguments::Address;
 use crate::device::Device;
 use crate::enums::{SymbolKind, SymbolProperty};
 use crate::failure::{Result, failure};
 use crate::handles::{Handle, objects};
 use crate::info::{Value, unknown};
-use crate::queue::{self, Queue};
-use offload_engine::{self as engine, Arguments, Kernel, Memory};
+use offload_engine::{self as engine, Kernel, Memory};
 use offload_support::sync::Mutex;
 use plugin_core::ErrorKind;
 use std::collections::BTreeMap;
@@ -112,38 +111,4 @@ impl Symbol {
             _ => return Err(unknown("ol_symbol_info_t", property.0)),
         })
     }
-}
-
-/// # Safety
-/// The kernel is sound with these arguments and sizes.
-#[inline]
-pub unsafe fn launch(
-    queue: Option<Handle<Queue>>,
-    device: Handle<Device>,
-    kernel: Handle<Symbol>,
-    arguments: &[u8],
-    sizes: LaunchSizes,
-) -> Result {
-    let add = |queue: &engine::Queue| {
-        let symbol = kernel.get()?;
-        let kernel = symbol.kernel()?;
-        let grid = kernel.requested_grid(sizes.groups.0, sizes.group_size.0);
-        let grid = grid.shared_bytes(sizes.shared_bytes);
-        // SAFETY: the caller's promise.
-        Ok(unsafe { queue.launch(kernel, &grid, Arguments::Block(arguments)) }?)
-    };
-    let Some(queue) = queue else {
-        std::hint::cold_path();
-        return queue::blocking(&device.get()?.inner, add);
-    };
-    let queue = queue.get()?;
-    if queue.device != device {
-        return Err(failure!(
-            INVALID_DEVICE,
-            "Device is {}, but the queue belongs to {}; pass a queue of the same device",
-            device.get()?.inner.label(),
-            queue.inner.device().label()
-        ));
-    }
-    add(&queue.inner)
 }

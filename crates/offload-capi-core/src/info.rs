@@ -1,9 +1,10 @@
 //! The answer to an `olGet...Info` call.
 
-use crate::arguments::{Address, Dimensions, Out};
+use crate::arguments::{Address, Out};
 use crate::enums::{AllocType, DeviceType, PlatformBackend, SymbolKind};
 use crate::failure::{Failure, Result, failure};
 use crate::handles::Handle;
+use crate::structs::Dimensions;
 use std::fmt::{self, Display};
 
 /// Programs poll some properties, so only text allocates.
@@ -94,6 +95,6 @@ named!(AllocType, DeviceType, PlatformBackend, SymbolKind);
 pub fn unknown(enumeration: &str, value: u32) -> Failure {
     failure!(
         INVALID_ENUMERATION,
-        "{value} is not a value of {enumeration}; build against the header of liboffload 22"
+        "{value} is not a value of {enumeration}; build against this library's own header"
     )
 }

@@ -8,6 +8,7 @@ use crate::device::Device;
 use crate::failure::{Result, failure};
 use crate::handles::Handle;
 use crate::queue::{self, Queue};
+use crate::unwritten::Unwritten;
 use offload_engine::{self as engine, Memory, Region, Resolved};
 use plugin_core::backend::{Backend, MemoryKind};
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
@@ -46,12 +47,6 @@ pub unsafe fn copy(
     let queue: Option<&engine::Queue> = queue.as_ref().map(|queue| &queue.inner);
     let (to_device, from_device) = (to_device.get()?, from_device.get()?);
     let is_within_host = to_device.is_host() && from_device.is_host();
-    if is_within_host && queue.is_some_and(|queue| queue.device().backend() != Backend::Host) {
-        return Err(failure!(
-            INVALID_ARGUMENT,
-            "a copy from the host to the host cannot go on a GPU's queue; pass no queue, or one of the host device"
-        ));
-    }
     if bytes == 0 {
         return Ok(());
     }
@@ -62,7 +57,10 @@ pub unsafe fn copy(
     unsafe {
         match queue {
             Some(queue) if target.is_ordinary() || source.is_ordinary() => {
-                copy_ordinary(queue, target, source)
+                match is_within_host && queue.device().backend() != Backend::Host {
+                    true => copy_within_host(queue, target, source),
+                    false => copy_ordinary(queue, target, source),
+                }
             }
             Some(queue) => Ok(queue.copy(target, source)?),
             None => {
@@ -89,7 +87,10 @@ pub unsafe fn copy(
 /// As for [`copy`].
 unsafe fn copy_ordinary(queue: &engine::Queue, to: Region<'_>, from: Region<'_>) -> Result {
     let backend = queue.device().backend();
-    let follows_host_work = backend != Backend::Cuda && queue::may_follow_host_work(queue)?;
+    let follows_host_work = match backend {
+        Backend::Cuda => from.is_ordinary() && Unwritten::touches(&from),
+        _ => queue::may_follow_host_work(queue)?,
+    };
     if follows_host_work && to.bytes() < LARGEST_DEFERRED_COPY {
         // SAFETY: the caller's promise.
         return unsafe { copy_in_order(queue, to, from) };
@@ -98,6 +99,28 @@ unsafe fn copy_ordinary(queue: &engine::Queue, to: Region<'_>, from: Region<'_>)
     if follows_host_work || backend == Backend::Host {
         queue.synchronize()?;
     }
+    // SAFETY: the caller's promise.
+    Ok(unsafe { queue.copy(to, from) }?)
+}
+
+/// A copy of ordinary memory from the host to the host, in the order of a GPU's queue. The caller
+/// waits for the queue, unless a host function may come first and be waiting for the caller.
+///
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_within_host(queue: &engine::Queue, to: Region<'_>, from: Region<'_>) -> Result {
+    if let (Some(target), Some(source)) = (to.host_address(), from.host_address())
+        && queue::may_follow_host_work(queue)?
+    {
+        let bytes = to.bytes();
+        let unwritten = Unwritten::new(target..target + bytes);
+        return queue::call_host(queue, move || {
+            // SAFETY: the caller's promise, and the pool keeps an exposed block until queued work ends.
+            unsafe { move_bytes(target, source, bytes) };
+            drop(unwritten);
+        });
+    }
+    queue.synchronize()?;
     // SAFETY: the caller's promise.
     Ok(unsafe { queue.copy(to, from) }?)
 }

@@ -87,7 +87,7 @@ struct Slot<T> {
 }
 
 impl<T> Table<T> {
-    pub const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self {
             chunks: [const { OnceLock::new() }; SLOT_BITS as usize],
             slots_made: AtomicU32::new(0),

@@ -20,12 +20,13 @@ impl Display for Done {
 }
 
 /// Defines exported functions and their `WithCodeLoc` twins. The order of checks is the original's:
-/// `olInit` was called, the `refuse` condition, null handles, null pointers.
+/// `olInit` was called, the `refuse` conditions, null handles, null pointers.
+#[macro_export]
 macro_rules! export {
     ($(
         $(#[$attribute:meta])*
         fn $name:ident($($parameter:ident: $kind:ty),* $(,)?)
-        $(, refuse($condition:expr, $code:ident, $details:literal))?
+        $(, refuse($condition:expr, $code:ident, $details:literal))*
         $body:block
     )*) => {$(
         $(#[$attribute])*
@@ -40,7 +41,7 @@ macro_rules! export {
                 }
                 $(if $condition {
                     return Err($crate::entry::refusal($crate::enums::Code::$code, $details));
-                })?
+                })*
                 for _code in $crate::entry::NULL_CODES {
                     $($crate::entry::check_null($parameter, stringify!($parameter), _code)?;)*
                 }
@@ -60,7 +61,6 @@ macro_rules! export {
         };
     )*};
 }
-pub(crate) use export;
 
 /// Binaries are registered by constructors, and unregistered by destructors.
 pub const fn needs_init(function: &str) -> bool {

@@ -107,9 +107,29 @@ pub unsafe fn register(device: Handle<Device>, start: usize, bytes: usize) -> Re
     Ok(unsafe { MAP.register(device, start, bytes, must_lock) }?)
 }
 
+/// Like [`register`], for a range whose start is registered or pinned already. Any other range stays
+/// unregistered, and its address is null.
+///
+/// # Safety
+/// As for [`register`].
+pub unsafe fn register_if_locked(
+    device: Handle<Device>,
+    start: usize,
+    bytes: usize,
+) -> Result<usize> {
+    let is_pinned = |found: Mapped<Tag>| found.tag.requested == Some(AllocType::HOST);
+    let is_registered = MAP.is_registered(&device.get()?.inner, start);
+    if !(is_registered || find(start, bytes)?.is_some_and(is_pinned)) {
+        return Ok(0);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { register(device, start, bytes) }
+}
+
 /// Ends one use of the range that holds `address`. After the last, the program may free the memory.
-pub fn unregister(device: Handle<Device>, address: usize) -> Result {
-    if MAP.unregister(&device.get()?.inner, address)? {
+/// Without `must_exist`, an address in no such range is no error.
+pub fn unregister(device: Handle<Device>, address: usize, must_exist: bool) -> Result {
+    if MAP.unregister(&device.get()?.inner, address)? || !must_exist {
         return Ok(());
     }
     Err(failure!(
