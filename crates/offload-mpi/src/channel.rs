@@ -1,8 +1,10 @@
 //! What the transfers of one communicator share.
 
+use crate::departures::Departures;
+use crate::progress::until;
 use crate::raw::{self, Comm};
 use mpi::{Rank, Tag};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// Two copies of the application's communicator, so that its own messages never meet ours.
 pub(crate) struct Channel {
@@ -11,36 +13,48 @@ pub(crate) struct Channel {
     /// It carries each message's pieces under a tag of their own, and the collectives.
     pub(crate) data: Comm,
     pub(crate) rank: Rank,
-    pub(crate) largest_tag: Tag,
-    messages_sent: AtomicU64,
+    /// A message's tag lies below this one, which is left for `departures`.
+    pub(crate) tag_limit: Tag,
+    pub(crate) departures: Departures,
     /// The headers that this rank has sent, and that no receive has matched yet.
     pub(crate) unmatched_headers: AtomicUsize,
-    pub(crate) collectives_begun: AtomicU64,
-    pub(crate) collectives_ended: AtomicU64,
-    /// No rank will send another header, and all that were sent are matched.
-    pub(crate) is_closed: AtomicBool,
+    messages_sent: AtomicU64,
+    collectives_begun: AtomicU64,
+    collectives_ended: AtomicU64,
 }
 
 impl Channel {
     /// Every rank of `original` calls this.
     pub(crate) fn new(original: Comm) -> Self {
+        let (headers, data) = (original.duplicate(), original.duplicate());
+        let tag_limit = raw::largest_tag();
         Self {
-            headers: original.duplicate(),
-            data: original.duplicate(),
+            headers,
+            data,
             rank: original.rank(),
-            largest_tag: raw::largest_tag(),
-            messages_sent: AtomicU64::new(0),
+            tag_limit,
+            departures: Departures::new(headers, data, tag_limit),
             unmatched_headers: AtomicUsize::new(0),
+            messages_sent: AtomicU64::new(0),
             collectives_begun: AtomicU64::new(0),
             collectives_ended: AtomicU64::new(0),
-            is_closed: AtomicBool::new(false),
         }
     }
 
     /// The tag for the pieces of another message. It comes round again only after every other tag has.
     pub(crate) fn next_data_tag(&self) -> Tag {
         let number = self.messages_sent.fetch_add(1, Ordering::Relaxed);
-        (number % self.largest_tag as u64) as Tag
+        (number % self.tag_limit as u64) as Tag
+    }
+
+    /// Runs `collective` once all that were polled before it have ended. MPI needs every rank to start
+    /// its collectives in one order, whichever has its data first.
+    pub(crate) async fn in_turn<T>(&self, collective: impl Future<Output = T>) -> T {
+        let place = self.collectives_begun.fetch_add(1, Ordering::Relaxed);
+        until(|| self.collectives_ended.load(Ordering::Acquire) == place).await;
+        let outcome = collective.await;
+        self.collectives_ended.fetch_add(1, Ordering::Release);
+        outcome
     }
 }
 

@@ -1,14 +1,15 @@
 //! Closing a channel when its communicator is dropped or MPI is finalised, whichever comes first.
 
+use crate::agreement::Intent;
 use crate::channel::Channel;
 use crate::message;
-use crate::progress::{self, Permit, until};
-use crate::raw::{self, Call};
+use crate::progress::{self, Permit, join, pause, until};
+use crate::raw;
 use mpi::ffi::{self, MPI_Comm};
 use offload_support::sync::Mutex;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once, Weak};
 
 static OPEN: Mutex<Vec<Arc<Channel>>> = Mutex::new(Vec::new());
@@ -35,18 +36,31 @@ pub(crate) fn begin(channel: &Weak<Channel>) {
 }
 
 /// Ends the transfers that are left, even those that the other rank has no part for, and frees the channel.
+///
+/// Until every rank is closing, this one refuses the others' collectives, discards what they send,
+/// and tells them that it sends no more. So no rank is left waiting for it.
 async fn close(channel: Arc<Channel>) {
-    // A rank enters the barrier once all its headers are matched, so none is under way when that ends.
-    let mut barrier: Option<Call> = None;
-    while barrier.as_mut().and_then(Call::test).is_none() {
-        message::discard_unmatched(&channel).await;
-        if barrier.is_none() && channel.unmatched_headers.load(Ordering::Relaxed) == 0 {
-            barrier = Some(channel.headers.barrier());
+    let is_over = AtomicBool::new(false);
+    let intent = || Intent {
+        is_closing: true,
+        is_settled: channel.unmatched_headers.load(Ordering::Relaxed) == 0
+            && channel.departures.all_have_left(),
+        ..Intent::default()
+    };
+    let agree = channel.in_turn(async {
+        while !intent().compare(&channel).await.all_are_settled {
+            pause().await;
         }
-        let mut has_paused = false;
-        until(|| std::mem::replace(&mut has_paused, true)).await;
-    }
-    channel.is_closed.store(true, Ordering::Relaxed);
+        is_over.store(true, Ordering::Relaxed);
+    });
+    let refuse = async {
+        while !is_over.load(Ordering::Relaxed) {
+            channel.departures.answer().await;
+            message::discard_unmatched(&channel).await;
+            pause().await;
+        }
+    };
+    join(agree, refuse).await;
     // Freeing calls MPI, so the last reference must be this task's.
     until(|| Arc::strong_count(&channel) == 1).await;
 }

@@ -1,11 +1,8 @@
 //! Broadcasts and reductions.
-//!
-//! The ranks first agree that they all mean the same one, and that their data is ready. A mistake or
-//! a failure on one rank is then an error on all of them, before any data has moved.
 
+use crate::agreement::Intent;
 use crate::channel::Channel;
 use crate::pieces::{self, Cut, Input, Output, Piece, finished};
-use crate::progress::until;
 use crate::raw::{Call, pointer};
 use crate::support::takes_device_pointers;
 use mpi::Rank;
@@ -13,9 +10,7 @@ use mpi::datatype::{Equivalence, SystemDatatype};
 use mpi::ffi::{self, MPI_Datatype, MPI_Op, MPI_Request};
 use mpi::raw::AsRaw;
 use offload::{Pod, Queue, Result, Slice, SliceMut};
-use plugin_core::error;
 use std::ffi::c_int;
-use std::sync::atomic::Ordering;
 
 /// Where MPI has the devices' memory and blocks, pieces only keep its counts within an `int`.
 const BLOCKING_PIECE: usize = 1 << 30;
@@ -111,11 +106,9 @@ impl Collective {
     ) -> Result<()> {
         let from = from.map(Slice::cast).transpose()?;
         let to = to.map(SliceMut::cast).transpose()?;
-        // MPI needs every rank to start its collectives in one order, whichever is ready first.
-        let place = channel.collectives_begun.fetch_add(1, Ordering::Relaxed);
-        until(|| channel.collectives_ended.load(Ordering::Acquire) == place).await;
-        let outcome = self.run_in_turn(channel, queue, from, to, caller).await;
-        channel.collectives_ended.fetch_add(1, Ordering::Release);
+        let outcome = channel
+            .in_turn(self.run_in_turn(channel, queue, from, to, caller))
+            .await;
         outcome.map_err(|error| match self.reduction {
             Some(_) => error.context("reducing"),
             None => error.context("broadcasting"),
@@ -131,17 +124,26 @@ impl Collective {
         caller: Caller,
     ) -> Result<()> {
         let bytes = from.map_or(to.as_ref().map_or(0, SliceMut::len), |from| from.len());
+        // Open MPI takes device pointers only in the collectives that block. A rank may enter one of
+        // those only if all do, since a rank that does not block may wait for something else first.
         let may_lend = caller == Caller::Blocks && takes_device_pointers(&queue.device());
         let ready = async {
-            let on_host = sides(queue, from, &mut to, false).map(|sides| addresses(&sides))?;
-            let anywhere = sides(queue, from, &mut to, may_lend).map(|sides| addresses(&sides))?;
+            let on_host = addresses(&sides(queue, from, &mut to, false)?);
+            let anywhere = addresses(&sides(queue, from, &mut to, may_lend)?);
             finished(queue).await?;
             Ok(anywhere.filter(|_| on_host.is_none()))
         };
-        let ready: Result<Option<[usize; 2]>> = ready.await;
-        // Open MPI takes device pointers only in the collectives that block. No rank may block in one
-        // unless all do, and a rank that does not is free to wait for something else.
-        let on_device = self.agree(channel, bytes, ready).await?;
+        let on_device: Result<Option<[usize; 2]>> = ready.await;
+        let intent = Intent {
+            call: self.numbers(),
+            bytes,
+            is_on_device: matches!(on_device, Ok(Some(_))),
+            has_failed: on_device.is_err(),
+            ..Intent::default()
+        };
+        let agreement = intent.compare(channel).await;
+        let on_device = on_device?.filter(|_| agreement.all_are_on_device);
+        agreement.outcome?;
         if bytes == 0 {
             return Ok(());
         }
@@ -163,71 +165,12 @@ impl Collective {
         Ok(())
     }
 
-    /// Compares this collective with the other ranks'. `ready` has this rank's addresses if it could
-    /// give MPI device memory, and the result has them if all ranks could.
-    async fn agree(
-        self,
-        channel: &Channel,
-        bytes: usize,
-        ready: Result<Option<[usize; 2]>>,
-    ) -> Result<Option<[usize; 2]>> {
-        // Each rank learns the greatest and, through its negative, the least of each number.
-        let ours = [
-            self.reduction.map_or(-1, |reduction| reduction as i64),
-            self.root.map_or(-1, i64::from),
-            // SAFETY: the type is one of MPI's own.
-            i64::from(unsafe { ffi::RSMPI_Type_c2f((self.datatype)()) }),
-            bytes as i64,
-            ready.as_ref().map_or(channel.rank.into(), |_| -1),
-            matches!(ready, Ok(Some(_))).into(),
-        ]
-        .map(|number| [number, -number]);
-        let mut all = ours;
-        let piece = Piece {
-            from: ours.as_ptr().expose_provenance(),
-            to: all.as_mut_ptr().expose_provenance(),
-            bytes: size_of_val(&ours) as c_int,
-        };
-        let greatest = Self::reduction::<i64>(Reduction::Max, None);
-        // SAFETY: both arrays are part of this future, which is pinned, and are left alone meanwhile.
-        let call = unsafe { Call::start(|it| greatest.call(channel, piece, Some(it))) };
-        call.finish().await;
-
-        let addresses = ready?;
-        let [
-            reduction,
-            root,
-            datatype,
-            bytes,
-            (_, failed),
-            (on_device, _),
-        ] = all.map(|[greatest, least]| (-least, greatest));
-        let differences = [
-            (reduction, "operations"),
-            (root, "roots"),
-            (datatype, "types of element"),
-        ];
-        if let Some((_, what)) = differences.iter().find(|((least, most), _)| least != most) {
-            return Err(error!(
-                InvalidArgument,
-                "the ranks gave different {what}; every rank must make the same collective calls in the same order"
-            ));
-        }
-        if let (least, most) = bytes
-            && least != most
-        {
-            return Err(error!(
-                InvalidArgument,
-                "the ranks gave from {least} to {most} bytes; give every rank the same length"
-            ));
-        }
-        if failed >= 0 {
-            return Err(error!(
-                Driver,
-                "the work in front of it failed on rank {failed}, which has the error"
-            ));
-        }
-        Ok(addresses.filter(|_| on_device == 1))
+    /// Its operation, root and type of element, as numbers that mean the same on every rank.
+    fn numbers(self) -> [i64; 3] {
+        // SAFETY: the type is one of MPI's own.
+        let datatype = unsafe { ffi::RSMPI_Type_c2f((self.datatype)()) };
+        let operation = self.reduction.map_or(-1, |reduction| reduction as i64);
+        [operation, self.root.map_or(-1, i64::from), datatype.into()]
     }
 
     /// Has MPI do one piece: in the background if there is a `request` to write, and otherwise now.

@@ -19,7 +19,8 @@ use std::sync::{Arc, Weak};
 /// started nothing. Ranks may differ in their devices, and in whether a call blocks.
 ///
 /// Its messages never meet those that you send with the `mpi` crate. Dropping it does not block, and
-/// lets its transfers finish.
+/// lets its transfers finish. A rank that still waits for a message or a collective of this one's then
+/// gets an error.
 pub struct Communicator {
     channel: Weak<Channel>,
     rank: Rank,
@@ -71,10 +72,11 @@ impl Communicator {
                 "there is no rank {rank}; name one from 0 to {last}"
             ));
         }
-        if !(0..=channel.largest_tag).contains(&tag) {
+        if !(0..channel.tag_limit).contains(&tag) {
             return Err(error!(
                 InvalidArgument,
-                "the tag {tag} is out of range; choose one from 0 to {}", channel.largest_tag
+                "the tag {tag} is out of range; choose one from 0 to {}",
+                channel.tag_limit - 1
             ));
         }
         Ok((permit, channel))

@@ -9,8 +9,8 @@ use std::panic::{self, AssertUnwindSafe};
 /// Initialises MPI, calls `rank` with the communicator of all ranks, and finalises MPI. If MPI is
 /// running already, it is left so.
 ///
-/// If `rank` fails or panics, this prints the error and ends every rank with status 1. A `main` that
-/// returned the error instead would wait for the other ranks, while they wait for its messages.
+/// If `rank` fails or panics, this prints the error and ends every rank at once, with status 1. A `main`
+/// that returned the error instead would first wait for the other ranks to end.
 pub fn run<T>(rank: impl FnOnce(&Communicator) -> Result<T, Box<dyn Error>>) -> T {
     let _universe = mpi::initialize_with_threading(Threading::Multiple);
     let world = Communicator::new(&SimpleCommunicator::world());

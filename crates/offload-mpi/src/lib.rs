@@ -49,10 +49,12 @@
 //! # Ok(()) }
 //! ```
 
+mod agreement;
 mod channel;
 mod closing;
 mod collective;
 mod communicator;
+mod departures;
 mod elements;
 mod job;
 mod message;

@@ -106,10 +106,10 @@ pub(crate) async fn receive<T: Pod>(
     }
 }
 
-/// Discards a message that no receive matches, if one has arrived.
+/// Discards the messages that have arrived and that no receive matches.
 pub(crate) async fn discard_unmatched(channel: &Channel) {
-    if let Some((from, tag)) = channel.headers.probe()
-        && let Ok(message) = Announced::wait_for(channel, from, tag).await
+    while let Some((from, tag)) = channel.headers.probe(None)
+        && let Ok(message) = Announced::wait_until(channel, from, tag, || false).await
     {
         let error = error!(NotFound, "the communicator was dropped first");
         let error = message.refuse(error).await;
@@ -127,17 +127,28 @@ struct Announced<'a> {
 }
 
 impl<'a> Announced<'a> {
+    /// Waits for the next header from `from` with `tag`, or until that rank has left.
     async fn wait_for(channel: &'a Channel, from: Rank, tag: Tag) -> Result<Self> {
+        Self::wait_until(channel, from, tag, || channel.departures.has_left(from)).await
+    }
+
+    async fn wait_until(
+        channel: &'a Channel,
+        from: Rank,
+        tag: Tag,
+        gives_up: impl Fn() -> bool,
+    ) -> Result<Self> {
         let mut header: Box<Header> = Box::default();
         let address = header.as_mut_ptr().expose_provenance();
         // SAFETY: the header is left alone until the call has finished.
         let mut call = unsafe { channel.headers.receive(address, HEADER_BYTES, from, tag) };
-        until(|| call.test().is_some() || channel.is_closed.load(Ordering::Relaxed)).await;
+        until(|| call.test().is_some() || gives_up()).await;
         call.cancel();
         if call.finish().await == Ending::Incomplete {
             return Err(error!(
                 NotFound,
-                "rank {from} sent no message with tag {tag} before it dropped its communicator"
+                "rank {from} has ended or dropped its communicator, and sent no message with tag {tag}; \
+                 see whether it failed"
             ));
         }
         let [bytes, piece_bytes, data_tag] = header.map(|field| field as usize);

@@ -136,6 +136,12 @@ pub(crate) async fn until(mut is_done: impl FnMut() -> bool) {
     .await;
 }
 
+/// Lets the other transfers be polled once.
+pub(crate) async fn pause() {
+    let mut has_paused = false;
+    until(|| std::mem::replace(&mut has_paused, true)).await;
+}
+
 /// Runs two transfers side by side.
 pub(crate) async fn join<A: Future, B: Future>(first: A, second: B) -> (A::Output, B::Output) {
     fn step<F: Future>(future: Pin<&mut F>, outcome: &mut Option<F::Output>) {

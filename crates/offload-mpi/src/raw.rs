@@ -84,20 +84,32 @@ impl Comm {
         unsafe { output(|is_inter| ffi::MPI_Comm_test_inter(self.0, is_inter)) != 0 }
     }
 
-    /// The sender and tag of a message that has arrived and that no receive matches.
-    pub(crate) fn probe(self) -> Option<(Rank, Tag)> {
+    /// The sender and tag of a message that has arrived and that no receive matches, with `tag` or any.
+    pub(crate) fn probe(self, tag: Option<Tag>) -> Option<(Rank, Tag)> {
         let mut is_found = 0;
         // SAFETY: the communicator is live.
         let status: MPI_Status = unsafe {
-            let (source, tag) = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG);
+            let (source, tag) = (ffi::RSMPI_ANY_SOURCE, tag.unwrap_or(ffi::RSMPI_ANY_TAG));
             output(|status| ffi::MPI_Iprobe(source, tag, self.0, &mut is_found, status))
         };
         (is_found != 0).then_some((status.MPI_SOURCE, status.MPI_TAG))
     }
 
-    pub(crate) fn barrier(self) -> Call {
-        // SAFETY: a barrier uses no memory.
-        unsafe { Call::start(|request| ffi::MPI_Ibarrier(self.0, request)) }
+    /// Finds the greatest of each of the ranks' numbers.
+    ///
+    /// # Safety
+    /// The slices have one length, and are left in place and alone until the call has finished.
+    pub(crate) unsafe fn greatest(self, ours: &[i64], all: &mut [i64]) -> Call {
+        let (from, to, count) = (
+            ours.as_ptr().cast(),
+            all.as_mut_ptr().cast(),
+            ours.len() as c_int,
+        );
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (of, max) = (ffi::RSMPI_INT64_T, ffi::RSMPI_MAX);
+            Call::start(|request| ffi::MPI_Iallreduce(from, to, count, of, max, self.0, request))
+        }
     }
 
     /// # Safety

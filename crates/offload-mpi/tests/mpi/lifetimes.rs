@@ -2,7 +2,7 @@
 
 use crate::job::{fails_with, on_ranks};
 use crate::rank::{LONG, Rank, barrier, pattern, refused, run_cases};
-use offload::ErrorKind::{NotFound, WrongContext};
+use offload::ErrorKind::{NotFound, OutOfMemory, WrongContext};
 use offload::Result;
 use offload_mpi::mpi::topology::{Color, SimpleCommunicator};
 use offload_mpi::mpi::traits::Communicator as _;
@@ -135,15 +135,32 @@ fn fail_on_rank_1(world: &Communicator, fail: fn(&Rank<'_>) -> Result<()>) -> Re
     }
 }
 
+fn too_large(rank: &Rank<'_>) -> Result<()> {
+    rank.parts().1.alloc::<u8>(1 << 60).map(drop)
+}
+
 #[test]
 fn an_error_ends_the_job() {
-    let too_large = |rank: &Rank<'_>| rank.parts().1.alloc::<u8>(1 << 60).map(drop);
     fails_with(
         &["rank 1 failed: allocating 1152921504606846976 bytes"],
         || {
             offload_mpi::run(|world| Ok(fail_on_rank_1(world, too_large)?));
         },
     );
+}
+
+/// The job ends only if the others' receive and broadcast both fail.
+#[test]
+fn an_error_ends_a_job_that_initialised_mpi_itself() {
+    let rank = || {
+        let universe = mpi::initialize().unwrap();
+        let world = Communicator::new(&universe.world())?;
+        fail_on_rank_1(&world, too_large)
+    };
+    on_ranks(3, || match rank() {
+        Err(error) if error.kind() == OutOfMemory => {}
+        outcome => refused(outcome, NotFound, "rank 1 has ended"),
+    });
 }
 
 const PANIC: [&str; 2] = ["the reason", "rank 1 failed: it panicked"];
