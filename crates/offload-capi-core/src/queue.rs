@@ -77,7 +77,7 @@ impl Event {
         })
     }
 
-    /// Waits for both events. The time is negative if `end` came first, as in the original on CUDA.
+    /// Waits for both events. The time is negative if `end` came first, as in the original.
     pub fn milliseconds_between(start: Handle<Self>, end: Handle<Self>) -> Result<f32> {
         // The events are not borrowed during the wait, so that another thread can destroy them.
         let (start, end) = (start.get()?.clone(), end.get()?.clone());
