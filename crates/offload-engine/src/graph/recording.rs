@@ -100,9 +100,6 @@ impl GraphBuilder {
         let Some([to, from]) = check_box_copy(to, from)? else {
             return Ok(());
         };
-        if to.is_packed() && from.is_packed() {
-            return self.copy(to.span, from.span);
-        }
         let driver = self.device.driver();
         driver.check()?;
         let copy = direct_box_copy(&self.device, &to, &from).ok_or_else(|| self.unreachable())?;

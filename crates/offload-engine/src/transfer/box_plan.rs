@@ -64,10 +64,10 @@ pub(crate) fn add_box_commands(
     copy: &BoxCopy,
     add: &mut impl FnMut(&Command<'_>) -> Result<()>,
 ) -> Result<()> {
-    if backend.can_copy_box(copy) {
+    let [width, rows, planes] = copy.size;
+    if rows > 1 && backend.can_copy_box(copy) {
         return add(&Command::CopyBox(*copy));
     }
-    let [width, rows, planes] = copy.size;
     if planes > 1 {
         return (0..planes).try_for_each(|plane| {
             let [to, from] = [copy.to, copy.from]

@@ -39,14 +39,12 @@ impl Queue {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            if to.is_packed() && from.is_packed() {
-                return self.copy(to.span, from.span);
-            }
             match direct_box_copy(&self.device, &to, &from) {
                 // A link between devices is slow to carry short rows.
                 Some(copy) if !matches!(copy.kind, CopyKind::ToPeer(_) | CopyKind::FromPeer(_)) => {
                     self.add_box_copy(&copy, &to, &from)
                 }
+                _ if to.is_packed() && from.is_packed() => self.copy(to.span, from.span),
                 _ if self.should_copy_box_on_host(&to.span, &from.span) => {
                     self.copy_box_on_host(to, from)
                 }

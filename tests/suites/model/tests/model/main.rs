@@ -8,6 +8,7 @@
 
 #![allow(unexpected_cfgs, reason = "`cargo xtask race` sets `race_checker`")]
 
+mod boxes;
 mod cell;
 #[cfg(race_checker)]
 mod checker;

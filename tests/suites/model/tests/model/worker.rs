@@ -18,14 +18,14 @@ type Operation<'a> = fn(&mut Worker<'a>) -> Result<()>;
 pub struct Worker<'a> {
     pub world: &'a World,
     pub rng: Rng,
-    cells: Vec<Cell>,
+    pub cells: Vec<Cell>,
     graphs: Vec<(Graph, Vec<Step>, &'a Site)>,
     pub downloads: Vec<Download>,
 }
 
 impl<'a> Worker<'a> {
     /// Each with its share of all operations.
-    const OPERATIONS: [(u32, Operation<'a>); 26] = [
+    const OPERATIONS: [(u32, Operation<'a>); 27] = [
         (400, Self::copy),
         (50, Self::copy_within),
         (50, Self::copy_published),
@@ -34,6 +34,7 @@ impl<'a> Worker<'a> {
         (30, Self::burst),
         (160, Self::write),
         (100, Self::read),
+        (100, Self::use_box),
         (50, Self::use_on_host),
         (30, Self::download_later),
         (10, Self::upload_later),
