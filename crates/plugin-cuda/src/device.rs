@@ -1,5 +1,6 @@
 //! A started GPU and its context.
 
+use crate::arguments::Signatures;
 use crate::built_in::BuiltIn;
 use crate::chains::Chains;
 use crate::discover::{Gpu, System};
@@ -28,6 +29,7 @@ pub struct CudaDevice {
     /// The stream callbacks that have been added, and have neither returned nor been dropped.
     pub callbacks: HostWork,
     pub chains: Chains,
+    pub signatures: Signatures,
     /// Idle streams for captures. They are kept, since a library's handle may still name one.
     pub capture_streams: Mutex<Vec<QueueHandle>>,
 }
@@ -55,6 +57,7 @@ impl CudaDevice {
             box_kernel: BuiltIn::default(),
             callbacks: HostWork::default(),
             chains: Chains::default(),
+            signatures: Signatures::default(),
             capture_streams: Mutex::default(),
             system,
         })

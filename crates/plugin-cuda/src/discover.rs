@@ -146,7 +146,7 @@ fn describe(driver: &Driver, ordinal: c_int, version: (u32, u32)) -> Result<Gpu,
     // GPUs that cannot opt into more may report 0 for it.
     info.limits.shared_bytes = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
         .max(ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
-    // Only this call, from CUDA 11.8 on, takes a block of arguments for such launches.
+    // This call came with CUDA 11.8, and makes both kinds of launch.
     let takes_attributes = driver.cuLaunchKernelEx.is_some();
     info.limits.has_cooperative_launch =
         takes_attributes && ask(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0;

@@ -6,7 +6,7 @@ use crate::captures;
 use crate::device::CudaDevice;
 use crate::driver::Driver;
 use crate::fill::Fill;
-use crate::queues::{stream, with_extra};
+use crate::queues::stream;
 use crate::sys::*;
 use offload_support::{call, handle};
 use plugin_core::backend::{
@@ -74,13 +74,14 @@ impl Graph {
     /// The device's context is current, no other thread uses the graph, and the launch is valid.
     pub unsafe fn set_launch(
         &self,
-        driver: &Driver,
+        device: &CudaDevice,
         index: usize,
         launch: &Launch<'_>,
     ) -> Result<()> {
+        let driver = &device.system.driver;
         let (runnable, node) = (self.runnable, self.nodes[index]);
         // SAFETY: the caller's promise, and the driver copies the parameters.
-        Ok(with_kernel_params(launch, |params| unsafe {
+        Ok(with_kernel_params(device, launch, |params| unsafe {
             call!(
                 driver,
                 cuGraphExecKernelNodeSetParams?(runnable, node, params)
@@ -121,7 +122,7 @@ impl Graph {
         // SAFETY: the graph and its last node are live, and the driver copies all parameters.
         unsafe {
             let add_kernel = |node: &mut CUgraphNode, launch: &Launch<'_>| {
-                with_kernel_params(launch, |params| {
+                with_kernel_params(device, launch, |params| {
                     call!(
                         driver,
                         cuGraphAddKernelNode?(node, graph, after, count, params)
@@ -191,10 +192,11 @@ impl Graph {
 }
 
 fn with_kernel_params<T>(
+    device: &CudaDevice,
     launch: &Launch<'_>,
     submit: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS_v1) -> T,
 ) -> T {
-    with_extra(launch.arguments, |extra| {
+    device.signatures.with_lists(launch, |params, extra| {
         submit(&CUDA_KERNEL_NODE_PARAMS_v1 {
             func: launch.kernel.0 as CUfunction,
             gridDimX: launch.groups[0],
@@ -204,7 +206,7 @@ fn with_kernel_params<T>(
             blockDimY: launch.group_size[1],
             blockDimZ: launch.group_size[2],
             sharedMemBytes: launch.shared_bytes,
-            kernelParams: null_mut(),
+            kernelParams: params,
             extra,
         })
     })
@@ -242,9 +244,9 @@ unsafe impl Graphs for CudaDevice {
         index: usize,
         launch: &Launch<'_>,
     ) -> Result<()> {
-        let driver = self.enter()?;
+        let _entered = self.enter()?;
         // SAFETY: the graph is live and in no other call, and that node is a launch.
-        unsafe { handle::borrow::<Graph>(graph.0).set_launch(&driver, index, launch) }
+        unsafe { handle::borrow::<Graph>(graph.0).set_launch(self, index, launch) }
     }
 
     unsafe fn update_grid(

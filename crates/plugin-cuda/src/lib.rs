@@ -6,6 +6,7 @@
 //!
 //! The build needs no CUDA toolkit, and ignores one that is installed.
 
+mod arguments;
 mod attributes;
 mod boxes;
 mod built_in;

@@ -93,6 +93,7 @@ unsafe impl Kernels for CudaDevice {
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
         self.destroy_all_chains();
+        self.signatures.remove(program);
         let driver = self.enter()?;
         // SAFETY: the module is live and unused.
         Ok(unsafe { call!(driver, cuModuleUnload(program.0 as CUmodule)) }?)
@@ -133,6 +134,7 @@ unsafe impl Kernels for CudaDevice {
             }?;
         }
         let handle = KernelHandle(function as usize);
+        self.signatures.add(program, handle, info);
         let mut record = KernelRecord::new(handle, group_items, static_bytes);
         if self.gpu().info.limits.has_clusters {
             if let width @ 1.. = ask(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)? {

@@ -1,5 +1,6 @@
 //! A queue is a stream.
 
+use crate::arguments::with_extra;
 use crate::attributes::with_config;
 use crate::boxes::{self, BoxPlan};
 use crate::device::CudaDevice;
@@ -24,23 +25,6 @@ const ADOPTED: usize = 1;
 #[inline]
 pub fn stream(queue: QueueHandle) -> CUstream {
     (queue.0 & !ADOPTED) as CUstream
-}
-
-/// Calls `submit` with the `extra` list that passes `arguments` as one block.
-#[inline]
-pub fn with_extra<T>(arguments: &[u8], submit: impl FnOnce(*mut *mut c_void) -> T) -> T {
-    let mut bytes: usize = arguments.len();
-    let mut extra: [*mut c_void; 5] = [
-        ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
-        arguments.as_ptr().cast_mut().cast(),
-        ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
-        (&raw mut bytes).cast(),
-        ptr::without_provenance_mut(CU_LAUNCH_PARAM_END_AS_INT as usize),
-    ];
-    submit(match arguments {
-        [] => null_mut(),
-        _ => extra.as_mut_ptr(),
-    })
 }
 
 /// What the driver holds for a callback until its stream reaches it.
@@ -129,11 +113,8 @@ unsafe impl Queues for CudaDevice {
             std::hint::cold_path();
             return Ok(with_config(launch, stream, |config| {
                 // SAFETY: the caller vouches for the launch, and the driver copies the arguments.
-                with_extra(launch.arguments, |extra| unsafe {
-                    call!(
-                        driver,
-                        cuLaunchKernelEx?(config, function, null_mut(), extra)
-                    )
+                self.signatures.with_lists(launch, |params, extra| unsafe {
+                    call!(driver, cuLaunchKernelEx?(config, function, params, extra))
                 })
             })?);
         }

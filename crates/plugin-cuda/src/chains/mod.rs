@@ -84,7 +84,7 @@ impl StreamChains {
             if !node.holds(launch) {
                 node.launch = None;
                 // SAFETY: the context is current, and the caller vouches for the launch.
-                unsafe { graph.set_launch(&driver, index, launch) }?;
+                unsafe { graph.set_launch(device, index, launch) }?;
                 node.set(launch);
             }
         }

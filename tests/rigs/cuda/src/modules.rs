@@ -127,6 +127,7 @@ impl Launch {
             function: handle,
             grid: Arc::new(grid),
             attributes: Attributes::default(),
+            has_block: !self.extra.is_null(),
         })
     }
 }
@@ -137,11 +138,18 @@ pub struct CheckedLaunch {
     pub function: Handle,
     grid: Arc<Grid>,
     pub attributes: Attributes,
+    /// Its arguments came as one block. NVIDIA's driver refuses that for a cooperative launch in a graph.
+    has_block: bool,
 }
 
 impl CheckedLaunch {
     pub fn work(&self) -> Result<Work> {
         let (handle, grid, attributes) = (self.function, Arc::clone(&self.grid), self.attributes);
+        require!(
+            !(self.has_block && attributes.is_cooperative),
+            INVALID_VALUE,
+            "a cooperative launch has a block of arguments"
+        );
         let kernel = Arc::clone(&objects::get::<Function>(handle)?.kernel);
         let at_once = groups_at_once(handle, grid.size, grid.shared_bytes, attributes)?;
         attributes.check(grid.groups, kernel.cluster_width, at_once)?;

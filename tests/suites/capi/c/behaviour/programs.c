@@ -137,7 +137,9 @@ void test_programs(void) {
   FAILS(INVALID_NULL_HANDLE, launch_block(queue, NULL, empty, NULL, 0, NULL));
   if (device != host) FAILS(INVALID_DEVICE, launch_block(queue, host, empty, NULL, 0, SIZES(1, 1)));
   if (backend == OL_PLATFORM_BACKEND_CUDA) {
+#ifndef OL_INIT_ARGS_INIT /* LLVM 23 launches a kernel whose arguments are too few; misuse.c tries that on ours. */
     FAILS(INVALID_ARGUMENT, launch_block(queue, device, affine, &(Affine){0}, 8, SIZES(1, 1)));
+#endif
     DIFFERS("launches", UNKNOWN, INVALID_ARGUMENT, launch_block(queue, device, empty, NULL, 0, SIZES(1, 2048)));
   }
   OK(olSyncQueue(queue));
