@@ -23,6 +23,8 @@ const LONG_ROW_BYTES: usize = 128;
 /// Within the device the kernel is faster, unless it must move rows of this length in smaller units than these.
 const LONG_UNALIGNED_ROW_BYTES: usize = 512;
 const FAST_UNIT: usize = 4;
+/// Up to this length, the kernel starts a single row sooner than the driver's plain copy does.
+const SHORT_RANGE_BYTES: usize = 1 << 20;
 
 pub type BoxRun = BuiltInRun<12>;
 
@@ -35,7 +37,7 @@ pub enum BoxPlan {
 }
 
 impl BoxPlan {
-    /// It is `None` if neither the driver nor the kernel can make `copy`.
+    /// It is `None` if neither the driver nor the kernel can make `copy`, or a plain copy is as fast.
     pub fn of(device: &CudaDevice, copy: &BoxCopy) -> Option<Self> {
         let trusts_kind = !device.system.infers_directions.load(Ordering::Relaxed);
         let by_kernel = || run(device, copy.to, copy.from, copy.size, [0; 16]).map(Self::Kernel);
@@ -46,7 +48,10 @@ impl BoxPlan {
             (fits(copy.to) && fits(copy.from)).then(|| Self::Driver(params(copy, trusts_kind)))
         };
         let (width, unit) = (copy.size[0], unit_of(copy.to, copy.from, copy.size));
+        let is_short_and_aligned = width <= SHORT_RANGE_BYTES && unit == LARGEST_UNIT;
         match copy.kind {
+            CopyKind::DeviceToDevice if copy.is_range() && is_short_and_aligned => by_kernel(),
+            _ if copy.is_range() => None,
             CopyKind::HostToHost if trusts_kind => Some(Self::Host),
             CopyKind::ToPeer(_) | CopyKind::FromPeer(_) => by_driver(),
             CopyKind::HostToDevice | CopyKind::DeviceToHost if width >= LONG_ROW_BYTES => {

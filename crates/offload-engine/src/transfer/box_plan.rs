@@ -65,7 +65,7 @@ pub(crate) fn add_box_commands(
     add: &mut impl FnMut(&Command<'_>) -> Result<()>,
 ) -> Result<()> {
     let [width, rows, planes] = copy.size;
-    if rows > 1 && backend.can_copy_box(copy) {
+    if backend.can_copy_box(copy) {
         return add(&Command::CopyBox(*copy));
     }
     if planes > 1 {

@@ -104,7 +104,7 @@ unsafe impl Queues for HsaDevice {
     }
 
     fn can_copy_box(&self, copy: &BoxCopy) -> bool {
-        boxes::can_copy(copy)
+        !copy.is_range() && boxes::can_copy(copy)
     }
 
     unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Copies and fills of boxes: rows of equal length, in planes of equally many rows.
 //!
 //! A `size` is the bytes of a row, the rows of a plane and the number of planes, none of them 0.
-//! The engine has joined the rows and planes that touch, so a box has at least two rows in a plane.
+//! The engine has joined the rows and planes that touch, so a box of one row in a plane has one plane.
+//! Only a copy can be such a single row.
 
 use super::CopyKind;
 use std::ops::Range;
@@ -96,6 +97,12 @@ impl BoxCopy {
     #[inline]
     pub fn bytes(&self) -> usize {
         self.size.iter().product()
+    }
+
+    /// Whether it is a single row, which a plain copy can make too.
+    #[inline]
+    pub fn is_range(&self) -> bool {
+        self.size[1..] == [1, 1]
     }
 
     /// Makes a part of the copy on this thread. `part` counts bytes as if the rows lay end to end.

@@ -93,7 +93,8 @@ pub unsafe trait Queues {
     }
 
     /// Whether [`copy_box`](Self::copy_box) takes `copy`. If not, the engine asks about each of its
-    /// planes, and copies what is refused again row by row.
+    /// planes, and copies what is refused again row by row. So refuse a [single row](BoxCopy::is_range),
+    /// unless this way is faster than [`copy`](Self::copy).
     fn can_copy_box(&self, _copy: &BoxCopy) -> bool {
         false
     }

@@ -132,7 +132,8 @@ fn groups_know_their_cluster_on_a_queue_and_in_a_graph() -> Result<()> {
     let mut recording = device.record_graph()?;
     let node = recording.launch(&ranks, Grid::new(32, 1), (&mut out,))?;
     let mut graph = recording.build()?;
-    for (size, is_cooperative) in [(2, false), (16, false), (4, true), (1, true), (1, false)] {
+    // The driver leaves a cooperative launch's registers set for later launches, so those come last.
+    for (size, is_cooperative) in [(2, false), (16, false), (1, false), (4, true), (1, true)] {
         let grid = Grid::new(32, 1).cluster_size(size);
         let grid = if is_cooperative {
             grid.cooperative()
@@ -141,16 +142,17 @@ fn groups_know_their_cluster_on_a_queue_and_in_a_graph() -> Result<()> {
         };
         let value = |group: u32| 10_000 * u32::from(is_cooperative) + 100 * size + group % size;
         let expected: Vec<u32> = (0..32).map(value).collect();
-        // SAFETY: there is a word for each group.
-        unsafe { queue.launch(&ranks, grid, (&mut out,)) }?;
-        assert_eq!(queue.download(&out)?, expected);
         // A node must keep its attributes when its arguments change.
         graph.set_grid(node, grid)?;
         out = queue.zeros(32)?;
         graph.set_buffer(node, 0, &mut out)?;
-        // SAFETY: as for the launch.
+        // SAFETY: there is a word for each group.
         unsafe { graph.replay(&queue) }?;
         assert_eq!(queue.download(&out)?, expected, "in the graph");
+        queue.fill(&mut out, 0)?;
+        // SAFETY: there is a word for each group.
+        unsafe { queue.launch(&ranks, grid, (&mut out,)) }?;
+        assert_eq!(queue.download(&out)?, expected);
     }
     Ok(())
 }

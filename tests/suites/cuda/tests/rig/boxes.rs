@@ -32,7 +32,7 @@ fn a_face_is_one_call_by_the_faster_way() -> Result<()> {
     for (size, within_device, to_host) in [
         ([1, EDGE, EDGE], [1, 0, 0], [1, 0, 0]),
         ([EDGE, 1, EDGE], [1, 0, 0], [0, 1, 0]),
-        ([EDGE, EDGE, 1], [0, 0, 1], [0, 0, 1]),
+        ([EDGE, EDGE, 1], [1, 0, 0], [0, 0, 1]),
     ] {
         let (face, flat) = (whole.part([0; 3], size)?, BoxLayout::new(size));
         let copied = calls_in(CALLS, || {
