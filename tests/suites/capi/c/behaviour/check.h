@@ -69,6 +69,7 @@ typedef struct {
 #define create_event(queue, event) olCreateEvent(queue, OL_EVENT_FLAGS_NONE, event)
 #define unregister(on, address) olMemUnregister(on, address, OL_MEMORY_REGISTER_FLAG_UNLOCK_MEMORY)
 #define LOCK OL_MEMORY_REGISTER_FLAG_LOCK_MEMORY
+#define original_fails_to_unload(file) false
 /* The block holds nothing, one pointer, or an Affine. */
 ol_result_t launch_block(ol_queue_handle_t queue, ol_device_handle_t on, ol_symbol_handle_t kernel, void *block,
                          size_t bytes, const ol_kernel_launch_size_args_t *sizes);
@@ -80,6 +81,7 @@ void test_platform_lists(void);
 #define create_event(...) olCreateEvent(__VA_ARGS__)
 #define unregister(...) olMemUnregister(__VA_ARGS__)
 #define LOCK 0
+#define original_fails_to_unload(file) is_ptx(file)
 #define launch_block(...) olLaunchKernel(__VA_ARGS__)
 #endif
 

@@ -330,8 +330,7 @@ void test_llvm_23(void) {
   test_arguments();
   test_cooperation(queue, bump, empty);
   need(olDestroyQueue(queue));
-  if (is_ptx(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olDestroyProgram(program));
-  else OK(olDestroyProgram(program));
+  OK(olDestroyProgram(program));
 }
 
 static bool note_backend(ol_device_handle_t found, void *set) {

@@ -154,7 +154,7 @@ static void test_sessions(void) {
   static atomic_bool has_finished;
   OK(olLaunchHostFunction(old_queue, finish_late, &has_finished));
   OK(olDestroyQueue(old_queue));
-  if (is_ptx(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olShutDown());
+  if (original_fails_to_unload(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olShutDown());
   else OK(olShutDown());
   CHECK(has_finished);
   CHECK(error->Code == OL_ERRC_INVALID_NULL_HANDLE && strstr(error->Details, "NULL == Queue"));

@@ -147,7 +147,7 @@ void test_programs(void) {
   test_symbols(program);
   test_threads(kernel_of(program, "bump"));
   OK(olDestroyQueue(queue));
-  if (is_ptx(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olDestroyProgram(program));
+  if (original_fails_to_unload(image)) DIFFERS("PTX", INVALID_BINARY, SUCCESS, olDestroyProgram(program));
   else OK(olDestroyProgram(program));
 
   ours_only("images", load_a_container);
