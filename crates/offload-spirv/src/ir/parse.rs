@@ -1,0 +1,1 @@
+//! Reads the text form that `print` writes, for tests.
