@@ -1,0 +1,156 @@
+//! Arithmetic, comparisons and conversions. Each function gives the last instruction of its operation.
+
+use super::writer::{Writer, type_name};
+use crate::ir::{Estimate, FloatTest, Op, Rounding, Sign, Type, Value};
+
+impl Writer<'_> {
+    pub fn compute(&mut self, op: Op, ty: Type, args: &[Value]) -> String {
+        if let Some(name) = binary_instruction(op) {
+            return format!("{name} {}, {}", self.typed(args[0]), self.operand(args[1]));
+        }
+        if let Some(name) = intrinsic_name(op) {
+            let kind = if ty.is_float() { 'f' } else { 'i' };
+            let mut args = self.all_typed(args);
+            // This says that the result for 0 is not poison.
+            args.extend((op == Op::LeadingZeros).then(|| "i1 false".into()));
+            return self.intrinsic(type_name(ty), &format!("{name}.{kind}{}", ty.bits()), &args);
+        }
+        match op {
+            Op::MulHigh(sign) => self.high_product(sign, ty, args),
+            Op::Div(sign) => self.divide(by_sign(sign, "sdiv", "udiv"), sign, args),
+            Op::Rem(sign) => self.divide(by_sign(sign, "srem", "urem"), sign, args),
+            Op::ShiftLeft => self.shift("shl", ty, args),
+            Op::ShiftRight(sign) => self.shift(by_sign(sign, "ashr", "lshr"), ty, args),
+            Op::FloatNegate => format!("fneg {}", self.typed(args[0])),
+            Op::Select => format!("select {}", self.all_typed(args).join(", ")),
+            _ => self.convert(op, args[0], ty),
+        }
+    }
+
+    fn high_product(&mut self, sign: Sign, ty: Type, args: &[Value]) -> String {
+        let (bits, extend) = (ty.bits(), by_sign(sign, "sext", "zext"));
+        let wide = format!("i{}", 2 * bits);
+        let [left, right] = [args[0], args[1]]
+            .map(|factor| self.step(format!("{extend} {} to {wide}", self.typed(factor))));
+        let product = self.step(format!("mul {wide} {left}, {right}"));
+        let high = self.step(format!("lshr {wide} {product}, {bits}"));
+        format!("trunc {wide} {high} to i{bits}")
+    }
+
+    /// Divides by 1 wherever LLVM's behaviour would be undefined.
+    fn divide(&mut self, name: &str, sign: Sign, args: &[Value]) -> String {
+        let ty = self.ty(args[0]);
+        let (dividend, divisor) = (self.typed(args[0]), self.typed(args[1]));
+        let known = self.kernel.function.constant(args[1]);
+        if known.is_some_and(|bits| bits != 0 && bits != ty.mask()) {
+            return format!("{name} {dividend}, {}", self.operand(args[1]));
+        }
+        let mut is_undefined = self.step(format!("icmp eq {divisor}, 0"));
+        if sign == Sign::Signed {
+            let least = ty.signed(1 << (ty.bits() - 1));
+            let is_least = self.step(format!("icmp eq {dividend}, {least}"));
+            let negates = self.step(format!("icmp eq {divisor}, -1"));
+            let overflows = self.step(format!("and i1 {is_least}, {negates}"));
+            is_undefined = self.step(format!("or i1 {is_undefined}, {overflows}"));
+        }
+        let ty = type_name(ty);
+        let safe = self.step(format!("select i1 {is_undefined}, {ty} 1, {divisor}"));
+        format!("{name} {dividend}, {safe}")
+    }
+
+    /// The hardware masks the count in the same way, so the mask mostly costs nothing.
+    fn shift(&mut self, name: &str, ty: Type, args: &[Value]) -> String {
+        let count = self.step(format!("and {}, {}", self.typed(args[1]), ty.bits() - 1));
+        format!("{name} {}, {count}", self.typed(args[0]))
+    }
+
+    fn convert(&mut self, op: Op, value: Value, ty: Type) -> String {
+        let (from, to) = (self.typed(value), type_name(ty));
+        let name = match op {
+            Op::ToInteger(sign) => {
+                let name = by_sign(sign, "fptosi", "fptoui");
+                let poison_if_too_large = self.step(format!("{name} {from} to {to}"));
+                return format!("freeze {to} {poison_if_too_large}");
+            }
+            Op::HalfToFloat => {
+                let half = self.step(format!("bitcast {from} to half"));
+                return format!("fpext half {half} to float");
+            }
+            Op::FloatToHalf => {
+                let half = self.step(format!("fptrunc {from} to half"));
+                return format!("bitcast half {half} to i16");
+            }
+            Op::Extend(sign) => by_sign(sign, "sext", "zext"),
+            Op::Truncate => "trunc",
+            Op::ToFloat(sign) => by_sign(sign, "sitofp", "uitofp"),
+            Op::FloatResize if ty == Type::F64 => "fpext",
+            Op::FloatResize => "fptrunc",
+            Op::CastSpace => "addrspacecast",
+            _ if ty == Type::GENERIC => "inttoptr",
+            _ if self.ty(value) == Type::GENERIC => "ptrtoint",
+            _ => "bitcast",
+        };
+        format!("{name} {from} to {to}")
+    }
+}
+
+pub(super) fn by_sign(sign: Sign, signed: &'static str, unsigned: &'static str) -> &'static str {
+    match sign {
+        Sign::Signed => signed,
+        Sign::Unsigned => unsigned,
+    }
+}
+
+fn binary_instruction(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::Add => "add",
+        Op::Sub => "sub",
+        Op::Mul => "mul",
+        Op::And => "and",
+        Op::Or => "or",
+        Op::Xor => "xor",
+        Op::Equal => "icmp eq",
+        Op::NotEqual => "icmp ne",
+        Op::Less(sign) => by_sign(sign, "icmp slt", "icmp ult"),
+        Op::LessEqual(sign) => by_sign(sign, "icmp sle", "icmp ule"),
+        Op::FloatAdd => "fadd",
+        Op::FloatSub => "fsub",
+        Op::FloatMul => "fmul",
+        Op::FloatDiv => "fdiv",
+        Op::FloatCompare(FloatTest::Equal) => "fcmp oeq",
+        Op::FloatCompare(FloatTest::Different) => "fcmp one",
+        Op::FloatCompare(FloatTest::Less) => "fcmp olt",
+        Op::FloatCompare(FloatTest::LessEqual) => "fcmp ole",
+        Op::FloatCompare(FloatTest::Unordered) => "fcmp uno",
+        _ => return None,
+    })
+}
+
+/// The intrinsic whose operands and result all have one type, without the suffix for that type.
+fn intrinsic_name(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::Min(sign) => by_sign(sign, "smin", "umin"),
+        Op::Max(sign) => by_sign(sign, "smax", "umax"),
+        Op::CountOnes => "ctpop",
+        Op::LeadingZeros => "ctlz",
+        Op::FloatAbs => "fabs",
+        Op::FloatMin => "minnum",
+        Op::FloatMax => "maxnum",
+        Op::Sqrt => "sqrt",
+        Op::Round(Rounding::Nearest) => "rint",
+        Op::Round(Rounding::TowardsZero) => "trunc",
+        Op::Round(Rounding::Up) => "ceil",
+        Op::Round(Rounding::Down) => "floor",
+        Op::Fma => "fma",
+        Op::MulAdd => "fmuladd",
+        Op::Estimate(Estimate::Exp2) => "amdgcn.exp2",
+        Op::Estimate(Estimate::Log2) => "amdgcn.log",
+        // For AMD these two become the hardware's instruction, with the angle scaled as that needs.
+        Op::Estimate(Estimate::Sin) => "sin",
+        Op::Estimate(Estimate::Cos) => "cos",
+        Op::Estimate(Estimate::Reciprocal) => "amdgcn.rcp",
+        Op::Estimate(Estimate::Sqrt) => "amdgcn.sqrt",
+        Op::Estimate(Estimate::ReciprocalSqrt) => "amdgcn.rsq",
+        _ => return None,
+    })
+}
