@@ -2,10 +2,9 @@ use crate::clang::{self, Clang};
 use crate::compiler::{Compiled, Compiler, Input};
 use crate::error::printable;
 use crate::machine::Machine;
-use crate::pipeline;
 use crate::scratch::Scratch;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Language, write_header};
+use crate::{Error, ErrorKind, Language, opencl, pipeline, write_header};
 use offload_image::Packer;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -36,7 +35,8 @@ impl Build {
         }
     }
 
-    /// Adds a further source, which is linked with the others. It may be in another language.
+    /// Adds a further source, which is linked with the others. It may be in another language, unless
+    /// one of them is OpenCL C.
     pub fn source(mut self, source: impl Into<PathBuf>) -> Self {
         self.sources.push(source.into());
         self
@@ -175,35 +175,60 @@ impl Build {
         })?;
 
         let title = self.title();
-        let compile = |machine| {
-            pipeline::run(&Compiler {
-                clang: &clang,
-                scratch: &scratch,
-                machine,
-                inputs: &inputs,
-                flags: &self.flags,
-                title: &title,
-            })
+        let compiler = Compiler {
+            clang: &clang,
+            scratch: &scratch,
+            machine: &Machine::Spirv,
+            inputs: &inputs,
+            flags: &self.flags,
+            title: &title,
         };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        thread::scope(|scope| {
-            let shares = machines.chunks(machines.len().div_ceil(cores));
-            let threads: Vec<_> = shares
-                .map(|share| {
-                    scope.spawn(|| share.iter().map(compile).collect::<Result<Vec<_>, _>>())
-                })
-                .collect();
-            let mut compiled = Vec::new();
-            for thread in threads {
-                compiled.extend(
-                    thread
-                        .join()
-                        .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
-                );
+        let spirv = match opencl::Reading::of(&compiler, self.language.is_some()) {
+            opencl::Reading::OpenCl(spirv) => spirv?,
+            opencl::Reading::Other { inputs, note } => {
+                let compile = |machine| {
+                    pipeline::run(&Compiler {
+                        machine,
+                        inputs: &inputs,
+                        ..compiler
+                    })
+                };
+                return in_parallel(&machines, compile).map_err(|error| error.followed_by(note));
             }
-            Ok(compiled)
+        };
+        in_parallel(&machines, |machine| {
+            opencl::retarget(
+                &Compiler {
+                    machine,
+                    ..compiler
+                },
+                &spirv,
+            )
         })
     }
+}
+
+/// Runs `compile` for each of the `machines`, on all cores.
+fn in_parallel<'a>(
+    machines: &'a [Machine],
+    compile: impl Fn(&'a Machine) -> Result<Compiled, Error> + Sync,
+) -> Result<Vec<Compiled>, Error> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        let shares = machines.chunks(machines.len().div_ceil(cores));
+        let threads: Vec<_> = shares
+            .map(|share| scope.spawn(|| share.iter().map(&compile).collect::<Result<Vec<_>, _>>()))
+            .collect();
+        let mut compiled = Vec::new();
+        for thread in threads {
+            compiled.extend(
+                thread
+                    .join()
+                    .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
+            );
+        }
+        Ok(compiled)
+    })
 }
 
 fn warnings(compiled: &[Compiled]) -> Vec<String> {

@@ -5,8 +5,9 @@ use crate::clang::{self, Clang};
 use crate::ir::Module;
 use crate::machine::Machine;
 use crate::scratch::Scratch;
-use crate::{Error, Language, front_end, passes, user_flags};
+use crate::{Error, ErrorKind, Language, front_end, passes, user_flags};
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -25,13 +26,14 @@ const LISTING_INPUTS: &str = "-Xclang -MT -Xclang image -Xclang -dependency-file
 const UNROLL_LIKE_NVCC: &str = "-mllvm -unroll-threshold=2000";
 
 /// One source, as clang's arguments name it.
+#[derive(Clone)]
 pub(crate) struct Input {
     pub(crate) language: Language,
     pub(crate) arguments: Vec<OsString>,
 }
 
 /// What the compiler made for one target.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Compiled {
     pub(crate) image: Vec<u8>,
     pub(crate) signatures: Option<offload_image::Signatures>,
@@ -41,6 +43,7 @@ pub(crate) struct Compiled {
 }
 
 /// Clang, with all that one build for one target gives it.
+#[derive(Clone, Copy)]
 pub(crate) struct Compiler<'a> {
     pub(crate) clang: &'a Clang,
     /// It holds our headers, and takes the files between the steps.
@@ -161,10 +164,38 @@ impl Compiler<'_> {
         Ok(image)
     }
 
+    /// Compiles C or IR that our SPIR-V compiler has written, in the file with the extension `end`.
+    #[cfg(feature = "spirv")]
+    pub(crate) fn compile_translation(&self, end: &str, text: &str) -> Result<Vec<u8>, Error> {
+        let mut command = self.clang.command();
+        command
+            .args(self.machine.flags())
+            .args(user_flags::for_processor(self.flags))
+            .arg("-w")
+            .arg(self.write(end, text)?);
+        Ok(self.run_clang(command, &self.path("image"))?.0)
+    }
+
+    /// Whether `input`, read as C, includes our header.
+    pub(crate) fn includes_our_header(&self, input: &Input) -> bool {
+        // These flags list the headers, and go on past any that are missing.
+        let mut command = self.front_end(Language::C, self.flags, "-M -MG");
+        command.args(&input.arguments);
+        let listed = self.run_clang(command, &self.path("headers"));
+        listed.is_ok_and(|(rule, _)| String::from_utf8_lossy(&rule).contains("/offload.h"))
+    }
+
+    /// The error for a source that we refuse ourselves. `place` is empty, or such as `k.c:7: `.
+    pub(crate) fn refusal(&self, place: &str, reason: impl Display) -> Error {
+        let Self { title, machine, .. } = self;
+        let text = format!("cannot compile {title} for {machine}:\n{place}error: {reason}");
+        Error::new(ErrorKind::Refused, text)
+    }
+
     pub(crate) fn has_cuda_mode(&self) -> bool {
         self.inputs
             .iter()
-            .any(|input| input.language != Language::C)
+            .any(|input| input.language.is_in_cuda_mode())
     }
 
     /// The command that compiles a source to unoptimised IR in the form `output`.

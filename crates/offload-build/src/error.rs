@@ -41,6 +41,12 @@ impl Error {
         }
     }
 
+    /// Adds `note`, which is our own text, to the message.
+    pub(crate) fn followed_by(mut self, note: &str) -> Self {
+        self.message += note;
+        self
+    }
+
     /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -1,6 +1,6 @@
 //! What clang must be told to turn a source into IR.
 //!
-//! C is compiled for the target itself. The other languages are compiled in clang's CUDA mode, which has
+//! C is compiled for the target itself, and OpenCL C for SPIR-V. The other languages are compiled in clang's CUDA mode, which has
 //! generic pointers on every target, takes the host's C++ headers, and leaves host code out.
 
 use crate::Language;
@@ -12,8 +12,56 @@ use std::path::Path;
 /// The version of PTX whose builtins a source may use. The image gets the oldest that serves.
 const NEWEST_PTX: &str = "--cuda-feature=+ptx90";
 
+/// The optional parts of OpenCL C that clang declares and defines macros for. Images and pipes are among them,
+/// so that a kernel that uses them gets an error that names the feature.
+const OPENCL_EXTENSIONS: &str = "cl_khr_fp64 cl_khr_fp16 cl_khr_byte_addressable_store \
+    cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics \
+    cl_khr_local_int32_extended_atomics cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
+    cl_khr_subgroups cl_clang_storage_class_specifiers __opencl_c_fp64 __opencl_c_subgroups \
+    __opencl_c_generic_address_space __opencl_c_program_scope_global_variables \
+    __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device \
+    __opencl_c_atomic_scope_all_devices __opencl_c_int64 __opencl_c_work_group_collective_functions \
+    cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot \
+    cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative \
+    cl_intel_required_subgroup_size cl_ext_float_atomics __opencl_c_ext_fp32_global_atomic_add \
+    __opencl_c_ext_fp32_local_atomic_add __opencl_c_ext_fp64_global_atomic_add \
+    __opencl_c_ext_fp64_local_atomic_add __opencl_c_images __opencl_c_read_write_images \
+    __opencl_c_3d_image_writes cl_khr_3d_image_writes __opencl_c_pipes";
+
 /// The flags that come before the user's. Our headers are in `headers`.
 pub(crate) fn flags(language: Language, machine: &Machine, headers: &Path) -> Vec<OsString> {
+    let (flags, folders) = match language {
+        Language::OpenCl => (for_opencl(machine), Vec::new()),
+        _ => with_our_headers(language, machine),
+    };
+    let flags = flags
+        .iter()
+        .flat_map(|flags| flags.split(' '))
+        .map(OsString::from);
+    let folders = folders
+        .iter()
+        .flat_map(|folder| ["-isystem".into(), headers.join(folder).into()]);
+    // An assertion keeps its file's name in the image, which should not depend on where it was built.
+    let homes = [Ok(headers.to_owned()), env::current_dir()];
+    let maps = homes
+        .into_iter()
+        .flatten()
+        .filter_map(|home| relative_names(&home));
+    flags.chain(folders).chain(maps).collect()
+}
+
+/// The flags for OpenCL C, which has its own built-in functions and needs none of our headers.
+fn for_opencl(machine: &Machine) -> Vec<String> {
+    let extensions = OPENCL_EXTENSIONS.replace(' ', ",+");
+    let own = format!(
+        "-cl-std=CL1.2 -D__OPENCL_VERSION__=300 -U__IMAGE_SUPPORT__ -fno-discard-value-names \
+         -Xclang -cl-ext=-all,+{extensions}"
+    );
+    [machine.flags(), vec![own]].concat()
+}
+
+/// The flags for any other language, and the folders of our headers that it searches.
+fn with_our_headers(language: Language, machine: &Machine) -> (Vec<String>, Vec<&'static str>) {
     let mut flags = vec![
         "-DOFFLOAD_BUILD_ -fno-math-errno -fno-builtin-printf -fno-discard-value-names".to_owned(),
     ];
@@ -49,20 +97,7 @@ pub(crate) fn flags(language: Language, machine: &Machine, headers: &Path) -> Ve
             folders.push("offload/cuda");
         }
     }
-    let flags = flags
-        .iter()
-        .flat_map(|flags| flags.split(' '))
-        .map(OsString::from);
-    let folders = folders
-        .iter()
-        .flat_map(|folder| ["-isystem".into(), headers.join(folder).into()]);
-    // An assertion keeps its file's name in the image, which should not depend on where it was built.
-    let homes = [Ok(headers.to_owned()), env::current_dir()];
-    let maps = homes
-        .into_iter()
-        .flatten()
-        .filter_map(|home| relative_names(&home));
-    flags.chain(folders).chain(maps).collect()
+    (flags, folders)
 }
 
 /// The flag that makes `__FILE__` relative to `folder`. Clang would end the folder's name at a `=`.
@@ -75,6 +110,7 @@ fn relative_names(folder: &Path) -> Option<OsString> {
 pub(crate) fn dialect(language: Language, machine: &Machine) -> &'static str {
     match (language, machine) {
         (Language::C, _) => "c",
+        (Language::OpenCl, _) => "cl",
         (_, Machine::Nvidia(_) | Machine::Cpu(_)) => "cuda",
         (_, Machine::Amd(_) | Machine::Spirv) => "hip",
     }

@@ -14,9 +14,16 @@ pub enum Language {
     Cuda,
     /// HIP, whose host code is left out: `.hip`.
     Hip,
+    /// OpenCL C: `.cl`. It cannot be linked with another language.
+    OpenCl,
 }
 
 impl Language {
+    /// Whether clang compiles it in its CUDA mode.
+    pub(crate) fn is_in_cuda_mode(self) -> bool {
+        matches!(self, Self::Cpp | Self::Cuda | Self::Hip)
+    }
+
     /// The language that the extension of `path` stands for, in any letter case.
     pub(crate) fn of(path: &Path) -> Self {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -24,6 +31,7 @@ impl Language {
             Some("cpp" | "cc" | "cxx" | "c++" | "hpp") => Self::Cpp,
             Some("cu" | "cuh") => Self::Cuda,
             Some("hip") => Self::Hip,
+            Some("cl") => Self::OpenCl,
             _ => Self::C,
         }
     }

@@ -1,4 +1,4 @@
-//! Compiles kernel sources in C, C++, CUDA or HIP to a fat binary for any GPUs and the CPU.
+//! Compiles kernel sources in C, C++, CUDA, HIP or OpenCL C to a fat binary for any GPUs and the CPU.
 //!
 //! It needs clang 22 or later, with lld for AMD GPUs, and no vendor SDK. `OFFLOAD_CLANG` names the
 //! compiler if the search does not find it. Sources `#include <offload.h>`, which this crate supplies.
@@ -28,11 +28,14 @@ mod hints;
 mod ir;
 mod language;
 mod machine;
+mod opencl;
 mod passes;
 mod pipeline;
 mod scratch;
 mod signature;
 mod source;
+#[cfg(feature = "spirv")]
+mod translated;
 mod unresolved;
 mod user_flags;
 

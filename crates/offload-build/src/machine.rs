@@ -119,14 +119,17 @@ impl Machine {
     /// The further flag for code that may use instructions that the oldest PTX
     /// lacks, such as those for warps. It asks for PTX 8.0, which every CUDA 12 driver loads. Later SMs get newer PTX anyway.
     pub(crate) fn recent_ptx_flag(&self) -> Option<&'static str> {
+        (self.sm()? <= 90).then_some("--cuda-feature=+ptx80")
+    }
+
+    /// The compute capability of an NVIDIA GPU, such as 90.
+    pub(crate) fn sm(&self) -> Option<u32> {
         let Self::Nvidia(name) = self else {
             return None;
         };
-        let sm: u32 = name
-            .trim_matches(|c: char| !c.is_ascii_digit())
+        name.trim_matches(|c: char| !c.is_ascii_digit())
             .parse()
-            .ok()?;
-        (sm <= 90).then_some("--cuda-feature=+ptx80")
+            .ok()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::machine::Machine;
 use crate::passes::cpu_entries::Entries;
 use crate::passes::kernels::Kernel;
 use crate::passes::{self, Refusal};
-use crate::{Error, ErrorKind, signature, unresolved, user_flags};
+use crate::{Error, signature, unresolved, user_flags};
 use std::path::Path;
 
 pub(crate) fn run(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
@@ -34,7 +34,7 @@ pub(crate) fn run(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
     Ok(compiled)
 }
 
-fn optimise(
+pub(crate) fn optimise(
     compiler: &Compiler<'_>,
     module: &Module,
     kernels: &[Kernel],
@@ -68,7 +68,7 @@ fn prepare(
         passes::assembly::refuse_ptx(module, machine)?;
     }
     passes::messages::lower(module, machine)?;
-    passes::restrict::drop_across_barriers(module);
+    passes::restrict::drop_across_barriers(module, [passes::marks::NEEDS_GROUP]);
     passes::dynamic_shared::lower(module, machine, kernels);
     match machine {
         Machine::Spirv | Machine::Cpu(_) => passes::bfloat::lower(module),
@@ -104,7 +104,11 @@ fn lower(compiler: &Compiler<'_>, module: &mut Module, kernels: &[Kernel]) -> Re
 }
 
 /// The error for a pass's refusal, with the line that the debug information of `source` gives.
-fn refused(compiler: &Compiler<'_>, source: &Module, Refusal { message, at }: Refusal) -> Error {
+pub(crate) fn refused(
+    compiler: &Compiler<'_>,
+    source: &Module,
+    Refusal { message, at }: Refusal,
+) -> Error {
     let system_folders = [
         compiler.scratch.path(),
         Path::new("/usr/include"),
@@ -114,9 +118,5 @@ fn refused(compiler: &Compiler<'_>, source: &Module, Refusal { message, at }: Re
         source.place(source.function(&function)?, &line, &system_folders)
     });
     let place = place.map_or(String::new(), |place| place + ": ");
-    let text = format!(
-        "cannot compile {} for {}:\n{place}error: {message}",
-        compiler.title, compiler.machine
-    );
-    Error::new(ErrorKind::Refused, text)
+    compiler.refusal(&place, message)
 }

@@ -14,6 +14,7 @@ A source's extension gives its language:
   .cpp .cc .cxx .c++ .hpp   C++ with <offload.h>
   .cu .cuh                  CUDA, whose host code is left out
   .hip                      HIP, likewise
+  .cl                       OpenCL C
   .c, and any other         C with <offload.h>
 
 Example:
@@ -59,6 +60,8 @@ enum LanguageName {
     #[value(alias = "cu")]
     Cuda,
     Hip,
+    #[value(name = "opencl", alias = "cl")]
+    OpenCl,
 }
 
 impl From<LanguageName> for Language {
@@ -68,6 +71,7 @@ impl From<LanguageName> for Language {
             LanguageName::Cpp => Self::Cpp,
             LanguageName::Cuda => Self::Cuda,
             LanguageName::Hip => Self::Hip,
+            LanguageName::OpenCl => Self::OpenCl,
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::ir::syntax::readable;
 use crate::ir::{Graph, Module};
 
 /// Code that waits for other items of its group, or uses its dynamic shared memory, calls this.
-pub(super) const NEEDS_GROUP: &str = "offload_needs_group_";
+pub(crate) const NEEDS_GROUP: &str = "offload_needs_group_";
 /// Code that uses subgroups calls this.
 pub(super) const NEEDS_SUBGROUP: &str = "offload_needs_subgroup_";
 /// The width of a subgroup in SPIR-V. Every Intel GPU has it, and CUDA source expects it.

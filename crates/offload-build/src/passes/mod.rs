@@ -16,6 +16,7 @@ pub(crate) mod library;
 pub(crate) mod linkage;
 pub(crate) mod marks;
 pub(crate) mod messages;
+pub(crate) mod opencl;
 pub(crate) mod restrict;
 pub(crate) mod spirv;
 pub(crate) mod stop;

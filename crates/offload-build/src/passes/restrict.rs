@@ -3,13 +3,16 @@
 //! LLVM assumes that a barrier changes nothing behind such a pointer, and would keep a stale value
 //! across it. A pointer to `const` keeps the promise, which lets a GPU read it through its fastest cache.
 
-use super::marks::NEEDS_GROUP;
 use crate::ir::syntax::{split, without_words};
 use crate::ir::{Function, Graph, Module, Operand};
 use std::{iter, mem};
 
-pub(crate) fn drop_across_barriers(module: &mut Module) {
-    let waiting = Graph::of(module).reaching([NEEDS_GROUP]);
+/// `barriers` are the functions that code calls where it waits for other items.
+pub(crate) fn drop_across_barriers<'a>(
+    module: &mut Module,
+    barriers: impl IntoIterator<Item = &'a str>,
+) {
+    let waiting = Graph::of(module).reaching(barriers);
     let mut functions = mem::take(&mut module.functions);
     for function in functions
         .iter_mut()

@@ -14,6 +14,10 @@ use offload_image::{Passing, Signature, Signatures, TypedParam};
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
+/// The numbers that SPIR-V's debug information gives to OpenCL's `__constant` and `__local`.
+const CONSTANT: u64 = 2;
+const LOCAL: u64 = 3;
+
 /// The signatures of the `kernels` of `module`.
 ///
 /// A kernel without debug information is left out. There are none if they would pass their limit.
@@ -41,10 +45,19 @@ pub(crate) fn of_kernels(module: &Module, kernels: &[Kernel]) -> Option<Signatur
         let names: HashMap<u64, String> = (variables.iter())
             .map(|variable| (variable.number("arg"), variable.name()))
             .collect();
+        let is_opencl =
+            (function.child("unit")).is_some_and(|unit| unit.field("language") == "DW_LANG_OpenCL");
+        // Other languages number their address spaces differently for each target.
+        let points_into = |space: u64, of: Node| {
+            let pointer = underlying(Some(of)).0.filter(|_| is_opencl);
+            pointer.is_some_and(|pointer| pointer.number("dwarfAddressSpace") == space)
+        };
         let params = ((1..).zip(types))
             .map(|(number, of)| (names.get(&number).map_or("", String::as_str), of))
             .filter(|(name, _)| !(name.starts_with("offload_") && name.ends_with('_')))
-            .map(|(name, of)| param(name, of, &mut layouts));
+            // The launch's shared memory takes the place of a `__local` parameter.
+            .filter(|(_, of)| !points_into(LOCAL, *of))
+            .map(|(name, of)| param(name, of, points_into(CONSTANT, of), &mut layouts));
         let symbol = unquote(&kernel.symbol);
         // A C function has no linkage name, and may be the body that the header's macros made.
         let name = match function.field("linkageName") {
@@ -69,11 +82,11 @@ fn variables_by_scope(module: &Module) -> HashMap<u32, Vec<Node<'_>>> {
     variables
 }
 
-fn param(name: &str, of: Node, layouts: &mut Layouts) -> TypedParam {
+fn param(name: &str, of: Node, is_constant: bool, layouts: &mut Layouts) -> TypedParam {
     let (passing, data) = match underlying(Some(of)).0.filter(is_pointer) {
         None => (Passing::Value, Some(of)),
         Some(pointer) => match pointer.child("baseType") {
-            target if is_read_only(target) => (Passing::ConstPointer, target),
+            target if is_constant || is_read_only(target) => (Passing::ConstPointer, target),
             target => (Passing::MutPointer, target),
         },
     };
