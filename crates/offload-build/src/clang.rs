@@ -27,17 +27,27 @@ impl Clang {
     pub fn find() -> Result<Self, Error> {
         let refusal =
             |cause: String| Error::new(ErrorKind::NoCompiler, format!("{cause}; {REMEDY}"));
-        if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
-            let found = Self::at(path.into());
+        if let Some(path) = Self::chosen() {
+            let found = Self::at(path);
             return found.map_err(|cause| refusal(format!("{VARIABLE} is set, but {cause}")));
         }
-        let numbered = |version: u32| format!("clang-{version}");
-        let later = (OLDEST + 1..OLDEST + 20).map(numbered);
-        let names = [numbered(OLDEST), "clang".into()].into_iter().chain(later);
-        let found = names
-            .into_iter()
-            .find_map(|name| Self::at(name.into()).ok());
+        let found = Self::candidates().find_map(|name| Self::at(name).ok());
         found.ok_or_else(|| refusal(format!("there is no clang {OLDEST} or later on the PATH")))
+    }
+
+    fn chosen() -> Option<PathBuf> {
+        let path = env::var_os(VARIABLE).filter(|path| !path.is_empty());
+        path.map(PathBuf::from)
+    }
+
+    /// The programs that [`find`](Self::find) tries, in order.
+    pub fn candidates() -> impl Iterator<Item = PathBuf> {
+        let numbered = |version: u32| PathBuf::from(format!("clang-{version}"));
+        let later = (OLDEST + 1..OLDEST + 20).map(numbered);
+        let usual = [numbered(OLDEST), "clang".into()].into_iter().chain(later);
+        let chosen = Self::chosen();
+        let searches = chosen.is_none();
+        chosen.into_iter().chain(usual.filter(move |_| searches))
     }
 
     fn at(path: PathBuf) -> Result<Self, String> {
@@ -57,7 +67,7 @@ impl Clang {
         &self.path
     }
 
-    /// Compiles LLVM bitcode to an image that `target` loads: PTX, a linked AMDGPU code object,
+    /// Compiles LLVM bitcode, or IR as text, to an image that `target` loads: PTX, a linked AMDGPU code object,
     /// SPIR-V or a shared object.
     pub fn compile_bitcode(&self, bitcode: &[u8], target: &Target) -> Result<Vec<u8>, Error> {
         let machine = Machine::of(target)?;

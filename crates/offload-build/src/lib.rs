@@ -47,6 +47,9 @@ pub use clang::Clang;
 pub use error::{Error, ErrorKind};
 pub use header::write_header;
 pub use language::Language;
+// For the runtime, which runs the system's C compiler in one.
+#[doc(hidden)]
+pub use scratch::Scratch;
 // For the `offload` command, when a signal ends it.
 #[doc(hidden)]
 pub use scratch::abandon_builds;

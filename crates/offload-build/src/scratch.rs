@@ -23,11 +23,11 @@ fn in_use() -> MutexGuard<'static, InUse> {
 }
 
 /// A temporary folder, which is removed when this is dropped.
-pub(crate) struct Scratch(PathBuf);
+pub struct Scratch(PathBuf);
 
 impl Scratch {
     /// Makes a folder, and has `fill` write its first files. `abandon_builds` waits for both.
-    pub(crate) fn new<T>(fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<(Self, T), Error> {
+    pub fn new<T>(fill: impl FnOnce(&Path) -> Result<T, Error>) -> Result<(Self, T), Error> {
         let mut in_use = in_use();
         let folder =
             tempfile::tempdir().map_err(Error::io("make a folder in", &env::temp_dir()))?;
@@ -36,12 +36,13 @@ impl Scratch {
         Ok((Self(folder.keep()), filled))
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    /// Where it is.
+    pub fn path(&self) -> &Path {
         &self.0
     }
 
     /// Runs a compiler, whose own temporary files go here too. Returns its status and its log.
-    pub(crate) fn run(&self, command: &mut Command) -> io::Result<(ExitStatus, Vec<u8>)> {
+    pub fn run(&self, command: &mut Command) -> io::Result<(ExitStatus, Vec<u8>)> {
         command.env("TMPDIR", &self.0).stdin(Stdio::null());
         command.stdout(Stdio::null()).stderr(Stdio::piped());
         let (mut child, id) = {

@@ -4,7 +4,7 @@ use crate::mapping::Mapping;
 use crate::progress::Progress;
 use crate::{terminal, text};
 use anyhow::{Context, Result, bail};
-use offload_image::{Contents, Image};
+use offload_image::{Contents, Image, Translator};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::FileTypeExt;
@@ -12,6 +12,12 @@ use std::path::Path;
 
 /// How much of a mapped file is passed before its pages are given back.
 const RESIDENT_BYTES: u64 = 16 << 20;
+
+/// The compiler of SPIR-V, as `offload run` has it.
+pub const TRANSLATOR: Translator = cfg_select! {
+    feature = "spirv" => Translator::Asked(offload_spirv::refusal),
+    _ => Translator::Absent,
+};
 
 pub struct Input {
     /// Its path, fit for a terminal.
@@ -73,7 +79,8 @@ impl Input {
         });
         drop(progress);
         self.ensure_unchanged()?;
-        let contents = contents.with_context(|| self.name.clone())?;
+        let mut contents = contents.with_context(|| self.name.clone())?;
+        contents.set_translator(TRANSLATOR);
         for damage in contents.warnings() {
             self.warn(damage);
         }

@@ -19,14 +19,16 @@
 //! | `event` | Points in a queue, and their futures. |
 //! | `queue` | Queues. |
 //! | `transfer` | Copies, fills and prefetches, of ranges and boxes. |
+//! | `compile` | Compiling bitcode and SPIR-V at load, and the cache of the results. |
 //! | `program` | Choosing and loading images; their kernels and variables. |
 //! | `launch` | Checking, laying out and adding a launch. |
 //! | `graph` | Work that is recorded once and replayed. |
-//! | `conventions` | What compilers expect of a runtime: constructors, OpenMP, bitcode. |
+//! | `conventions` | What compilers expect of a runtime: constructors, OpenMP, messages. |
 //! | `registry` | Kernels by name, from files that a program announces. |
 //! | `runtime` | The list of plugins, and choosing a device. |
 
 mod background;
+mod compile;
 mod conventions;
 mod device;
 mod driver;

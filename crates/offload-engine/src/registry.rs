@@ -1,7 +1,7 @@
 //! Fat binaries that a program announces at start-up, and whose kernels it asks for by name.
 
 use crate::device::Device;
-use crate::program::{Kernel, Program, Selected, invalid, symbol_called, unknown_name};
+use crate::program::{Kernel, Program, Selected, read_for_loading, symbol_called, unknown_name};
 use crate::sync::{Rank, SetupLock};
 use offload_image::{Contents, Format, Image, Metadata};
 use plugin_core::{ErrorKind, Result, error};
@@ -51,7 +51,7 @@ fn kernel_names(image: &Image<'_>) -> Result<Vec<String>, offload_image::Error> 
 }
 
 fn read(file: &[u8]) -> Result<Contents<'_>> {
-    let contents = offload_image::read(file).map_err(invalid)?;
+    let contents = read_for_loading(file)?;
     match contents.warnings().first() {
         Some(damage) => Err(error!(InvalidImage, "{damage}")),
         None if contents.images().is_empty() => {
@@ -120,7 +120,10 @@ impl Binary {
                 true => Program::load(device, file),
                 false => Program::load_selected(
                     device,
-                    vec![Selected::unpack(&contents.images()[chosen])?],
+                    vec![Selected::unpack(
+                        &contents.images()[chosen],
+                        &device.info().target,
+                    )?],
                 ),
             }
         }?;

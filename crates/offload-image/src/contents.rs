@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::source::{Region, Source};
-use crate::verdict::Loader;
+use crate::verdict::{Loader, Translator};
 use crate::walk::{Unread, Walker};
 use crate::{Assessment, FileKind, Image, Outcome, Target, Verdict, assess, containers, kind};
 
@@ -16,6 +16,9 @@ pub struct Contents<'a> {
     pub(crate) unread: Vec<Unread>,
     /// The file is an object or a static library with host code.
     is_for_linker: bool,
+    /// The file is a package such as a wheel, or a part of one.
+    pub(crate) is_in_package: bool,
+    pub(crate) translator: Translator,
 }
 
 /// How far the reading of a file has come.
@@ -80,6 +83,7 @@ fn walk<'a>(
     }
     contents.is_for_linker =
         contents.images.iter().any(Image::is_in_host_file) && kind::is_for_linker(file);
+    contents.is_in_package = file.starts_with(b"PK");
     Ok(contents)
 }
 
@@ -111,6 +115,18 @@ impl<'a> Contents<'a> {
             .retain(|_| indices.next().is_some_and(&mut wanted));
     }
 
+    /// Says what verdicts may assume of the compiler that translates SPIR-V.
+    #[doc(hidden)]
+    pub fn set_translator(&mut self, translator: Translator) {
+        self.translator = translator;
+    }
+
+    /// Says that the file is a part of a package, so that its vendor's runtime loads it.
+    #[doc(hidden)]
+    pub fn set_in_package(&mut self) {
+        self.is_in_package = true;
+    }
+
     /// Picks the images that this project's runtime would load on `target`, and says why each other
     /// one lost.
     pub fn check(&self, target: &Target) -> Verdict {
@@ -124,7 +140,8 @@ impl<'a> Contents<'a> {
     }
 
     /// Says what happens when the file, which is one library or program, runs on `target` under the
-    /// vendor's own runtime.
+    /// vendor's own runtime. Only SPIR-V in a file of device code alone, or from `offload-build`, is
+    /// taken to meet this project's compiler.
     pub fn assess(&self, target: &Target) -> Assessment {
         Assessment::new(self, target, false)
     }

@@ -55,3 +55,6 @@ pub use pack::Packer;
 pub use signature::{DataType, Field, Passing, Scalar, Signature, Signatures, Struct, TypedParam};
 pub use target::{Target, Vendor};
 pub use verdict::{Loser, Reason, Requirement, Verdict};
+// For the runtime and the `offload` command.
+#[doc(hidden)]
+pub use verdict::Translator;

@@ -46,6 +46,8 @@ pub struct KernelInfo {
     pub required_group_size: Option<[u32; 3]>,
     /// A function or variable that it uses and a device linker must still supply, in a relocatable cubin.
     pub undefined: Option<String>,
+    /// How many blocks of dynamic shared memory it takes, if it has a [`ParamKind::SharedDistance`]. Else 0.
+    pub shared_blocks: u32,
     pub(crate) environment: crate::environment::Stated,
 }
 
@@ -118,6 +120,16 @@ pub enum ParamKind {
     /// The address of the launch's dynamic shared memory. The runtime supplies it, not the caller.
     /// Its size is 0 where the format has no argument block.
     SharedPointer,
+    /// A `u32` with the bytes from one of the kernel's [blocks](KernelInfo::shared_blocks) of dynamic
+    /// shared memory to the next. The runtime supplies it before a back end sees the arguments.
+    SharedDistance,
+}
+
+impl ParamKind {
+    /// Whether the caller of a launch supplies the parameter.
+    pub fn is_given(self) -> bool {
+        !matches!(self, Self::SharedPointer | Self::SharedDistance)
+    }
 }
 
 /// How a scalar's bits are read.

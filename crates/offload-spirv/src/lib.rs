@@ -19,6 +19,19 @@ pub use error::{Error, ErrorKind};
 pub use options::{Options, Output};
 pub use output::{Symbol, Translation};
 
+/// It changes whenever the output for some module may have changed.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
+
+/// The flags that gcc and clang need for [`Output::C`], besides those that name the processor and link.
+pub const C_FLAGS: &[&str] = &[
+    "-O3",
+    "-fno-math-errno",
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-fno-trapping-math",
+    "-fstack-clash-protection",
+];
+
 /// Translates the kernels and variables of `module`.
 pub fn translate(module: &[u8], options: &Options) -> Result<Translation, Error> {
     let module = read::module(module, options)?;
@@ -28,4 +41,10 @@ pub fn translate(module: &[u8], options: &Options) -> Result<Translation, Error>
 /// Tells why [`translate`] would refuse `module`, without writing the output.
 pub fn check(module: &[u8], options: &Options) -> Result<(), Error> {
     passes::run(read::module(module, options)?, options).map(drop)
+}
+
+/// Why `module` cannot be translated for `target`, in the form that a verdict asks for.
+pub fn refusal(module: &[u8], target: &offload_image::Target) -> Option<String> {
+    let checked = check(module, &Options::new(Output::of(target)?));
+    checked.err().map(|error| error.to_string())
 }

@@ -1,5 +1,7 @@
 //! What a module is translated to.
 
+use offload_image::{Target, Vendor};
+
 /// The language that is written, and the device that it is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -19,6 +21,21 @@ pub enum Output {
 }
 
 impl Output {
+    /// The output for a device, or `None` if its driver takes SPIR-V or none of these languages.
+    pub fn of(target: &Target) -> Option<Self> {
+        let processor = target.processor();
+        match target.vendor() {
+            Vendor::Nvidia => Some(Self::Ptx {
+                sm: processor.strip_prefix("sm_")?.parse().ok()?,
+            }),
+            Vendor::Amd => Some(Self::Llvm {
+                processor: processor.into(),
+            }),
+            Vendor::Cpu => Some(Self::C),
+            _ => None,
+        }
+    }
+
     /// The lanes that the hardware runs in step.
     pub(crate) fn lanes(&self) -> u32 {
         match self {

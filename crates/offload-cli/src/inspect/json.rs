@@ -3,7 +3,7 @@
 use super::{Details, param_kind};
 use offload_image::names::demangle;
 use offload_image::{
-    Contents, GlobalInfo, Image, KernelInfo, Param, ParamKind, Passing, Signature, TypedParam,
+    Contents, GlobalInfo, Image, KernelInfo, Param, Passing, Signature, TypedParam,
 };
 use serde::Serialize;
 use std::borrow::Cow;
@@ -126,7 +126,9 @@ impl<'a> KernelJson<'a> {
             kind: param_kind(param.kind),
             offset: param.offset,
             size: param.size,
-            typed: (param.kind != ParamKind::SharedPointer)
+            typed: param
+                .kind
+                .is_given()
                 .then(|| typed.next().map(TypedJson::new))
                 .flatten(),
         };

@@ -134,11 +134,12 @@ fn problems(contents: &Contents, details: &[Details]) -> Vec<String> {
 }
 
 fn param_kind(kind: offload_image::ParamKind) -> &'static str {
-    use offload_image::ParamKind::{Pointer, SharedPointer, Value};
+    use offload_image::ParamKind::{Pointer, SharedDistance, SharedPointer, Value};
     match kind {
         Pointer => "pointer",
         Value => "value",
         SharedPointer => "shared-pointer",
+        SharedDistance => "shared-distance",
         _ => "pointer-or-value",
     }
 }

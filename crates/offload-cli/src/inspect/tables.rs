@@ -137,7 +137,7 @@ fn kernel_cells(kernel: &KernelInfo, signature: Option<&Signature>) -> [String; 
     };
     let param = |param: &Param| match param.kind {
         ParamKind::Pointer => "ptr".into(),
-        ParamKind::SharedPointer => "shared".into(),
+        ParamKind::SharedPointer | ParamKind::SharedDistance => "shared".into(),
         _ => param.size.to_string(),
     };
     let params: Vec<String> = kernel.params.iter().map(param).collect();

@@ -53,7 +53,7 @@ fn number_named(name: &str) -> Option<NumberKind> {
 /// The parameters of the same kernel in an image whose format has types.
 fn stated_elsewhere(kernel: &Kernel, file: &[u8]) -> Option<Vec<Param>> {
     let given = |info: &KernelInfo| -> Vec<Param> {
-        let is_given = |param: &Param| param.kind != ParamKind::SharedPointer;
+        let is_given = |param: &Param| param.kind.is_given();
         info.params.iter().copied().filter(is_given).collect()
     };
     let sizes = |params: &[Param]| Vec::from_iter(params.iter().map(|param| param.size));

@@ -156,6 +156,7 @@ impl<'u> Unpacker<'u> {
         let (judge, owner) = (reader.judge, &reader.owner);
         let read = |member: Member| {
             let mut own = Reader {
+                is_named: false,
                 judge,
                 owner: owner.clone(),
                 findings: Vec::new(),

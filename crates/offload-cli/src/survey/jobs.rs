@@ -100,6 +100,7 @@ impl Job<'_> {
         let mut reader = Reader {
             judge,
             owner: place.owner.clone(),
+            is_named: false,
             findings: Vec::new(),
         };
         let outcome = match opened {
@@ -132,6 +133,7 @@ fn read<T: Send>(
         )),
         _ => {
             let mut released: u64 = 0;
+            reader.is_named = place.is_named;
             reader.read(&place.path, input.bytes(), |offset| {
                 passed(offset);
                 input.release_pages(offset, &mut released);

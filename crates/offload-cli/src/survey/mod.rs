@@ -15,7 +15,7 @@ mod tally;
 pub use model::{File, Package, Survey};
 pub use tally::{Exemption, Tally, overall};
 
-use crate::input::Input;
+use crate::input::{Input, TRANSLATOR};
 use crate::{terminal, text};
 use anyhow::Result;
 use offload_image::Contents;
@@ -56,8 +56,11 @@ impl Subject {
         let Self::Zip(input) = self else {
             return Ok(None);
         };
-        let contents = offload_image::read(input.bytes());
-        input.ensure_unchanged().map(|()| contents.ok())
+        let mut contents = offload_image::read(input.bytes()).ok();
+        if let Some(contents) = &mut contents {
+            contents.set_translator(TRANSLATOR);
+        }
+        input.ensure_unchanged().map(|()| contents)
     }
 
     /// Calls `judge` on each file with device code, on all cores.

@@ -2,6 +2,7 @@
 
 use super::manifest;
 use super::model::{File, Finding, Owner};
+use crate::input::TRANSLATOR;
 use crate::text;
 use offload_image::{Contents, FileKind, Image};
 use std::collections::BTreeSet;
@@ -16,6 +17,8 @@ pub type Judge<'j, T> = &'j (dyn Fn(&Contents) -> T + Sync);
 pub struct Reader<'j, T> {
     pub judge: Judge<'j, T>,
     pub owner: Arc<Owner>,
+    /// The command line names the file itself, and not a folder or a package that holds it.
+    pub is_named: bool,
     pub findings: Vec<Finding<T>>,
 }
 
@@ -29,12 +32,17 @@ impl<T> Reader<'_, T> {
             }
             return;
         }
-        let contents = match offload_image::read_with_progress(bytes, |step| passed(step.done)) {
+        let mut contents = match offload_image::read_with_progress(bytes, |step| passed(step.done))
+        {
             Ok(contents) if contents.images().is_empty() && contents.notes().is_empty() => return,
             Ok(contents) => contents,
             Err(error) if error.is_unknown_format() => return,
             Err(error) => return self.unreadable(path, error),
         };
+        contents.set_translator(TRANSLATOR);
+        if !self.is_named {
+            contents.set_in_package();
+        }
         let file = File {
             path: path.into(),
             kind: contents.kind(),

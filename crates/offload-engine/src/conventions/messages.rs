@@ -25,8 +25,9 @@ pub(super) fn supply(image: &Arc<LoadedImage>) -> Result<()> {
     let program = Program::of_image(image);
     let setup = Setup::new(&program)?;
     let device = program.device();
+    let is_native = image.source.translated.is_none();
     let mut buffers = Buffers {
-        uses_c_library: prints && image.device.driver().abilities.is_host,
+        uses_c_library: prints && is_native && image.device.driver().abilities.is_host,
         ..Buffers::default()
     };
     if prints && !buffers.uses_c_library {

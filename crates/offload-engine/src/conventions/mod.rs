@@ -1,7 +1,6 @@
 //! What compilers expect of a runtime besides launching, and express through an image's symbols.
 //! Loading a program lives here, since it must follow those conventions.
 
-mod bitcode;
 mod constructors;
 mod counters;
 mod device_environment;
@@ -42,7 +41,7 @@ impl Program {
         let started = device.start()?;
         let mut parts: Vec<Part> = Vec::new();
         let loaded = selected.into_iter().try_for_each(|mut source| {
-            bitcode::compile_if_bitcode(device, &mut source)?;
+            source.compile(device)?;
             // SAFETY: the caller's promise.
             parts.push(unsafe { set_up(LoadedImage::load(started, source)?) }?);
             Ok(())

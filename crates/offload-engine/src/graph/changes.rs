@@ -46,7 +46,10 @@ impl Graph {
     /// Replaces the grid of a recorded launch, for later runs.
     pub fn set_grid(&mut self, node: Node, grid: &Grid) -> Result<()> {
         let kernel = self.kernel_of(node)?;
-        let arguments = ArgumentBlock::from_slice(self.arguments_of(node));
+        let mut arguments = ArgumentBlock::from_slice(self.arguments_of(node));
+        if kernel.has_shared_blocks() {
+            kernel.place_shared_distance(grid, &mut arguments);
+        }
         let launch = kernel.check_grid(grid, &arguments);
         let launch = launch.map_err(|error| kernel.launch_error(error))?;
         match (self.command_of(node), launch) {

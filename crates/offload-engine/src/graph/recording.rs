@@ -51,7 +51,7 @@ impl GraphBuilder {
         let mut block = ArgumentBlock::new();
         let refused = |error| kernel.launch_error(error);
         let laid_out =
-            launch::lay_out(&self.device, kernel, arguments, &mut block).map_err(refused)?;
+            launch::lay_out(&self.device, kernel, grid, arguments, &mut block).map_err(refused)?;
         let launch = kernel.check_grid(grid, laid_out).map_err(refused)?;
         let claim = |argument: &Argument<'_>| {
             let (region, mode) = argument.region()?;

@@ -18,6 +18,7 @@ use plugin_core::{Result, error};
 pub(crate) fn lay_out<'a>(
     device: &Started,
     kernel: &Kernel,
+    grid: &Grid,
     arguments: Arguments<'a>,
     block: &'a mut ArgumentBlock,
 ) -> Result<&'a [u8]> {
@@ -30,7 +31,26 @@ pub(crate) fn lay_out<'a>(
             device.device().label()
         ));
     }
+    if kernel.has_shared_blocks() {
+        return lay_out_with_distance(device, kernel, grid, arguments, block);
+    }
     arguments.lay_out(kernel.params(), kernel.argument_bytes(), device, block)
+}
+
+#[cold]
+#[inline(never)]
+fn lay_out_with_distance<'a>(
+    device: &Started,
+    kernel: &Kernel,
+    grid: &Grid,
+    arguments: Arguments<'_>,
+    block: &'a mut ArgumentBlock,
+) -> Result<&'a [u8]> {
+    let mut given = ArgumentBlock::new();
+    let (params, bytes) = (kernel.params(), kernel.argument_bytes());
+    block.extend_from_slice(arguments.lay_out(params, bytes, device, &mut given)?);
+    kernel.place_shared_distance(grid, block);
+    Ok(block)
 }
 
 impl Queue {
@@ -49,7 +69,8 @@ impl Queue {
         let _span = tracing::level_enabled!(tracing::Level::TRACE).then(|| launch_span(kernel));
         let mut block = ArgumentBlock::new();
         let refused = |error| kernel.launch_error(error);
-        let laid_out = lay_out(&self.device, kernel, arguments, &mut block).map_err(refused)?;
+        let laid_out =
+            lay_out(&self.device, kernel, grid, arguments, &mut block).map_err(refused)?;
         let Some(launch) = kernel.check_grid(grid, laid_out).map_err(refused)? else {
             return self.timeline.driver().check();
         };

@@ -12,4 +12,6 @@ pub(crate) use context::{Context, RunningCallback, callback_error, longest_callb
 pub(crate) use fork::{FORKED, forked_error};
 pub use fork::{PerProcess, Process};
 pub use settings::batching_from_environment;
-pub(crate) use settings::number_from_environment;
+pub(crate) use settings::{
+    number_from_environment, switch_from_environment, text_from_environment,
+};

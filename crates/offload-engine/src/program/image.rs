@@ -8,6 +8,7 @@ use crate::memory::Variable;
 use crate::messages::{KernelMessages, Messages};
 use crate::sync::{BriefLock, Mutex, Rank};
 use crate::timeline::{DeviceQueues, Points};
+use offload_image::Format;
 use plugin_core::Result;
 use plugin_core::backend::{GlobalLocation, LoadImage, ProgramHandle};
 use std::collections::BTreeMap;
@@ -34,7 +35,8 @@ impl LoadedImage {
     /// # Safety
     /// The image's constructors and destructors are sound.
     pub(crate) unsafe fn load(device: &Started, source: Selected) -> Result<Arc<Self>> {
-        let mut image = LoadImage::new(source.code.bytes(), source.format, &source.metadata);
+        let mut image =
+            LoadImage::new(source.code.bytes(), source.format, source.loaded_metadata());
         image.options = &source.options;
         device.queues.limit_releases();
         // SAFETY: the image is validated, and its bytes are kept until it is unloaded. The caller vouches for its code.
@@ -65,8 +67,15 @@ impl LoadedImage {
                 return Ok(Arc::clone(known));
             }
             let environment = info.environment().map_err(invalid)?;
+            let loaded = &self.source.loaded_metadata().kernels[index];
             // SAFETY: the image is loaded, and the lock keeps other lookups out.
-            let record = queues.call(|backend| unsafe { backend.kernel(self.handle, info) })?;
+            let mut record =
+                queues.call(|backend| unsafe { backend.kernel(self.handle, loaded) })?;
+            // A shared object does not say how much shared memory it takes, but SPIR-V does.
+            if self.source.format == Some(Format::Host) {
+                record.static_shared_bytes =
+                    record.static_shared_bytes.max(info.static_shared_bytes);
+            }
             let messages = self.messages.get().map(|it| KernelMessages::new(it, info));
             let needs_grid = together::needs_whole_grid(&self.source.metadata, info);
             let device = self.device.device().info();
@@ -79,9 +88,12 @@ impl LoadedImage {
 
     /// Where the variable `name` lies, if the driver knows it, and the record of its uses.
     pub(super) fn variable(&self, name: &str) -> Result<Option<(GlobalLocation, Arc<Variable>)>> {
+        let Some(symbol) = self.source.symbol_of(name) else {
+            return Ok(None);
+        };
         // SAFETY: the image is loaded.
         let location = (self.device.queues)
-            .call_with_memory(|backend| unsafe { backend.global(self.handle, name) })?;
+            .call_with_memory(|backend| unsafe { backend.global(self.handle, symbol) })?;
         Ok(location.map(|location| {
             let mut variables = self.variables.lock();
             let known = variables.entry(location.address);
@@ -128,6 +140,7 @@ impl Drop for LoadedImage {
         // A driver may read the code, and use the metadata's names, until the image is unloaded.
         let code = std::mem::replace(&mut self.source.code, Code::NONE);
         let metadata = std::mem::take(&mut self.source.metadata);
+        let translated = self.source.translated.take();
         let handle = self.handle;
         let bytes = code.bytes().len() + DRIVER_BYTES;
         let unload = move |device: &DeviceQueues| -> Box<dyn Send> {
@@ -135,7 +148,7 @@ impl Drop for LoadedImage {
             if let Err(error) = device.call(|backend| unsafe { backend.unload(handle) }) {
                 tracing::warn!(%error, "unloading a program failed");
             }
-            Box::new((code, metadata))
+            Box::new((code, metadata, translated))
         };
         cleanup.retire_and_release(Points::new(), bytes, unload);
     }

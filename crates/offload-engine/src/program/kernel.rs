@@ -1,6 +1,6 @@
 //! A kernel, with all that a launch needs worked out in advance.
 
-use super::limits::KernelLimits;
+use super::limits::{KernelLimits, shared_distance};
 use super::select::{ChosenImage, Code, Selected};
 use super::sizing::Sizing;
 use super::{Grid, LoadedImage, Program, together};
@@ -8,7 +8,7 @@ use crate::device::Device;
 use crate::messages::KernelMessages;
 use crate::process::Context;
 use crate::timeline::{AcceptedShapes, KeptAlive, Operation, Timeline};
-use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param, ParamKind};
+use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param};
 use plugin_core::backend::{DeviceInfo, HostFunction, KernelHandle, KernelRecord, Launch};
 use plugin_core::{Error, Result};
 use std::sync::Arc;
@@ -69,10 +69,7 @@ impl Prepared {
         device: &DeviceInfo,
         messages: Option<KernelMessages>,
     ) -> Self {
-        let params = info
-            .params
-            .iter()
-            .filter(|param| param.kind != ParamKind::SharedPointer);
+        let params = info.params.iter().filter(|param| param.kind.is_given());
         let limits = KernelLimits::new(info, needs_whole_grid, record, &device.limits);
         Self {
             name: info.name.clone(),
@@ -120,6 +117,8 @@ impl Kernel {
             metadata,
             options: String::new(),
             signatures: None,
+            compiler: None,
+            translated: None,
         };
         Program::of_image(&LoadedImage::new(started, source, handle)).kernel(&name)
     }
@@ -257,6 +256,21 @@ impl Kernel {
     #[inline]
     pub fn argument_bytes(&self) -> usize {
         self.0.prepared.argument_bytes
+    }
+
+    /// Whether it has several blocks of dynamic shared memory, and takes the distance between them.
+    #[inline]
+    pub(crate) fn has_shared_blocks(&self) -> bool {
+        self.0.prepared.limits.shared_blocks > 0
+    }
+
+    /// Puts that distance into the last parameter of its `arguments`.
+    #[cold]
+    pub(crate) fn place_shared_distance(&self, grid: &Grid, arguments: &mut [u8]) {
+        if let Some(place) = arguments.last_chunk_mut() {
+            // A size that does not fit is refused when the grid is checked.
+            *place = shared_distance(grid.shared_bytes as u32).to_ne_bytes();
+        }
     }
 
     /// Checks `grid` against its limits, and returns the launch, or `None` if the grid is empty.

@@ -6,6 +6,14 @@ use offload_image::{KernelInfo, Param, ParamKind};
 use plugin_core::backend::{KernelHandle, KernelRecord, Launch, Limits};
 use plugin_core::{Error, Result, error};
 
+/// Each of several blocks of dynamic shared memory starts at a multiple of this.
+const SHARED_BLOCK_ALIGN: u32 = 128;
+
+/// The distance between blocks of dynamic shared memory that have `bytes` each.
+pub(super) fn shared_distance(bytes: u32) -> u32 {
+    (bytes.checked_next_multiple_of(SHARED_BLOCK_ALIGN)).unwrap_or(u32::MAX)
+}
+
 pub(super) struct KernelLimits {
     device: Limits,
     /// Up to these many groups, no group size takes the grid past the limit on work-items.
@@ -17,6 +25,8 @@ pub(super) struct KernelLimits {
     pub(super) required_cluster_size: Option<[u32; 3]>,
     pub(super) static_shared_bytes: u32,
     pub(super) dynamic_shared_bytes: u32,
+    /// As in [`KernelInfo`]. The back end is asked for all these blocks as one.
+    pub(super) shared_blocks: u32,
 }
 
 #[cold]
@@ -75,7 +85,11 @@ impl KernelLimits {
             required_group_size: info.required_group_size,
             required_cluster_size: record.required_cluster_size,
             static_shared_bytes: record.static_shared_bytes,
-            dynamic_shared_bytes: unused_shared_bytes / shares.max(1) as u32,
+            dynamic_shared_bytes: match info.shared_blocks {
+                0 => unused_shared_bytes / shares.max(1) as u32,
+                blocks => unused_shared_bytes / blocks / SHARED_BLOCK_ALIGN * SHARED_BLOCK_ALIGN,
+            },
+            shared_blocks: info.shared_blocks,
         }
     }
 
@@ -107,6 +121,7 @@ impl KernelLimits {
             & within(group_size, self.device.group_size)
             & (items <= self.group_items.into())
             & (grid.shared_bytes <= self.dynamic_shared_bytes as usize)
+            & (self.shared_blocks == 0)
             & self.required_group_size.is_none()
             & self.required_cluster_size.is_none()
             & grid.cluster_size.is_none()
@@ -178,10 +193,15 @@ impl KernelLimits {
         ))
     }
 
+    /// What to ask of the back end for a launch with `bytes` of dynamic shared memory.
     #[inline]
     pub(super) fn check_shared(&self, bytes: usize) -> Result<u32> {
         let limit = self.dynamic_shared_bytes;
-        u32::try_from(bytes).ok().filter(|bytes| *bytes <= limit).ok_or_else(|| {
+        let total = |bytes: u32| match self.shared_blocks {
+            0 => bytes,
+            blocks => blocks * shared_distance(bytes),
+        };
+        u32::try_from(bytes).ok().filter(|bytes| *bytes <= limit).map(total).ok_or_else(|| {
             error!(
                 InvalidArgument,
                 "{bytes} bytes of dynamic shared memory are over the limit of {limit}: the device has {}, and the kernel itself takes {}",

@@ -1,5 +1,6 @@
 //! Loaded code, which outlives the work that runs it.
 
+mod compiled;
 mod grid;
 mod image;
 mod kernel;
@@ -16,7 +17,7 @@ pub use kernel::Kernel;
 pub(crate) use kernel::TargetRegion;
 pub(crate) use names::{symbol_called, unknown_name};
 pub use select::ChosenImage;
-pub(crate) use select::{Code, Selected, invalid, select};
+pub(crate) use select::{Selected, read_for_loading, select};
 pub use sizing::Loop;
 
 use crate::background::wait_briefly;

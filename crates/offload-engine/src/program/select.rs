@@ -1,6 +1,8 @@
 //! Choosing the images of a file that a device runs. It starts no device.
 
 use super::Program;
+use super::compiled::Translated;
+use crate::compile::{self, Compiler};
 use crate::device::Device;
 use offload_image::{Contents, Format, Image, Metadata, Signatures, Target, Verdict};
 use plugin_core::{Error, Result, error};
@@ -18,12 +20,16 @@ pub struct ChosenImage {
 /// A chosen image, unpacked and validated.
 pub(crate) struct Selected {
     pub(crate) image: ChosenImage,
-    /// That of `code`, which differs from the image's once bitcode is compiled.
+    /// That of `code`, which differs from the image's once it is compiled.
     pub(crate) format: Option<Format>,
     pub(crate) code: Code,
     pub(crate) metadata: Metadata,
     pub(crate) options: String,
     pub(crate) signatures: Option<Signatures>,
+    /// What it must go through before the device can load it.
+    pub(super) compiler: Option<&'static dyn Compiler>,
+    /// It is set once `code` is a translation of SPIR-V.
+    pub(crate) translated: Option<Translated>,
 }
 
 /// An image's bytes as drivers need them: aligned, and followed by a NUL.
@@ -54,7 +60,7 @@ impl Code {
 }
 
 impl Selected {
-    pub(crate) fn unpack(image: &Image<'_>) -> Result<Self> {
+    pub(crate) fn unpack(image: &Image<'_>, target: &Target) -> Result<Self> {
         let code = Code::new(&image.loadable_bytes().map_err(invalid)?);
         Ok(Self {
             metadata: Metadata::read(image.format(), code.bytes()).map_err(invalid)?,
@@ -66,6 +72,8 @@ impl Selected {
             code,
             options: image.build_options().into(),
             signatures: image.signatures().cloned(),
+            compiler: compile::compiler_for(image.format(), target),
+            translated: None,
         })
     }
 }
@@ -73,17 +81,25 @@ impl Selected {
 impl Program {
     /// The images that loading `file` on `device` would take, or why it would fail.
     pub fn check(device: &Device, file: &[u8]) -> Result<Vec<ChosenImage>> {
-        Ok(
-            select_by(device, file, |contents, target| contents.check(target))?
-                .into_iter()
-                .map(|selected| selected.image)
-                .collect(),
-        )
+        Ok(select_by(device, file, |contents, target| {
+            contents.set_translator(compile::TRANSLATOR);
+            contents.check(target)
+        })?
+        .into_iter()
+        .map(|selected| selected.image)
+        .collect())
     }
 }
 
 pub(crate) fn invalid(cause: offload_image::Error) -> Error {
     error!(InvalidImage, "{cause}")
+}
+
+/// What `file` holds, for a verdict that a load follows.
+pub(crate) fn read_for_loading(file: &[u8]) -> Result<Contents<'_>> {
+    let mut contents = offload_image::read(file).map_err(invalid)?;
+    contents.set_translator(compile::FOR_LOADING);
+    Ok(contents)
 }
 
 /// The images of `file` that fit `device` best.
@@ -96,7 +112,7 @@ pub(crate) fn select(device: &Device, file: &[u8]) -> Result<Vec<Selected>> {
 fn select_by(
     device: &Device,
     file: &[u8],
-    judge: fn(&Contents, &Target) -> Verdict,
+    judge: fn(&mut Contents, &Target) -> Verdict,
 ) -> Result<Vec<Selected>> {
     if device.plugin().claims(file) {
         let format = offload_image::sniff(file);
@@ -110,10 +126,12 @@ fn select_by(
             code: Code::new(file),
             options: String::new(),
             signatures: None,
+            compiler: None,
+            translated: None,
         }]);
     }
-    let contents = offload_image::read(file).map_err(invalid)?;
-    let verdict = judge(&contents, &device.info().target);
+    let mut contents = read_for_loading(file)?;
+    let verdict = judge(&mut contents, &device.info().target);
     if !verdict.loads() {
         let label = device.label();
         let name = device.info().name.escape_debug();
@@ -134,6 +152,6 @@ fn select_by(
     verdict
         .chosen()
         .iter()
-        .map(|&index| Selected::unpack(&contents.images()[index]))
+        .map(|&index| Selected::unpack(&contents.images()[index], &device.info().target))
         .collect()
 }

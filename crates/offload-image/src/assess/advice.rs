@@ -88,7 +88,11 @@ pub(super) fn remedies(judgement: &Judgement, needs: Option<&Requirement>) -> Ve
     let is_at_fault = |reason: &&Reason| {
         matches!(
             reason,
-            Reason::Invalid(_) | Reason::Undefined(_) | Reason::NotLinked | Reason::Shader
+            Reason::Invalid(_)
+                | Reason::Undefined(_)
+                | Reason::NotLinked
+                | Reason::Shader
+                | Reason::NotTranslated(_)
         )
     };
     let is_in_library = judgement
@@ -104,6 +108,7 @@ pub(super) fn remedies(judgement: &Judgement, needs: Option<&Requirement>) -> Ve
             .flatten(),
         setting(judgement, &reasons),
         judgement.verdict.rebuild_advice(&reasons),
+        judgement.verdict.spirv_advice(&reasons),
     ]
     .into_iter()
     .flatten()

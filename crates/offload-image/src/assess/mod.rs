@@ -8,8 +8,10 @@ mod excuses;
 mod groups;
 mod judgement;
 
-use crate::{Contents, Requirement, Target, Vendor, Verdict};
+use crate::verdict::{Translator, translation};
+use crate::{Contents, Image, Requirement, Target, Vendor, Verdict};
 use judgement::Judgement;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -98,18 +100,29 @@ impl Assessment {
 
 /// The outcome on every known device of the vendors that `contents` has code for.
 pub(crate) fn on_known_targets(contents: &Contents) -> Vec<(Target, Outcome)> {
-    let vendors: BTreeSet<Vendor> = contents
-        .images()
-        .iter()
-        .map(|image| image.vendor())
-        .collect();
-    let judged = |target: Target| {
-        let outcome = Judgement::new(contents, &target, false).outcome;
-        (target, outcome)
-    };
-    vendors
-        .into_iter()
-        .flat_map(Target::known)
-        .map(judged)
-        .collect()
+    let images = contents.images();
+    let mut vendors: BTreeSet<Vendor> = images.iter().map(|image| image.vendor()).collect();
+    let has_offer = (images.iter()).any(|image| translation::is_offered(contents, image));
+    vendors.extend(translation::VENDORS.into_iter().filter(|_| has_offer));
+    let mut outcomes: Vec<(Target, Outcome)> = Vec::new();
+    for targets in vendors.into_iter().map(Target::known) {
+        let mut contents = Cow::Borrowed(contents);
+        // Asking the compiler takes milliseconds, so the newest device stands for its vendor's others.
+        if let Some(newest) = targets.last().filter(|_| has_offer) {
+            let is_refused = |image: &Image| {
+                translation::is_offered(&contents, image)
+                    && contents.translator.refusal(image, newest).is_some()
+            };
+            let translator = match images.iter().any(is_refused) {
+                true => Translator::Absent,
+                false => Translator::Assumed,
+            };
+            contents.to_mut().translator = translator;
+        }
+        outcomes.extend(targets.into_iter().map(|target| {
+            let outcome = Judgement::new(&contents, &target, false).outcome;
+            (target, outcome)
+        }));
+    }
+    outcomes
 }

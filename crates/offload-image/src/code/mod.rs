@@ -6,6 +6,7 @@ pub(crate) mod cubin;
 pub(crate) mod elf;
 pub(crate) mod host;
 pub(crate) mod ptx;
+mod shared_blocks;
 pub(crate) mod spirv;
 pub(crate) mod zebin;
 
@@ -98,6 +99,7 @@ impl Metadata {
         let mut metadata =
             metadata.map_err(|error| error.within(format_args!("{format} image")))?;
         crate::environment::attach(&mut metadata, image);
+        shared_blocks::attach(&mut metadata);
         Ok(metadata)
     }
 }

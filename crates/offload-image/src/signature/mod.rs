@@ -6,7 +6,7 @@ mod stored;
 pub use data::{DataType, Field, Scalar, Struct};
 pub use stored::Signatures;
 
-use crate::{Param, ParamKind};
+use crate::Param;
 use std::fmt;
 
 /// A kernel's declaration in its source. It displays as one, such as `fill(float *x, int n)`.
@@ -38,7 +38,7 @@ impl Signature {
     /// Whether the compiled kernel's `params` have the number and the sizes that it states.
     /// They may not if someone has edited the image.
     pub fn agrees_with(&self, params: &[Param]) -> bool {
-        let given = (params.iter()).filter(|param| param.kind != ParamKind::SharedPointer);
+        let given = (params.iter()).filter(|param| param.kind.is_given());
         let size = |param: &TypedParam| match param.passing {
             Passing::Value => param.data.size(),
             _ => Scalar::Address.size().into(),

@@ -1,11 +1,11 @@
 //! Choosing the winners among the images of one group that are made for a device.
 
 use super::rules::Rank;
-use super::{Loader, Reason, requirement};
+use super::{Loader, Reason, requirement, translation};
 use crate::image::{Packing, Usage};
-use crate::{Format, Image, Target};
+use crate::{Contents, Format, Image, Target};
 use std::cmp::{Ordering, Reverse};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub(super) struct Chooser<'c, 'a> {
     pub images: &'c [Image<'a>],
@@ -49,6 +49,62 @@ impl Chooser<'_, '_> {
             }
         }
         Vec::new()
+    }
+
+    /// The SPIR-V modules that our compiler translates for the groups without any of the `winners`, in order.
+    pub(super) fn choose_translated(
+        &mut self,
+        contents: &Contents,
+        winners: &[usize],
+    ) -> Vec<usize> {
+        let images = self.images;
+        let has_offer = (images.iter()).any(|image| translation::is_offered(contents, image));
+        if !has_offer || !translation::VENDORS.contains(&self.target.vendor()) {
+            return Vec::new();
+        }
+        let groups_with = |is_meant: fn(&Reason) -> bool| -> BTreeSet<usize> {
+            let both = images.iter().zip(&self.reasons);
+            let meant = both.filter(|(image, reason)| is_meant(reason) && !image.is_optional);
+            meant.map(|(image, _)| image.group).collect()
+        };
+        let served: BTreeSet<usize> = winners.iter().map(|&index| images[index].group).collect();
+        let for_vendor = groups_with(|reason| !matches!(reason, Reason::Vendor(_)));
+        // A load leaves the faults of an image for the driver to report, so it never gets to the SPIR-V.
+        let faulty = groups_with(Reason::is_fault);
+        let mut offered: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (index, image) in images.iter().enumerate() {
+            // Beside groups with code for this vendor, a group without any is meant for another vendor.
+            let is_needed = for_vendor.is_empty() || for_vendor.contains(&image.group);
+            if !is_needed || !translation::is_offered(contents, image) {
+                continue;
+            }
+            self.reasons[index] = Reason::Outranked;
+            if served.contains(&image.group) {
+                continue;
+            }
+            match faulty.contains(&image.group) {
+                true => self.reasons[index] = Reason::NotTried,
+                false => offered.entry(image.group).or_default().push(index),
+            }
+        }
+        let mut chosen: Vec<usize> = Vec::new();
+        for mut ranked in offered.into_values() {
+            let key = |index: usize| (Reverse(images[index].version()), images[index].size());
+            ranked.sort_by(|&a, &b| key(a).cmp(&key(b)).then_with(|| by_content(images, a, b)));
+            let wanted = match is_split(ranked.iter().map(|&index| &images[index])) {
+                true => modules(images, &ranked),
+                false => vec![ranked[0]],
+            };
+            let mut is_refused = false;
+            for &index in &wanted {
+                if let Some(refusal) = contents.translator.refusal(&images[index], self.target) {
+                    (self.reasons[index], is_refused) = (refusal, true);
+                }
+            }
+            chosen.extend(wanted.into_iter().filter(|_| !is_refused));
+        }
+        chosen.sort_unstable();
+        chosen
     }
 
     fn is_accepted(&mut self, index: usize, looks_inside: bool) -> bool {

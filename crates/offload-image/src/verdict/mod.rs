@@ -5,10 +5,12 @@ mod reason;
 mod report;
 mod requirement;
 mod rules;
+pub(crate) mod translation;
 
 pub use reason::Reason;
 pub use requirement::Requirement;
 pub(crate) use rules::{is_made_for, serves};
+pub use translation::Translator;
 
 use crate::code::cubin;
 use crate::facts::LARGEST_EMPTY_IMAGE;
@@ -37,6 +39,8 @@ pub(crate) enum Loader {
 pub struct Verdict {
     target: Target,
     chosen: Vec<usize>,
+    /// Those of `chosen` that our compiler must translate.
+    translated: Vec<usize>,
     winners: Vec<Label>,
     losers: Vec<Loser>,
     /// How many groups have code for the target's vendor.
@@ -45,6 +49,8 @@ pub struct Verdict {
     failed_groups: Vec<usize>,
     /// Some group has a winner, and those without one hold nothing.
     lacks_only_stubs: bool,
+    /// The file has no SPIR-V, which our compiler would make fit.
+    lacks_spirv: bool,
     /// The file's warnings and notes, either of which may hide an image that fits.
     remarks: Vec<String>,
 }
@@ -98,6 +104,8 @@ impl Verdict {
         let mut chosen: Vec<usize> = (candidates.into_values())
             .flat_map(|candidates| chooser.choose(candidates))
             .collect();
+        let translated = chooser.choose_translated(contents, &chosen);
+        chosen.extend(&translated);
         let reasons = chooser.reasons;
         // Each group with code that the target needs, and whether it has a winner.
         let mut groups: BTreeMap<usize, bool> = (images.iter().zip(&reasons))
@@ -120,10 +128,12 @@ impl Verdict {
         let mut failed = images.iter().filter(has_failed).peekable();
         Self {
             lacks_only_stubs: !chosen.is_empty() && failed.peek().is_some() && failed.all(is_stub),
+            lacks_spirv: translation::would_help(contents, target),
             target: target.clone(),
             winners: chosen.iter().map(|&index| label(&images[index])).collect(),
             losers: lost.map(loser).collect(),
             chosen,
+            translated,
             groups: groups.len(),
             failed_groups: groups
                 .iter()
@@ -156,6 +166,12 @@ impl Verdict {
     /// A group has one, unless it is split into modules with different kernels.
     pub fn chosen(&self) -> &[usize] {
         &self.chosen
+    }
+
+    /// The winners that fit only because this project's compiler translates their SPIR-V when they
+    /// are loaded, as rising indices into [`Contents::images`].
+    pub fn translated(&self) -> &[usize] {
+        &self.translated
     }
 
     /// Every other image, in the file's order.

@@ -63,6 +63,8 @@ pub enum Reason {
     Needs(Requirement),
     /// The driver tries only the image of a fat binary that fits best, and refuses that one.
     NotTried,
+    /// Our compiler of SPIR-V refuses it, for the cause given.
+    NotTranslated(String),
 }
 
 impl Reason {
@@ -71,6 +73,14 @@ impl Reason {
         matches!(
             self,
             Self::Vendor(_) | Self::Architecture(_) | Self::Suffix(_)
+        )
+    }
+
+    /// Whether the image is for the device, and has a fault that no device would accept.
+    pub(crate) fn is_fault(&self) -> bool {
+        matches!(
+            self,
+            Self::Invalid(_) | Self::Undefined(_) | Self::AddressSize
         )
     }
 
@@ -145,6 +155,7 @@ impl fmt::Display for Reason {
                 "uses `{name}`, which it does not define, so it needs device linking first"
             ),
             Self::Invalid(cause) => write!(f, "the driver refuses it: {cause}"),
+            Self::NotTranslated(cause) => write!(f, "offload's compiler refuses it: {cause}"),
             Self::Needs(requirement) => write!(f, "needs {requirement}"),
             Self::NotTried => {
                 f.write_str("would fit, but the driver tries only the image that fits best")

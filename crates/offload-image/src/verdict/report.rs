@@ -1,6 +1,7 @@
 //! A verdict in words.
 
 use super::{Label, Reason, Verdict};
+use crate::Format;
 use crate::error::printable;
 use crate::target::Device;
 use std::collections::HashMap;
@@ -27,10 +28,21 @@ impl Verdict {
         }
         let reasons: Vec<&Reason> = self.relevant_losers().map(|loser| &loser.reason).collect();
         let rebuild = self.rebuild_advice(&reasons)?;
-        Some(match reasons.iter().any(|reason| reason.is_too_new()) {
+        let remedy = match reasons.iter().any(|reason| reason.is_too_new()) {
             true => format!("update the driver, or {rebuild}"),
             false => rebuild,
+        };
+        Some(match self.spirv_advice(&reasons) {
+            Some(advice) => format!("{remedy}; or {advice}"),
+            None => remedy,
         })
+    }
+
+    /// How to get a file that fits this device and all others, unless an image has a fault to mend first.
+    pub(crate) fn spirv_advice(&self, reasons: &[&Reason]) -> Option<String> {
+        let advice = "add the target spirv64 (offload build), which offload runs on every device";
+        let has_fault = reasons.iter().any(|reason| reason.is_fault());
+        (self.lacks_spirv && !has_fault).then(|| advice.into())
     }
 
     /// How to build images that do not lose for these `reasons`.
@@ -150,6 +162,9 @@ impl fmt::Display for Verdict {
             }
             match reason {
                 Some(reason) => write!(f, ": {reason}")?,
+                None if *format == Format::Spirv && !self.translated.is_empty() => {
+                    f.write_str(": chosen; offload's own compiler translates it at load")?;
+                }
                 None => f.write_str(": chosen")?,
             }
         }

@@ -88,6 +88,7 @@ pub fn add_images(target: &mut Value, contents: &Contents, assessment: &Assessme
         described
     };
     target["loads"] = contents.check(verdict.target()).loads().into();
+    target["translated"] = (!verdict.translated().is_empty()).into();
     target["chosen"] = verdict.chosen().iter().copied().map(image).collect();
     target["rejected"] = verdict.losers().iter().map(loser).collect();
     target["failed_groups"] = json!(verdict.failed_groups());

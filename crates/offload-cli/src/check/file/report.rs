@@ -25,9 +25,9 @@ pub fn write(
     let result = paint(words::style(outcome), words::verb(outcome));
     let (title, cause) = (paint(STRONG, gpu.title()), cause(contents, assessment));
     writeln!(out, "{file} {result} {title}{cause}")?;
-    let has_own_code = images
-        .iter()
-        .any(|image| image.vendor() == gpu.target.vendor());
+    let verdict = &assessment.verdict;
+    let has_own_code = !verdict.chosen().is_empty()
+        || (verdict.losers().iter()).any(|loser| !matches!(loser.reason, Reason::Vendor(_)));
     if !has_own_code && gpu.is_own_cpu() {
         return Ok(());
     }
@@ -38,7 +38,7 @@ pub fn write(
     if !has_own_code && !images.is_empty() {
         remark(out, PLAIN, "it has:", &in_brief(images))?;
     }
-    let elsewhere: Vec<&Image> = (assessment.verdict.losers().iter())
+    let elsewhere: Vec<&Image> = (verdict.losers().iter())
         .filter(|loser| matches!(loser.reason, Reason::Architecture(_) | Reason::Suffix(_)))
         .map(|loser| &images[loser.image])
         .collect();
@@ -138,6 +138,10 @@ fn write_images(out: &mut Stdout, images: &[Image], assessment: &Assessment) -> 
             Some(Reason::Vendor(_)) => continue,
             _ if !missing.is_empty() && !is_missing(image) => continue,
             Some(Reason::Architecture(_) | Reason::Suffix(_)) if fits => continue,
+            None if image.format() == Format::Spirv && !verdict.translated().is_empty() => (
+                0,
+                "chosen; offload's own compiler translates it at load".into(),
+            ),
             None if is_compiled_at_load(image) => (0, "chosen; compiled when it is loaded".into()),
             None => (0, "chosen".into()),
             Some(reason @ Reason::Architecture(_)) => (2, reason.to_string()),

@@ -53,6 +53,9 @@ impl Brief {
             (Outcome::None, _) if !images.is_empty() => {
                 format!("has only {}", words::in_brief(images))
             }
+            _ if !assessment.verdict.translated().is_empty() => {
+                "offload's own compiler translates its SPIR-V".into()
+            }
             _ if assessment.excused.is_empty() => String::new(),
             _ => format!("excused: {}", words::excused(&assessment)),
         };

@@ -30,6 +30,13 @@ pub(crate) struct SpirvNeeds {
     pub is_for_amd: bool,
 }
 
+impl SpirvNeeds {
+    /// Whether it is of the kind that our own compiler reads.
+    pub(crate) fn is_portable(self) -> bool {
+        !(self.is_shader || self.is_32_bit || self.is_for_amd)
+    }
+}
+
 pub(crate) fn identify(module: &[u8]) -> Result<Identity> {
     let version = framing::header(module)?.version;
     let mut needs = SpirvNeeds {

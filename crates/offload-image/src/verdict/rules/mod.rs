@@ -3,7 +3,7 @@
 mod intel;
 mod nvidia;
 
-use super::{Loader, Reason};
+use super::{Loader, Reason, translation};
 use crate::code::spirv::SpirvNeeds;
 use crate::image::Code;
 use crate::target::Device;
@@ -155,6 +155,10 @@ pub(crate) fn serves(image: &Image) -> String {
         Code::Spirv(SpirvNeeds {
             is_for_amd: true, ..
         }) => "AMD GPUs under a HIP runtime that compiles it".into(),
+        Code::Spirv(needs) if needs.is_portable() && translation::may_meet_compiler(image) => {
+            let intel = intel::spirv_serves(needs);
+            format!("{intel}, and other GPUs and CPUs through offload's compiler")
+        }
         Code::Spirv(needs) => intel::spirv_serves(needs),
         Code::Zebin(built_for) => intel::zebin_serves(*built_for),
         Code::Bitcode { architecture } => format!("{architecture} devices, once compiled"),
