@@ -15,6 +15,7 @@ mod race;
 mod released;
 mod rigs;
 mod shell;
+mod spirv_library;
 mod stages;
 mod test;
 mod toolkits;
@@ -53,6 +54,8 @@ enum Task {
     Bench(bench::Options),
     /// Writes the C library, its header and the command to target/dist.
     Dist,
+    /// Rebuilds the library of maths and printf that offload-spirv embeds.
+    SpirvLibrary,
     /// Installs the project in each way that a user can, and runs a job on the result.
     InstallCheck,
     /// Installs clang, without which the examples and benchmarks do not build.
@@ -89,6 +92,7 @@ fn main() -> anyhow::Result<()> {
         Task::Pack { folder, .. } => install::mpi().and_then(|()| pack::run(&folder)),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
+        Task::SpirvLibrary => spirv_library::run(),
         Task::InstallCheck => install_check::run(),
         Task::InstallClang => install::llvm(),
         Task::InstallMpi => install::mpi(),

@@ -1,5 +1,6 @@
 //! Values of SPIR-V, as the scalars of the IR that hold them.
 
+use crate::error::{Result, bail};
 use crate::ir::{Type, Value};
 
 /// The type of a scalar of SPIR-V.
@@ -46,6 +47,22 @@ pub(crate) struct Operand {
     pub lanes: Vec<Value>,
     /// What a pointer points to, if that is a scalar or a vector.
     pub pointee: Option<Shape>,
+    /// Whether it is a pointer of the storage class `Workgroup`.
+    pub points_to_shared: bool,
     /// The text at which a pointer points, without its NUL, if it is known to point into a constant variable.
     pub text: Option<Vec<u8>>,
+}
+
+impl Operand {
+    /// Its only lane.
+    pub(super) fn scalar(&self) -> Result<Value> {
+        match self.lanes[..] {
+            [value] => Ok(value),
+            _ => bail!(
+                Invalid,
+                "expected a scalar, and found {} lanes",
+                self.lanes.len()
+            ),
+        }
+    }
 }

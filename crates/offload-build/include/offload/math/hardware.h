@@ -43,6 +43,7 @@ __attribute__((overloadable, const)) float __spirv_ocl_rsqrt(float);
 #define OFFLOAD_NATIVE_SQRT_(x) __builtin_elementwise_sqrt(x)
 #define OFFLOAD_NATIVE_RSQRT_(x) __spirv_ocl_rsqrt(x)
 
-#else
+// The library of offload-spirv defines these macros itself.
+#elif !defined(OFFLOAD_HAS_ESTIMATES_)
 #define OFFLOAD_HAS_ESTIMATES_ 0
 #endif
