@@ -78,19 +78,6 @@ impl Code {
         Operand::new(ty, self.out.value(instruction))
     }
 
-    /// Makes a vector of the type `ty` from the values that `element` gives for each index.
-    pub fn vector(
-        &mut self,
-        ty: &str,
-        length: u32,
-        element: impl Fn(&mut Self, u32) -> Operand,
-    ) -> Operand {
-        (0..length).fold(Operand::new(ty, "poison"), |vector, at| {
-            let (vector, element) = (vector.typed(), element(self, at).typed());
-            self.value(ty, format!("insertelement {vector}, {element}, i32 {at}"))
-        })
-    }
-
     /// Calls the built-in function `name`, whose parameters have the mangled types `params`.
     pub fn call(
         &mut self,

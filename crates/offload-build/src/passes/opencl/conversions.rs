@@ -1,5 +1,5 @@
 //! The `convert_` functions. Between integers, the back end saturates with the wrong signs, states a
-//! rounding, and converts to the same width. It also lacks those to vectors of `double`.
+//! rounding, and converts to the same width. It also lacks those to `half` and `double`.
 
 use super::builtin::{Builtin, Code, is_unsigned, shape, splat, with_element};
 use crate::ir::Operand;
@@ -10,14 +10,21 @@ pub(super) fn replace(builtin: &Builtin<'_>, code: &mut Code) -> Option<Operand>
     let ([value], to) = (&builtin.call.arguments[..], &*builtin.call.returns) else {
         return None;
     };
+    let is_from_unsigned = builtin.params.ends_with(is_unsigned);
     let bits = |ty: &str| shape(ty).1.strip_prefix('i')?.parse::<u32>().ok();
     let (Some(from_bits), Some(to_bits)) = (bits(&value.ty), bits(to)) else {
         if value.ty == to {
             return Some(value.clone());
         }
-        return to_doubles(builtin, code, value);
+        let opcode = match bits(&value.ty) {
+            None => "FConvert",
+            Some(_) if is_from_unsigned => "ConvertUToF",
+            Some(_) => "ConvertSToF",
+        };
+        let (arguments, own) = (&builtin.call.arguments, format!("__spirv_{opcode}_R{name}"));
+        return matches!(shape(to).1, "half" | "double")
+            .then(|| code.call(to, &own, builtin.params, arguments));
     };
-    let is_from_unsigned = builtin.params.ends_with(is_unsigned);
     let mut value = value.clone();
     if name.contains("_sat") {
         let (from, to) = (
@@ -42,26 +49,6 @@ pub(super) fn replace(builtin: &Builtin<'_>, code: &mut Code) -> Option<Operand>
         () => "sext",
     };
     Some(code.out.convert(opcode, value, to))
-}
-
-/// Converts the elements of the vector `value` one by one, if they become `double`.
-fn to_doubles(builtin: &Builtin<'_>, code: &mut Code, value: &Operand) -> Option<Operand> {
-    let (to, (length, element)) = (&*builtin.call.returns, shape(&value.ty));
-    let length = length?;
-    let rounding = builtin
-        .name
-        .strip_prefix(&format!("convert_double{length}"))?;
-    let (name, param) = (
-        format!("convert_double{rounding}"),
-        builtin.params.split_once('_')?.1,
-    );
-    Some(code.vector(to, length, |code, at| {
-        let one = code.value(
-            element,
-            format!("extractelement {}, i32 {at}", value.typed()),
-        );
-        code.call("double", &name, param, &[one])
-    }))
 }
 
 fn range(bits: u32, is_unsigned: bool) -> RangeInclusive<i128> {

@@ -11,7 +11,10 @@ pub(super) fn replace(builtin: &Builtin<'_>, code: &mut Code) -> Option<Operand>
         // The instruction needs an exponent for each element.
         ("ldexp", [value, exponent]) if exponent.ty == "i32" => {
             let (length, ty) = (shape(returns).0?, with_element(returns, "i32"));
-            let exponents = code.vector(&ty, length, |_, _| exponent.clone());
+            let exponents = (0..length).fold(splat(&ty, 0), |vector, at| {
+                let (vector, exponent) = (vector.typed(), exponent.typed());
+                code.value(&ty, format!("insertelement {vector}, {exponent}, i32 {at}"))
+            });
             let params = format!("{}Dv{length}_i", builtin.params.strip_suffix('i')?);
             Some(code.call(returns, "ldexp", &params, &[value.clone(), exponents]))
         }
