@@ -39,6 +39,9 @@ mod walk;
 
 pub use assess::{Assessment, Excuse, Outcome};
 pub use code::sniff;
+// For `offload-spirv`.
+#[doc(hidden)]
+pub use code::spirv::framing as spirv_framing;
 // For `offload-build`, which refuses an image that would not load.
 #[doc(hidden)]
 pub use code::unresolved;

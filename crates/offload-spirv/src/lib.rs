@@ -18,6 +18,7 @@ mod read;
 pub use error::{Error, ErrorKind};
 pub use options::{Options, Output};
 pub use output::{Symbol, Translation};
+pub use read::specialize;
 
 /// It changes whenever the output for some module may have changed.
 pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));

@@ -159,6 +159,40 @@ impl Builder {
         self.push(Op::Store(access), Type::Void, &[pointer, value]);
     }
 
+    /// Makes a value of type `ty` from pieces of `size` bytes. `piece` gives the one of a type at an offset.
+    pub fn join_pieces(
+        &mut self,
+        ty: Type,
+        size: u32,
+        mut piece: impl FnMut(&mut Self, Type, u32) -> Value,
+    ) -> Value {
+        if size == ty.bytes() {
+            return piece(self, ty, 0);
+        }
+        let mut bits = self.constant(ty.as_integer(), 0);
+        for offset in (0..ty.bytes()).step_by(size as usize) {
+            let narrow = piece(self, Type::integer(size.into()), offset);
+            bits = self.add_piece(bits, narrow, offset);
+        }
+        self.bitcast(bits, ty)
+    }
+
+    /// Puts `piece` at the byte `offset` of the integer `bits`, which has zeros there.
+    pub fn add_piece(&mut self, bits: Value, piece: Value, offset: u32) -> Value {
+        let piece = self.bits(piece);
+        let wide = self.resize(piece, self.ty(bits), Sign::Unsigned);
+        let placed = self.with_constant(Op::ShiftLeft, wide, 8 * u64::from(offset));
+        self.binary(Op::Or, bits, placed)
+    }
+
+    /// The bytes of `value` from `offset` on, as a value of type `ty`.
+    pub fn piece_of(&mut self, value: Value, offset: u32, ty: Type) -> Value {
+        let bits = self.bits(value);
+        let low = self.with_constant(Op::ShiftRight(Sign::Unsigned), bits, 8 * u64::from(offset));
+        let narrow = self.resize(low, ty.as_integer(), Sign::Unsigned);
+        self.bitcast(narrow, ty)
+    }
+
     pub fn end(&mut self, end: End) {
         self.function[self.block].end = end;
     }

@@ -1,7 +1,8 @@
 //! Functions, which hold their instructions and blocks in arrays.
 
-use super::{Op, Type};
+use super::{Op, Space, Type};
 use smallvec::{SmallVec, smallvec};
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 /// An instruction of a function, and its result.
@@ -169,6 +170,15 @@ impl Function {
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         let bodies = self.blocks.iter().flat_map(|block| &block.body);
         bodies.map(|&value| &self[value])
+    }
+
+    /// The indices of the module's shared variables that it uses.
+    pub fn shared_variables(&self) -> BTreeSet<u32> {
+        let index = |it: &Instruction| match (it.op, it.ty) {
+            (Op::Variable(index), Type::Pointer(Space::Shared)) => Some(index),
+            _ => None,
+        };
+        self.instructions().filter_map(index).collect()
     }
 
     /// The bits of `value`, if it is a constant.

@@ -5,6 +5,7 @@
 //! parameters in place of phi instructions. `validate` has the rules that a function keeps.
 
 mod builder;
+mod fold;
 mod function;
 mod op;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod print;
 mod types;
 
 pub(crate) use builder::Builder;
+pub(crate) use fold::fold;
 pub(crate) use function::{Block, End, Function, Instruction, Slot, Value};
 pub(crate) use op::{
     Access, Atomic, Builtin, Estimate, FloatTest, Lanes, Op, Rounding, Scope, Sign,
@@ -81,6 +83,21 @@ pub(crate) struct Variable {
     pub bytes: Vec<u8>,
     /// The addresses in its initial value, in the order of their offsets. `bytes` has zeros there, or has ended.
     pub addresses: Vec<Address>,
+}
+
+impl Variable {
+    /// A variable without a name.
+    pub fn zeroed(space: Space, size: u64, align: u32) -> Self {
+        Self {
+            name: None,
+            space,
+            size: size.max(1),
+            align,
+            is_constant: false,
+            bytes: Vec::new(),
+            addresses: Vec::new(),
+        }
+    }
 }
 
 /// A generic pointer to a global variable, within the initial value of a variable.

@@ -2,6 +2,8 @@
 //!
 //! No operation on numbers traps. Where a result is called unspecified, it may be any value.
 
+use super::Space;
+
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
@@ -83,6 +85,8 @@ pub(crate) enum Op {
     Bitcast,
     /// A generic pointer to one of another space, or back. Only `Global` keeps a null pointer null.
     CastSpace,
+    /// Whether a generic pointer points into this space, as a `Bool`. The passes replace it, so no output sees it.
+    IsIn(Space),
 
     // Addresses and inputs. Only `Offset` has operands.
     /// Adds an `I64` of bytes to a pointer.
@@ -164,7 +168,8 @@ pub(crate) enum FloatTest {
     Unordered,
 }
 
-/// A fact about the item. The number is an axis from 0 to 2. A grid has under 2^32 items on each axis.
+/// A fact about the item. The number is an axis from 0 to 2.
+/// On the CPU, a grid has under 2^32 items on each axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Builtin {
     LocalId(u8),

@@ -48,11 +48,13 @@ pub(super) fn header(module: &[u8]) -> Result<Header> {
     })
 }
 
+/// One whole instruction.
 #[derive(Clone, Copy)]
-pub(super) struct Instruction<'a> {
+pub struct Instruction<'a> {
+    /// Where it starts in the module, in bytes.
     pub offset: usize,
     /// `None` for an instruction that is newer than the grammar.
-    grammar: Option<&'static grammar::Instruction<'static>>,
+    pub grammar: Option<&'static grammar::Instruction<'static>>,
     operands: &'a [[u8; 4]],
 }
 
@@ -64,32 +66,36 @@ pub(super) enum Mention {
 }
 
 impl<'a> Instruction<'a> {
-    pub(super) fn op(&self) -> Option<Op> {
+    /// Its opcode, if the grammar has it.
+    pub fn op(&self) -> Option<Op> {
         self.grammar.map(|grammar| grammar.opcode)
     }
 
     /// The operand word at `index`, or 0, which is no id.
-    pub(super) fn word(&self, index: usize) -> u32 {
+    pub fn word(&self, index: usize) -> u32 {
         self.operands
             .get(index)
             .map_or(0, |word| u32::from_le_bytes(*word))
     }
 
-    pub(super) fn words_from(&self, index: usize) -> impl Iterator<Item = u32> + use<'a> {
+    /// The operand words from `index` on.
+    pub fn words_from(&self, index: usize) -> impl ExactSizeIterator<Item = u32> + use<'a> {
         self.operands
             .iter()
             .skip(index)
             .map(|word| u32::from_le_bytes(*word))
     }
 
-    pub(super) fn bytes_from(&self, index: usize) -> &'a [u8] {
+    /// The same, as bytes.
+    pub fn bytes_from(&self, index: usize) -> &'a [u8] {
         self.operands
             .get(index..)
             .unwrap_or_default()
             .as_flattened()
     }
 
-    pub(super) fn text(&self, index: usize) -> &'a [u8] {
+    /// The string that starts at the operand word `index`, without its NUL.
+    pub fn text(&self, index: usize) -> &'a [u8] {
         until_nul(self.bytes_from(index))
     }
 
@@ -139,7 +145,7 @@ impl<'a> Instruction<'a> {
 }
 
 /// The instructions after the header, up to the first that is not whole.
-pub(super) fn instructions(module: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>>> {
+pub fn instructions(module: &[u8]) -> impl Iterator<Item = Result<Instruction<'_>>> {
     let mut next = HEADER_BYTES;
     std::iter::from_fn(move || {
         let offset = next;
@@ -165,7 +171,7 @@ pub(super) fn instructions(module: &[u8]) -> impl Iterator<Item = Result<Instruc
 }
 
 /// Checks the frames, and that nothing is missing which the rest refers to.
-pub(super) fn validate(module: &[u8]) -> Result<()> {
+pub fn validate(module: &[u8]) -> Result<()> {
     let bound = header(module)?.bound;
     let mut mentions: Vec<Option<Mention>> = vec![None; bound as usize];
     let (mut is_in_function, mut has_memory_model, mut has_unknown) = (false, false, false);

@@ -1,6 +1,6 @@
 //! SPIR-V modules. rspirv supplies the grammar, and instructions that it lacks are skipped.
 
-mod framing;
+pub mod framing;
 mod linking;
 mod module;
 mod types;
