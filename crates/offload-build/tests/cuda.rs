@@ -126,3 +126,16 @@ void host(cublasHandle_t handle, float *data) {
     let symbols = [1, 2, 3, 4].map(|n| format!("_Z1kILi{n}EEvP6__half14__nv_bfloat1626float4"));
     assert_eq!(kernels_of(&[("k.cu", &text)]), symbols);
 }
+
+#[test]
+fn spirv_has_a_product_fused_with_a_sum_only_where_the_source_allows_it() {
+    // Each word is an opcode with its length: `OpFAdd` and `OpFSub`.
+    let sums = |statement: &str| {
+        let text = format!("__global__ void k(float *p) {{ {statement}; }}");
+        let spirv = image(&[("k.cu", &text)], "spirv64").unwrap();
+        let is_sum = |word: &&[u8]| matches!(word, [129 | 131, 0, 5, 0]);
+        spirv.chunks(4).filter(is_sum).count()
+    };
+    assert_eq!(sums("p[0] = p[1] - p[2] * p[3] + p[4] * p[5]"), 0);
+    assert_eq!(sums("p[0] = __fadd_rn(p[1], __fmul_rn(p[2], p[3]))"), 1);
+}

@@ -1,6 +1,7 @@
 //! Keeps from clang's SPIR-V back end what it translates wrongly, and what Intel's compilers refuse.
 
 mod bit_reverse;
+mod contract;
 mod integers;
 mod overflow;
 mod pairs;
@@ -34,6 +35,7 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         function.replace_calls(|call| bit_reverse::expand(&call, &mut out));
         function.replace_calls(|call| overflow::expand(&call, &mut out));
         pairs::split_phis(function);
+        contract::fuse(function, &mut out);
         function.body.iter_mut().for_each(limit_alignment);
         function
             .params
@@ -42,6 +44,9 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         if function.has_keyword("spir_kernel") {
             change_parameters(function, &mut out);
         }
+    }
+    for declaration in contract::declarations() {
+        module.declare(&declaration);
     }
     for global in &mut module.globals {
         global.properties.iter_mut().for_each(limit_alignment);
