@@ -102,8 +102,14 @@ impl Parser<'_> {
             bytes,
             ..
         } = self.tokens.declaration()?;
-        let address =
-            memory::allocate(Kind::Variable, bytes).map_err(|_| format!("{NO_ROOM} {name}"))?;
+        // A variable may have been declared as `.extern` ahead of its definition.
+        let address = match program.variables.get(name) {
+            Some(&(address, declared)) if declared == bytes => address,
+            Some(_) => return self.tokens.refuse("variable of the declared size"),
+            None => {
+                memory::allocate(Kind::Variable, bytes).map_err(|_| format!("{NO_ROOM} {name}"))?
+            }
+        };
         program.variables.insert(name.into(), (address, bytes));
         self.tokens
             .module_names
