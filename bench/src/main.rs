@@ -10,7 +10,9 @@ mod maths;
 mod measure;
 mod pocl;
 mod process;
+mod rivals;
 mod sides;
+mod spirv;
 
 use clap::Parser;
 
@@ -30,6 +32,8 @@ enum Benchmark {
     Maths(maths::Speed),
     /// The error of maths functions for every float.
     EveryFloat(maths::EveryFloat),
+    /// Kernels from SPIR-V on an NVIDIA GPU, against clang's own PTX.
+    Spirv(spirv::Options),
     /// Listing a large library, beside cuobjdump.
     Listing(listing::Options),
     /// Checking a Python environment, beside a script.
@@ -48,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Cpu => cpu::run(),
         Benchmark::Maths(options) => maths::speed(&options),
         Benchmark::EveryFloat(options) => maths::every_float(&options),
+        Benchmark::Spirv(options) => spirv::run(&options),
         Benchmark::Listing(options) => listing::run(&options),
         Benchmark::Environment(options) => environment::run(&options),
         Benchmark::Column(column) => column.run(),

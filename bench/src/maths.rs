@@ -1,10 +1,9 @@
 //! The maths library's speed beside nvcc's, and its error for every float.
 
-use crate::measure::median;
-use anyhow::{Result, ensure};
-use offload::{Device, Grid, Program};
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use crate::rivals::{Rivals, load};
+use anyhow::Result;
+use offload::{Device, Grid};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Speed {
@@ -28,48 +27,26 @@ const FUNCTIONS: &str = "exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan s
 const ITEMS: u32 = 1 << 22;
 const GROUP: u32 = 256;
 
-fn load(device: &Device, path: &Path) -> Result<Program> {
-    // SAFETY: the benchmark's kernels have no constructors.
-    Ok(unsafe { device.load(&std::fs::read(path)?) }?)
-}
-
 /// Prints the median time of each loop from both compilers, which run in turns.
 pub fn speed(options: &Speed) -> Result<()> {
     let device = Device::open()?;
-    let queue = device.queue()?;
-    let programs = [
-        load(&device, &options.ours)?,
-        load(&device, &options.theirs)?,
-    ];
-    let mut rng = fastrand::Rng::with_seed(1);
-    let inputs: Vec<f32> = (0..ITEMS).map(|_| 0.1 + 2.0 * rng.f32()).collect();
-    let inputs = queue.upload(&inputs)?;
     println!(
         "{}: ms for ours, ms for nvcc's, and the ratio",
         device.info().name
     );
+    compare_loops(&Rivals::load(&device, &options.ours, &options.theirs)?)
+}
+
+pub fn compare_loops(rivals: &Rivals) -> Result<()> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let inputs: Vec<f32> = (0..ITEMS).map(|_| 0.1 + 2.0 * rng.f32()).collect();
+    let inputs = rivals.queue.upload(&inputs)?;
+    let grid = Grid::new(ITEMS / GROUP, GROUP);
     for name in LOOPS.split(' ') {
-        let kernels = [programs[0].kernel(name)?, programs[1].kernel(name)?];
-        let mut sums = [
-            device.alloc::<f32>(ITEMS as usize)?,
-            device.alloc(ITEMS as usize)?,
-        ];
-        let mut times = [Vec::new(), Vec::new()];
-        for side in (0..2).cycle().take(22) {
-            let (start, grid) = (Instant::now(), Grid::new(ITEMS / GROUP, GROUP));
+        rivals.compare(name, ITEMS as usize, |kernel, sums| {
             // SAFETY: each buffer has a value for each item.
-            unsafe { queue.launch(&kernels[side], grid, (&inputs, &mut sums[side], 1000_i32)) }?;
-            queue.synchronize()?;
-            times[side].push(start.elapsed().as_secs_f64() * 1e3);
-        }
-        let (ours, theirs) = (queue.download(&sums[0])?, queue.download(&sums[1])?);
-        let is_close = |(a, b): (&f32, &f32)| (a - b).abs() <= 1e-5 * b.abs().max(1000.0);
-        ensure!(
-            ours.iter().zip(&theirs).all(is_close),
-            "the sums of {name} differ"
-        );
-        let [ours, theirs] = times.map(median);
-        println!("{name:14}{ours:8.2}{theirs:8.2}{:6.2}", ours / theirs);
+            unsafe { rivals.queue.launch(kernel, grid, (&inputs, sums, 1000_i32)) }
+        })?;
     }
     Ok(())
 }

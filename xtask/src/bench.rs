@@ -27,7 +27,7 @@ pub fn run(options: &Options) -> Result<()> {
     install::debian(&["liboffload-22-dev", "xz-utils"])?;
     dist::run()?;
     shell::run(&mut cargo("build --release --package offload-bench"))?;
-    for folder in ["", "ours"].map(|name| folder.join(name)) {
+    for folder in ["images", "ours"].map(|name| folder.join(name)) {
         fs::create_dir_all(folder)?;
     }
     let target = root().join("target");
@@ -42,7 +42,7 @@ pub fn run(options: &Options) -> Result<()> {
     fs::copy(root().join("bench/run"), folder.join("run"))?;
     fs::copy(peer()?.join("peer.tar.xz"), folder.join("peer.tar.xz"))?;
     fs::copy(target.join("dist/bin/offload"), folder.join("ours/offload"))?;
-    build_maths_kernels(&folder)?;
+    build_kernels(&folder)?;
     if options.pack.is_none() {
         install::debian(&["pocl-opencl-icd", "ocl-icd-libopencl1"])?;
         link_listing_inputs(&folder.join("listing"))?;
@@ -51,15 +51,30 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The images for the part `maths`, and the source from which nvcc builds its own.
-fn build_maths_kernels(folder: &Path) -> Result<()> {
+/// The images for the parts `maths` and `spirv`, and the source from which nvcc builds its own.
+fn build_kernels(folder: &Path) -> Result<()> {
+    let build = |source: &Path, targets: &str, image: PathBuf| {
+        let mut build = Command::new(folder.join("ours/offload"));
+        build.args(["build", "--target", targets]);
+        shell::run(build.arg(source).arg("-o").arg(image))
+    };
     let kernels = root().join("bench/kernels");
     fs::copy(kernels.join("maths.cu"), folder.join("maths.cu"))?;
     for source in ["maths.cu", "every_float.c"] {
-        let mut build = Command::new(folder.join("ours/offload"));
-        build.args(["build", "--target", "sm_80,host"]);
-        build.arg(kernels.join(source)).arg("-o");
-        shell::run(build.arg(folder.join(source).with_extension("offload")))?;
+        let image = folder.join(source).with_extension("offload");
+        build(&kernels.join(source), "sm_80,host", image)?;
+    }
+    let examples = root().join("examples/rust/kernels");
+    for (home, source, targets) in [
+        (&kernels, "cpu.c", &["spirv64", "sm_80"][..]),
+        (&examples, "matmul.c", &["spirv64", "sm_80"]),
+        (&kernels, "maths.cu", &["spirv64", "sm_80"]),
+        (&kernels, "maths.cl", &["spirv64"]),
+    ] {
+        for target in targets {
+            let image = folder.join(format!("images/{source}.{target}"));
+            build(&home.join(source), target, image)?;
+        }
     }
     Ok(())
 }
