@@ -217,3 +217,71 @@ impl Forest {
         self.least[node]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{End, Value};
+
+    /// The blocks that can be reached from `start` without passing `avoided`.
+    fn reached(function: &Function, start: Block, avoided: Option<Block>) -> Vec<Block> {
+        let (mut found, mut pending) = (Vec::new(), vec![start]);
+        while let Some(block) = pending.pop() {
+            if Some(block) != avoided && !found.contains(&block) {
+                found.push(block);
+                pending.extend(function[block].end.successors());
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn dominance_in_random_graphs_agrees_with_its_definition() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..400 {
+            let mut function = Function::default();
+            let count = random.u32(2..14);
+            (1..count).for_each(|_| _ = function.add_block());
+            for block in function.all_blocks() {
+                let both = [(); 2].map(|()| Block(random.u32(1..count)));
+                function[block].end = match random.u32(0..8) {
+                    0 => End::Exit,
+                    1..3 => End::Jump(both[0], Vec::new()),
+                    _ => End::Branch(Value(0), both),
+                };
+            }
+            let graph = Graph::new(&function);
+            let (before, after) = (
+                graph.dominators(&function),
+                graph.post_dominators(&function),
+            );
+            let ends = |from, avoided| {
+                reached(&function, from, avoided)
+                    .iter()
+                    .any(|&it| function[it].end == End::Exit)
+            };
+            let always_can_end = graph.order.iter().all(|&block| ends(block, None));
+            for (&above, &below) in graph
+                .order
+                .iter()
+                .flat_map(|a| graph.order.iter().map(move |b| (a, b)))
+            {
+                let is_cut_off = !reached(&function, Block::ENTRY, Some(above)).contains(&below);
+                assert_eq!(
+                    before.dominates(above, below),
+                    is_cut_off,
+                    "{:?}",
+                    function.blocks
+                );
+                if always_can_end {
+                    assert_eq!(
+                        after.dominates(above, below),
+                        !ends(below, Some(above)),
+                        "{:?}",
+                        function.blocks
+                    );
+                }
+            }
+        }
+    }
+}

@@ -139,3 +139,85 @@ fn dependants_and_sources(
     }
     (dependants, sources)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::parse;
+
+    /// The places of the varying values among the parameters and instructions, and the divergent blocks.
+    fn varying(text: &str, among: Among) -> (Vec<usize>, Vec<u32>) {
+        let function = parse(text);
+        let found = Uniformity::new(&function, &Graph::new(&function), among);
+        let values = function
+            .blocks
+            .iter()
+            .flat_map(|it| it.params.iter().chain(&it.body));
+        let varying = values
+            .enumerate()
+            .filter(|(_, value)| !found.is_uniform(**value));
+        let divergent = function
+            .all_blocks()
+            .filter(|&block| found.is_divergent(block));
+        (
+            varying.map(|(place, _)| place).collect(),
+            divergent.map(|block| block.0).collect(),
+        )
+    }
+
+    #[test]
+    fn a_varying_branch_in_a_uniform_loop_leaves_the_counter_uniform() {
+        let text = "b0
+            id:I32 = Builtin(LocalId(0))
+            jump b1 I32:128
+            b1 half:I32
+            is_low:Bool = Less(Unsigned) id half
+            branch is_low b2 b3
+            b2
+            twice:I32 = Add half half
+            jump b4 twice
+            b3
+            jump b4 I32:0
+            b4 joined:I32
+            next:I32 = ShiftRight(Unsigned) half I32:1
+            is_done:Bool = Equal next I32:0
+            branch is_done b5 b6
+            b6
+            jump b1 next";
+        assert_eq!(varying(text, Among::Group), (vec![0, 2, 4], vec![2, 3]));
+    }
+
+    const LOOP_BY_SUBGROUP: &str = "b0
+        id:I32 = Builtin(SubgroupId)
+        jump b1 I32:0
+        b1 count:I32
+        next:I32 = Add count I32:1
+        is_done:Bool = Equal count id
+        branch is_done b2 b3
+        b2
+        after:I32 = Mul next I32:2
+        b3
+        jump b1 next";
+
+    #[test]
+    fn a_counter_varies_behind_a_loop_that_items_leave_at_different_times() {
+        assert_eq!(
+            varying(LOOP_BY_SUBGROUP, Among::Group),
+            (vec![0, 1, 2, 3, 4], vec![1, 3])
+        );
+        assert_eq!(varying(LOOP_BY_SUBGROUP, Among::Subgroup), (vec![], vec![]));
+    }
+
+    #[test]
+    fn an_early_return_parts_a_group_but_not_the_remaining_lanes() {
+        let text = "b0
+            id:I32 = Builtin(LocalId(0))
+            is_outside:Bool = Less(Unsigned) I32:9 id
+            branch is_outside b1 b2
+            b2
+            at:Global = Argument(0,0)
+            word:I32 = Load(4) at";
+        assert_eq!(varying(text, Among::Group), (vec![0, 1, 3], vec![1, 2]));
+        assert_eq!(varying(text, Among::Subgroup), (vec![0, 1], vec![]));
+    }
+}

@@ -139,3 +139,38 @@ fn is_well_typed(&Instruction { op, ty, .. }: &Instruction, args: &[Type]) -> bo
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::parse;
+
+    #[test]
+    fn each_rule_has_its_message() {
+        let diamond = "b0 c:Bool\n branch c b1 b2\n b1\n x:I32 = Builtin(Lane)\n jump b3\n b2\n jump b3\n b3\n";
+        assert_eq!(validate(&parse(diamond), &[]), Ok(()));
+        for (text, cause) in [
+            (
+                &*format!("{diamond} y:I32 = Add x x"),
+                "where it is not defined",
+            ),
+            (
+                "b0\n x:I32 = Add I32:1 I64:1",
+                "Add cannot make I32 of [I32, I64]",
+            ),
+            ("b0\n Store(4) Generic:0 Bool:1", "Store(4) cannot"),
+            (
+                "b0\n jump b1 I32:1\n b1 x:F32",
+                "a phi instruction has the wrong",
+            ),
+            ("b0\n branch I32:1 b1 b2", "a branch has the wrong"),
+            ("b0\n return I32:1", "a return has the wrong"),
+            ("b0\n call 0 b1 I32:1", "a call has the wrong"),
+        ] {
+            let message = validate(&parse(text), &[Function::default()])
+                .unwrap_err()
+                .to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -134,3 +134,46 @@ fn live_values(function: &Function, graph: &Graph) -> Vec<bool> {
     }
     is_live
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::{assert_prints, parse};
+
+    #[test]
+    fn an_unused_counter_goes_and_a_volatile_load_stays() {
+        let function = parse(
+            "slot 4 4\n slot 8 8\n b0
+            unused:Private = Slot(0)
+            at:Private = Slot(1)
+            jump b3 I32:0
+            b3 count:I32
+            plain:I32 = Load(4) at
+            flag:I32 = Load(4,volatile) at
+            jump b2 flag
+            b2 seen:I32
+            next:I32 = Add count plain
+            is_set:Bool = Equal seen I32:1
+            branch is_set b1 b4
+            b4
+            jump b3 next
+            b5
+            Barrier",
+        );
+        assert_prints(
+            &compact(&function),
+            "slot 8 8
+            b0
+              v0:Private = Slot(0)
+              jump b1
+            b1
+              v1:I32 = Load(4,volatile) v0
+              v3:Bool = Equal v1 I32:1
+              branch v3 b2 b3
+            b2
+              exit
+            b3
+              jump b1",
+        );
+    }
+}

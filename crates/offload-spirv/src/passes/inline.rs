@@ -148,3 +148,67 @@ fn append(whole: &mut Function, callee: &Function, slots: &[u32], next: Block) -
     }
     Block(first_block)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+    use crate::ir::parse::{assert_prints, parse};
+    use crate::passes::simplify;
+
+    fn calling_twice(callee: usize) -> Function {
+        parse(&format!(
+            "b0\n call {callee} b1\n b1\n call {callee} b2\n b2\n return"
+        ))
+    }
+
+    #[test]
+    fn calls_get_their_own_small_slots_and_share_large_ones() {
+        let callee = "slot 4 4\n slot 4096 4\n b0 x:I32
+            small:Private = Slot(0)
+            large:Private = Slot(1)
+            Store(4) small x
+            Store(4) large x
+            y:I32 = Add x I32:1
+            return y";
+        let functions = [
+            parse(callee),
+            parse("b0\n call 0 b1 I32:5\n b1 x:I32\n call 0 b2 x\n b2 y:I32"),
+        ];
+        let mut whole = Inliner::new(&functions).flatten(1);
+        simplify(&mut whole);
+        assert_prints(
+            &whole,
+            "slot 4 4
+            slot 4096 4
+            slot 4 4
+            b0
+              v0:Private = Slot(0)
+              v1:Private = Slot(1)
+              Store(4) v0 I32:5
+              Store(4) v1 I32:5
+              v5:Private = Slot(2)
+              Store(4) v5 I32:6
+              Store(4) v1 I32:6
+              exit",
+        );
+    }
+
+    #[test]
+    fn recursion_through_another_function_is_refused() {
+        let functions = [calling_twice(1), calling_twice(2), calling_twice(1)];
+        let error = Inliner::new(&functions).measure(0).unwrap_err();
+        assert!(error.to_string().contains("recursion"), "{error}");
+    }
+
+    #[test]
+    fn growth_is_measured_without_inlining() {
+        let mut functions: Vec<Function> = (1..=200).map(calling_twice).collect();
+        functions.push(parse("b0\n return"));
+        assert_eq!(Inliner::new(&functions).measure(190), Ok(()));
+        assert_eq!(
+            Inliner::new(&functions).measure(0).unwrap_err().kind(),
+            ErrorKind::TooLarge
+        );
+    }
+}

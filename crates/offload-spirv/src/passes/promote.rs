@@ -48,7 +48,7 @@ pub(super) fn copy_arguments(function: &mut Function) {
     for index in 0..code.function.slots.len() {
         let slot = code.function.slots[index];
         if code.function.slots[index].argument.take().is_some() {
-            let start = code.address(Op::Slot(index as u32), Space::Private);
+            let start = code.push(Op::Slot(index as u32), Type::Pointer(Space::Private), &[]);
             let size: u64 = 1 << (slot.size | u64::from(slot.align) | 8).trailing_zeros();
             for offset in (0..slot.size).step_by(size as usize) {
                 let piece = Cell {
@@ -307,3 +307,6 @@ impl Cells {
         code.function
     }
 }
+
+#[cfg(test)]
+mod tests;

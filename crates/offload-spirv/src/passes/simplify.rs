@@ -111,3 +111,70 @@ fn fold_branch(function: &Function, end: End) -> End {
         _ => end,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::{assert_prints, parse};
+
+    fn simplified(text: &str) -> Function {
+        let mut function = parse(text);
+        simplify(&mut function);
+        assert_eq!(crate::analysis::validate(&function, &[]), Ok(()));
+        function
+    }
+
+    #[test]
+    fn a_constant_passes_through_a_chain_of_branches() {
+        let function = simplified(
+            "b0\n branch Bool:1 b1 b2
+            b1\n jump b3 I32:7
+            b2\n jump b3 I32:8
+            b3 x:I32
+            is_seven:Bool = Equal x I32:7
+            branch is_seven b4 b5
+            b4\n Store(4) Generic:64 x
+            b5\n Barrier",
+        );
+        assert_prints(&function, "b0\n Store(4) Generic:64 I32:7\n exit");
+    }
+
+    #[test]
+    fn a_value_is_reused_only_where_it_dominates() {
+        let function = simplified(
+            "b0\n x:I32 = Builtin(Lane)\n c:Bool = Equal x I32:0\n branch c b1 b2
+            b1\n a:I32 = Add x I32:1\n b:I32 = Add I32:1 x\n Store(4) Generic:64 a\n Store(4) Generic:68 b
+            b2\n d:I32 = Add x I32:1\n Store(4) Generic:64 d",
+        );
+        assert_prints(
+            &function,
+            "b0
+              v0:I32 = Builtin(Lane)
+              v2:Bool = Equal v0 I32:0
+              branch v2 b1 b2
+            b1
+              v4:I32 = Add v0 I32:1
+              Store(4) Generic:64 v4
+              Store(4) Generic:68 v4
+              exit
+            b2
+              v9:I32 = Add v0 I32:1
+              Store(4) Generic:64 v9
+              exit",
+        );
+    }
+
+    #[test]
+    fn a_loop_that_is_cut_off_goes_even_if_it_has_two_entrances() {
+        let function = simplified(
+            "b0\n x:I32 = Builtin(Lane)\n c:Bool = Equal x I32:0\n branch Bool:0 b1 b6
+            b1\n branch c b2 b3
+            b2\n jump b4 x
+            b3\n jump b5 x
+            b4 p:I32\n a:I32 = Xor p I32:1\n jump b5 a
+            b5 q:I32\n b:I32 = Xor q I32:1\n Store(4) Generic:64 b\n jump b4 b
+            b6\n Barrier",
+        );
+        assert_prints(&function, "b0\n Barrier\n exit");
+    }
+}

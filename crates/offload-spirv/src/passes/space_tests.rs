@@ -75,3 +75,59 @@ fn is_within(code: &mut Builder, pointer: Value, variables: &[Extent], space: Sp
             code.binary(Op::Or, is_found, is_inside)
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::{assert_prints, parse};
+
+    const TEST: &str = "Store(4) tile I32:1
+        at:Generic = Load(8) Generic:64
+        is_shared:Bool = IsIn(Shared) at
+        branch is_shared b1 b2
+        b1
+        Barrier";
+
+    #[test]
+    fn a_pointer_is_compared_with_each_variable() {
+        let mut function = parse(&format!("b0\n tile:Shared = Variable(0)\n {TEST}"));
+        expand(
+            &mut function,
+            &[Variable::zeroed(Space::Shared, 40, 4)],
+            &Output::C,
+        )
+        .unwrap();
+        assert_prints(
+            &function,
+            "b0
+          v0:Shared = Variable(0)
+          Store(4) v0 I32:1
+          v4:Generic = Load(8) Generic:64
+          v5:I64 = Bitcast v4
+          v6:Generic = CastSpace v0
+          v7:I64 = Bitcast v6
+          v8:I64 = Sub v5 v7
+          v10:Bool = Less(Unsigned) v8 I64:40
+          branch v10 b1 b2
+        b1
+          Barrier
+          exit
+        b2
+          exit",
+        );
+    }
+
+    #[test]
+    fn only_a_gpu_can_test_for_dynamic_shared_memory() {
+        let function = parse(&format!("b0\n tile:Shared = DynamicShared\n {TEST}"));
+        assert_eq!(
+            expand(&mut function.clone(), &[], &Output::Ptx { sm: 80 }),
+            Ok(())
+        );
+        let error = expand(&mut function.clone(), &[], &Output::C).unwrap_err();
+        assert!(
+            error.to_string().contains("dynamic shared memory"),
+            "{error}"
+        );
+    }
+}

@@ -143,3 +143,98 @@ fn solve(function: &Function) -> Vec<Option<Space>> {
     spread(&mut spaces, pending);
     spaces
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::{assert_prints, parse};
+
+    fn inferred(rest: &str) -> Function {
+        let mut function = parse(&format!(
+            "b0
+            buffer:Global = Argument(0,0)
+            global:Generic = CastSpace buffer
+            tile:Shared = Variable(0)
+            shared:Generic = CastSpace tile
+            lane:I32 = Builtin(Lane)
+            c:Bool = Equal lane I32:0
+            {rest}"
+        ));
+        infer(&mut function);
+        crate::passes::simplify(&mut function);
+        assert_eq!(crate::analysis::validate(&function, &[]), Ok(()));
+        function
+    }
+
+    fn stores_to(function: &Function) -> Vec<Type> {
+        let stores = function
+            .instructions()
+            .filter(|it| matches!(it.op, Op::Store(_)));
+        stores.map(|it| function[it.args[0]].ty).collect()
+    }
+
+    #[test]
+    fn a_pointer_keeps_its_space_around_a_loop() {
+        let function = inferred(
+            "jump b1 shared
+            b1 at:Generic
+            Store(4) at lane
+            next:Generic = Offset at I64:4
+            jump b1 next",
+        );
+        assert_prints(
+            &function,
+            "b0
+              v0:Shared = Variable(0)
+              v1:I32 = Builtin(Lane)
+              jump b1 v0
+            b1 v2:Shared
+              Store(4) v2 v1
+              v5:Shared = Offset v2 I64:4
+              jump b1 v5",
+        );
+    }
+
+    #[test]
+    fn only_a_pointer_with_one_origin_gets_a_space() {
+        let function = inferred(
+            "mixed:Generic = Select c global shared
+            loaded:Generic = Load(8) global
+            bytes:I64 = Argument(1,0)
+            from_null:Generic = Offset Generic:0 bytes
+            or_from_null:Generic = Select c global from_null
+            or_null:Generic = Select c global Generic:0
+            Store(4) mixed lane
+            Store(4) loaded lane
+            Store(4) or_from_null lane
+            Store(4) or_null lane",
+        );
+        let global = Type::Pointer(Space::Global);
+        assert_eq!(
+            stores_to(&function),
+            [Type::GENERIC, Type::GENERIC, Type::GENERIC, global]
+        );
+    }
+
+    #[test]
+    fn a_shared_pointer_that_may_be_null_is_compared_as_a_generic_one() {
+        let function = inferred(
+            "at:Generic = Select c shared Generic:0
+            bits:I64 = Bitcast at
+            Store(8) at bits",
+        );
+        assert_prints(
+            &function,
+            "b0
+              v0:Shared = Variable(0)
+              v1:Generic = CastSpace v0
+              v2:I32 = Builtin(Lane)
+              v4:Bool = Equal v2 I32:0
+              v6:Generic = Select v4 v1 Generic:0
+              v8:Shared = Select v4 v0 Shared:0
+              v9:I64 = Bitcast v6
+              Store(8) v8 v9
+              exit",
+        );
+    }
+}

@@ -82,3 +82,65 @@ fn mark_whole(function: &mut Function) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse::{assert_prints, parse};
+
+    fn lowered(text: &str, subgroup_size: Option<u32>, lanes: u32) -> Result<Function> {
+        let mut function = parse(text);
+        let size = fix_size(
+            &mut function,
+            &Interface {
+                subgroup_size,
+                ..Interface::default()
+            },
+            lanes,
+        )?;
+        lower(&mut function, size, lanes);
+        crate::passes::simplify(&mut function);
+        Ok(function)
+    }
+
+    const SHUFFLE: &str = "b0\n size:I32 = Builtin(SubgroupSize)\n x:I32 = Shuffle(Active) size I32:3\n Store(4) Generic:64 x";
+
+    #[test]
+    fn a_smaller_subgroup_reads_its_own_run_of_lanes() {
+        assert_prints(
+            &lowered(SHUFFLE, Some(32), 64).unwrap(),
+            "b0
+              v0:I32 = Builtin(Lane)
+              v2:I32 = And v0 I32:4294967264
+              v4:I32 = Or v2 I32:3
+              v6:I32 = Shuffle(Active) I32:32 v4
+              Store(4) Generic:64 v6
+              exit",
+        );
+    }
+
+    #[test]
+    fn a_larger_subgroup_is_refused_only_if_it_is_used() {
+        let error = lowered(SHUFFLE, Some(64), 32).unwrap_err();
+        assert!(
+            error.to_string().contains("subgroups of 64 items"),
+            "{error}"
+        );
+        assert!(lowered("b0\n Barrier", Some(64), 32).is_ok());
+    }
+
+    #[test]
+    fn all_lanes_take_part_again_where_their_paths_join() {
+        let text = "b0\n lane:I32 = Builtin(Lane)\n c:Bool = Equal lane I32:0\n branch c b1 b2
+            b1\n inner:I64 = Ballot(Active) c\n Store(8) Generic:64 inner\n jump b3
+            b2\n jump b3
+            b3\n outer:I64 = Ballot(Active) c\n Store(8) Generic:64 outer";
+        let function = lowered(text, None, 32).unwrap();
+        let ballots: Vec<Op> = function
+            .instructions()
+            .map(|it| it.op)
+            .filter(|op| op.waits())
+            .collect();
+        assert_eq!(ballots, [Op::Ballot(Lanes::Active), Op::Ballot(Lanes::All)]);
+    }
+}
