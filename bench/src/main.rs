@@ -6,6 +6,7 @@ mod cpu;
 mod environment;
 mod gpu;
 mod listing;
+mod loads;
 mod maths;
 mod measure;
 mod pocl;
@@ -28,6 +29,8 @@ enum Benchmark {
     Faces,
     /// The CPU device, beside rayon and PoCL.
     Cpu,
+    /// Loading cached SPIR-V on each device, beside a native image.
+    Loads,
     /// Loops of maths functions, against nvcc's.
     Maths(maths::Speed),
     /// The error of maths functions for every float.
@@ -41,6 +44,9 @@ enum Benchmark {
     /// One column of `gpu`, which runs each in a process of its own.
     #[command(hide = true)]
     Column(gpu::table::Column),
+    /// One sample of `loads`.
+    #[command(hide = true)]
+    OneLoad(loads::OneLoad),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -50,6 +56,8 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Sweep(options) => gpu::sweep::run(&options),
         Benchmark::Faces => gpu::faces::run(),
         Benchmark::Cpu => cpu::run(),
+        Benchmark::Loads => loads::run(),
+        Benchmark::OneLoad(load) => load.run(),
         Benchmark::Maths(options) => maths::speed(&options),
         Benchmark::EveryFloat(options) => maths::every_float(&options),
         Benchmark::Spirv(options) => spirv::run(&options),

@@ -1,13 +1,15 @@
-//! Hashes the crate's sources, so that a cache can tell the output of one build from another's.
+//! Hashes the crate's sources and embedded library, so that a cache can tell the output of one build from another's.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
-    add(Path::new("src"), &mut hasher)?;
+    for folder in ["library", "src"] {
+        println!("cargo::rerun-if-changed={folder}");
+        add(Path::new(folder), &mut hasher)?;
+    }
     println!("cargo::rustc-env=SOURCE_HASH={:016x}", hasher.finish());
     Ok(())
 }

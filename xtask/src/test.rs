@@ -16,7 +16,8 @@ pub const SAXPY: &str = "crates/offload:saxpy";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
 pub const EXAMPLES: &str = "examples/rust:programs";
-const COMMAND: &str = "tests/suites/cli:cli";
+/// The tests of the cache use only the CPU.
+const COMMAND: &str = "tests/suites/cli:cli --skip cache::";
 const MPI: &str = "crates/offload-mpi:mpi";
 
 /// Some programs with their arguments, on a rig with these further variables.

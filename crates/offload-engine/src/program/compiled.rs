@@ -1,12 +1,14 @@
 //! An image after a compiler has run on it. The application still sees the names and the parameters
 //! of a SPIR-V module, and only the back end sees the symbols that the compiler has made up.
 
+use super::recent;
 use super::select::{Code, Selected, invalid};
 use crate::compile::{self, Output};
 use crate::device::Device;
 use offload_image::{Format, GlobalInfo, InitialValue, KernelInfo, Metadata, Param, ParamKind};
 use plugin_core::{Result, error};
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 /// What a back end knows of a translated module.
 pub(crate) struct Translated {
@@ -19,36 +21,36 @@ pub(crate) struct Translated {
 impl Selected {
     /// Replaces the code by what `device` loads, if it needs a compiler.
     pub(crate) fn compile(&mut self, device: &Device) -> Result<()> {
-        let (Some(compiler), Some(format)) = (self.compiler, self.format) else {
+        let Some(compiler) = self.compiler.take() else {
             return Ok(());
         };
-        let compiled = compile::compile(compiler, self.code.bytes(), &device.info().target);
-        compiled
-            .and_then(|it| self.replace_code(it))
-            .map_err(|error| {
-                let name = if format == Format::Spirv {
-                    "SPIR-V"
-                } else {
-                    "LLVM bitcode"
-                };
-                let label = device.label();
-                error.context(format_args!(
+        let name = match self.format {
+            Some(Format::Spirv) => "SPIR-V",
+            _ => "LLVM bitcode",
+        };
+        let (label, target) = (device.label(), &device.info().target);
+        let image = std::mem::replace(&mut self.code, Code::NONE);
+        compile::compile(compiler, image.bytes(), target)
+            .and_then(|output| self.set_code(output))
+            .map_err(|it| {
+                it.context(format_args!(
                     "the code for {label} is {name}, which needs compiling"
                 ))
-            })
+            })?;
+        recent::add(target, image, self);
+        Ok(())
     }
 
-    fn replace_code(&mut self, output: Output) -> Result<()> {
+    fn set_code(&mut self, output: Output) -> Result<()> {
         let format = offload_image::sniff(&output.code)
             .filter(|format| *format != Format::Bitcode)
             .ok_or_else(|| error!(BuildFailed, "the compiler has made no image"))?;
         self.code = Code::new(&output.code);
         let metadata = Metadata::read(format, self.code.bytes()).map_err(invalid)?;
-        match self.format.replace(format) {
-            Some(Format::Spirv) => {
-                self.translated = Some(join(&mut self.metadata, metadata, output)?)
-            }
-            _ => self.metadata = metadata,
+        if self.format.replace(format) == Some(Format::Spirv) {
+            self.translated = Some(Arc::new(join(&mut self.metadata, metadata, output)?));
+        } else {
+            self.metadata = metadata;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod image;
 mod kernel;
 mod limits;
 mod names;
+mod recent;
 mod select;
 mod sizing;
 mod together;

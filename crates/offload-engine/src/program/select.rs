@@ -1,11 +1,12 @@
 //! Choosing the images of a file that a device runs. It starts no device.
 
-use super::Program;
 use super::compiled::Translated;
+use super::{Program, recent};
 use crate::compile::{self, Compiler};
 use crate::device::Device;
 use offload_image::{Contents, Format, Image, Metadata, Signatures, Target, Verdict};
 use plugin_core::{Error, Result, error};
+use std::sync::Arc;
 
 /// The image that a device takes from one group of alternatives in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +19,7 @@ pub struct ChosenImage {
 }
 
 /// A chosen image, unpacked and validated.
+#[derive(Clone)]
 pub(crate) struct Selected {
     pub(crate) image: ChosenImage,
     /// That of `code`, which differs from the image's once it is compiled.
@@ -29,10 +31,11 @@ pub(crate) struct Selected {
     /// What it must go through before the device can load it.
     pub(super) compiler: Option<&'static dyn Compiler>,
     /// It is set once `code` is a translation of SPIR-V.
-    pub(crate) translated: Option<Translated>,
+    pub(crate) translated: Option<Arc<Translated>>,
 }
 
 /// An image's bytes as drivers need them: aligned, and followed by a NUL.
+#[derive(Clone)]
 pub(crate) struct Code {
     words: Vec<u128>,
     length: usize,
@@ -61,18 +64,30 @@ impl Code {
 
 impl Selected {
     pub(crate) fn unpack(image: &Image<'_>, target: &Target) -> Result<Self> {
-        let code = Code::new(&image.loadable_bytes().map_err(invalid)?);
+        let bytes = image.loadable_bytes().map_err(invalid)?;
+        let chosen = ChosenImage {
+            format: Some(image.format()),
+            target: image.target().into(),
+        };
+        let (options, signatures) = (image.build_options().into(), image.signatures().cloned());
+        let compiler = compile::compiler_for(image.format(), target);
+        if let Some(compiled) = compiler.and_then(|_| recent::find(target, &bytes)) {
+            return Ok(Self {
+                image: chosen,
+                options,
+                signatures,
+                ..compiled
+            });
+        }
+        let code = Code::new(&bytes);
         Ok(Self {
             metadata: Metadata::read(image.format(), code.bytes()).map_err(invalid)?,
-            image: ChosenImage {
-                format: Some(image.format()),
-                target: image.target().into(),
-            },
+            image: chosen,
             format: Some(image.format()),
             code,
-            options: image.build_options().into(),
-            signatures: image.signatures().cloned(),
-            compiler: compile::compiler_for(image.format(), target),
+            options,
+            signatures,
+            compiler,
             translated: None,
         })
     }

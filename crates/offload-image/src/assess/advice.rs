@@ -100,6 +100,7 @@ pub(super) fn remedies(judgement: &Judgement, needs: Option<&Requirement>) -> Ve
         .images()
         .iter()
         .any(Image::is_in_host_file);
+    let is_ours = (judgement.contents.images().iter()).any(|image| image.signatures.is_some());
     let has_other_builds = is_in_library || !reasons.iter().any(is_at_fault);
     [
         needs.map(|needs| format!("update to {needs}")),
@@ -108,7 +109,7 @@ pub(super) fn remedies(judgement: &Judgement, needs: Option<&Requirement>) -> Ve
             .flatten(),
         setting(judgement, &reasons),
         judgement.verdict.rebuild_advice(&reasons),
-        judgement.verdict.spirv_advice(&reasons),
+        (judgement.verdict.spirv_advice(&reasons)).filter(|_| is_ours),
     ]
     .into_iter()
     .flatten()

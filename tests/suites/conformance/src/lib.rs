@@ -5,6 +5,7 @@ mod devices;
 
 pub use checks::{assert_same, refused};
 pub use devices::trials;
+use offload::image::{Format, Packer};
 use std::path::{Path, PathBuf};
 
 /// The path of a file that `cargo xtask fixtures` built. `OFFLOAD_FIXTURES` names another folder.
@@ -20,6 +21,32 @@ pub fn fixture(name: &str) -> Vec<u8> {
     let path = fixture_path(name);
     std::fs::read(&path)
         .unwrap_or_else(|error| panic!("{}: {error}; run `cargo xtask fixtures`", path.display()))
+}
+
+/// Whether `OFFLOAD_TEST_SPIRV` asks the suites to run from their SPIR-V images alone.
+pub fn is_spirv_alone() -> bool {
+    std::env::var_os("OFFLOAD_TEST_SPIRV").is_some_and(|value| value == "1")
+}
+
+/// The fat binary `name`, with all its images or [only its SPIR-V](is_spirv_alone).
+pub fn kernels(name: &str) -> Vec<u8> {
+    match is_spirv_alone() {
+        true => spirv_of(name),
+        false => fixture(name),
+    }
+}
+
+/// A fat binary with only the SPIR-V of the fat binary `name`.
+pub fn spirv_of(name: &str) -> Vec<u8> {
+    let file = fixture(name);
+    let contents = offload::image::read(&file).expect("the fixture is sound");
+    let is_spirv = |image: &&offload::image::Image| image.format() == Format::Spirv;
+    let image = contents.images().iter().find(is_spirv);
+    let image = image.unwrap_or_else(|| panic!("{name} has no SPIR-V"));
+    let mut packer = Packer::new();
+    let added = packer.add_with_signatures(&image.bytes().expect("it unpacks"), image.signatures());
+    added.expect("the image is sound");
+    packer.finish()
 }
 
 /// The paths of all the fat binaries of the language suite.

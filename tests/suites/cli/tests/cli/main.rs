@@ -1,5 +1,6 @@
 //! The `offload` command as its users run it, and the registry.
 
+mod cache;
 mod check;
 mod files;
 mod folders;
@@ -15,6 +16,7 @@ mod run;
 mod shell;
 mod shrinking;
 mod signals;
+mod spirv;
 mod stdout;
 mod terminal;
 mod types;

@@ -2,7 +2,7 @@
 
 use crate::harness::{Gate, INTENDED, PATIENCE, Subject, assert_same, launch, load, refused};
 use offload::{ErrorKind, Grid, Program, Result};
-use offload_conformance::fixture;
+use offload_conformance::{fixture, kernels};
 use std::panic;
 use std::sync::{Arc, Condvar, Mutex};
 
@@ -167,7 +167,7 @@ fn barriers_in_the_largest_group(t: &Subject) -> Result<()> {
 }
 
 fn corners(t: &Subject) -> Result<Program> {
-    load(&t.device, &fixture("corners.offload"))
+    load(&t.device, &kernels("corners.offload"))
 }
 
 fn items_may_end_before_a_barrier(t: &Subject) -> Result<()> {

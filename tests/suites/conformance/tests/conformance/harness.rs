@@ -20,7 +20,7 @@ pub const KINDS: [MemoryKind; 3] = [MemoryKind::Device, MemoryKind::Pinned, Memo
 
 /// `tests/kernels/conformance.c`, for every device.
 pub static KERNELS: LazyLock<Vec<u8>> =
-    LazyLock::new(|| offload_conformance::fixture("conformance.offload"));
+    LazyLock::new(|| offload_conformance::kernels("conformance.offload"));
 
 /// The device under test, with a queue of its own for one case.
 pub struct Subject {

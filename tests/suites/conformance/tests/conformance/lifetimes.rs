@@ -77,7 +77,7 @@ fn an_owner_outlives_the_work_on_its_memory(t: &Subject) -> Result<()> {
 }
 
 fn every_drop_order(t: &Subject) -> Result<()> {
-    let saxpy_alone = offload_conformance::fixture("saxpy.offload");
+    let saxpy_alone = offload_conformance::kernels("saxpy.offload");
     let mut y = t.queue.zeros::<f32>(1)?;
     for order in 0..24 {
         let (queue, program) = (t.device.queue()?, load(&t.device, &saxpy_alone)?);

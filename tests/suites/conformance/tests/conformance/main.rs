@@ -1,7 +1,8 @@
 //! One suite for every device. Each case runs on each device present, as `cuda:0::case`.
 //!
 //! A back end with no device is skipped with its reason, unless `OFFLOAD_TEST_REQUIRE` lists it.
-//! `OFFLOAD_DEVICE` narrows the run to one device. Grids are small, since rigs interpret kernels.
+//! `OFFLOAD_DEVICE` narrows the run to one device, and `OFFLOAD_TEST_SPIRV=1` leaves only the SPIR-V
+//! in each fat binary. Grids are small, since rigs interpret kernels.
 
 /// Lists a module's cases.
 macro_rules! cases {

@@ -3,7 +3,7 @@
 use crate::harness::{KERNELS, Subject, launch, load, refused};
 use offload::image::{Format, Packer, ParamKind};
 use offload::{Backend, ErrorKind, Grid, Result};
-use offload_conformance::fixture;
+use offload_conformance::{fixture, is_spirv_alone};
 
 cases![
     takes_the_image_that_fits,
@@ -44,6 +44,7 @@ fn assert_runs(t: &Subject, file: &[u8]) -> Result<()> {
 
 fn takes_the_image_that_fits(t: &Subject) -> Result<()> {
     let format = match t.device.backend() {
+        _ if is_spirv_alone() => Format::Spirv,
         Backend::Cuda => Format::Ptx,
         Backend::Amdgpu => Format::Amdgpu,
         Backend::LevelZero => Format::Spirv,
@@ -94,7 +95,7 @@ fn refuses_a_cut_off_image(t: &Subject) -> Result<()> {
         .filter(|at| image[*at..].starts_with(b"\n}"))
         .collect();
     let cuts = match t.device.backend() {
-        Backend::Cuda => vec![
+        Backend::Cuda if !is_spirv_alone() => vec![
             braces[0],
             braces[braces.len() / 2],
             braces[braces.len() - 1],

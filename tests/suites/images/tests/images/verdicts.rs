@@ -283,7 +283,8 @@ fn a_refusal_names_the_target_each_image_and_the_flag() {
   amdgpu gfx90a:xnack+: needs xnack+, but the device has xnack-
   amdgpu gfx1100: wrong architecture: it runs on gfx1100 only
   cubin sm_90: is for NVIDIA GPUs
-to mend it, rebuild with --offload-arch=gfx90a:xnack- (clang, hipcc)";
+to mend it, rebuild with --offload-arch=gfx90a:xnack- (clang, hipcc); \
+         or add the target spirv64 (offload build), which offload runs on every device";
     assert_eq!(verdict.to_string(), expected);
 }
 

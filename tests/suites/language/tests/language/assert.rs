@@ -192,7 +192,8 @@ fn a_full_printf_buffer_costs_no_assertion(subject: &Subject) -> Result<()> {
 
 fn the_other_items_pass_a_barrier(subject: &Subject) -> Result<()> {
     // SPIR-V leaves a barrier undefined that some items do not reach.
-    let is_spirv = subject.device.backend() == Backend::LevelZero;
+    let is_spirv =
+        subject.device.backend() == Backend::LevelZero || offload_conformance::is_spirv_alone();
     let mut values: Vec<i32> = (1..=160).collect();
     values[80..if is_spirv { 160 } else { 150 }].fill(0);
     let (x, mut y) = (

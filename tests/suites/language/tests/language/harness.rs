@@ -30,7 +30,7 @@ impl Subject {
         if let Some(program) = self.programs.borrow().get(file) {
             return Ok(program.clone());
         }
-        let bytes = offload_conformance::fixture(&format!("language/{file}.offload"));
+        let bytes = offload_conformance::kernels(&format!("language/{file}.offload"));
         // SAFETY: the suite's own fixtures have no constructors.
         let program = unsafe { self.device.load(&bytes) }?;
         self.programs

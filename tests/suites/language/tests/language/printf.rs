@@ -132,7 +132,7 @@ fn every_kind_of_wait_prints(subject: &Subject) -> Result<()> {
     let output = printed(|| unsafe { graph.replay(queue) }.and(queue.synchronize()))?;
     assert_eq!(output, numbered_line(9, 0));
 
-    let bytes = offload_conformance::fixture("language/messages.offload");
+    let bytes = offload_conformance::kernels("language/messages.offload");
     let output = printed(|| {
         // SAFETY: the program has no constructors, and the kernel uses no memory.
         unsafe {
@@ -193,8 +193,8 @@ fn a_full_buffer_drops_messages_until_the_next_wait(subject: &Subject) -> Result
         let kept = (0..items).filter(|i| output.contains(&numbered_line(tag, *i)));
         let kept = kept.count() as u32;
         assert_eq!(kept as usize, output.lines().count(), "{output}");
-        if subject.device.backend() == Backend::Host {
-            assert_eq!((kept, &*notes), (items, ""), "the CPU has no limit");
+        if subject.device.backend() == Backend::Host && !offload_conformance::is_spirv_alone() {
+            assert_eq!((kept, &*notes), (items, ""), "the C library has no limit");
             continue;
         }
         // A record takes 11 or 13 of the ring's 128 words.
