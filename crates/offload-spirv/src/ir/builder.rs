@@ -205,7 +205,7 @@ impl Builder {
     }
 
     /// Adds a block that has a parameter of each of these types.
-    fn block_with_params(&mut self, types: &[Type]) -> (Block, Vec<Value>) {
+    pub fn block_with_params(&mut self, types: &[Type]) -> (Block, Vec<Value>) {
         let block = self.function.add_block();
         let params = types.iter().map(|&ty| self.function.add_param(block, ty));
         (block, params.collect())

@@ -151,9 +151,16 @@ fn parse_op(text: &str) -> Op {
         Shuffle(Lanes::Active),
         Atomic(self::Atomic::Add, Scope::Device),
     ];
-    let signed = [Signed, Unsigned]
-        .into_iter()
-        .flat_map(|it| [Div(it), Rem(it), ShiftRight(it), Less(it), Extend(it)]);
+    let signed = [Signed, Unsigned].into_iter().flat_map(|it| {
+        [
+            Div(it),
+            Rem(it),
+            ShiftRight(it),
+            Less(it),
+            LessEqual(it),
+            Extend(it),
+        ]
+    });
     let axis = first as u8;
     let builtins = [
         self::Builtin::LocalId(axis),

@@ -10,6 +10,7 @@ mod space_tests;
 mod spaces;
 mod subgroups;
 mod unaligned;
+mod unroll;
 
 pub(crate) use simplify::simplify;
 
@@ -68,6 +69,10 @@ fn prepare(
     simplify(function);
     space_tests::expand(function, variables, output)?;
     if subgroups::lower(function, size, output.lanes()) {
+        simplify(function);
+    }
+    // The compilers behind the other outputs unroll by themselves.
+    if matches!(output, Output::Ptx { .. }) && unroll::unroll(function) {
         simplify(function);
     }
     debug_assert_eq!(
