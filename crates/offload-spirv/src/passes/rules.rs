@@ -1,6 +1,6 @@
 //! Turns one pure instruction into a simpler one, or finds that it has been computed before.
 
-use crate::analysis::Tree;
+use crate::analysis::{Tree, low_zeros};
 use crate::ir::Sign::{Signed, Unsigned};
 use crate::ir::{Block, Function, Instruction, Op, Type, Value, fold};
 use rustc_hash::FxHashMap;
@@ -230,7 +230,7 @@ impl<'a> Emitter<'a> {
                 self.emit(earlier, ty, &[inner])
             }
             (Op::Truncate, Op::Or)
-                if self.low_zeros(self.function[value].args[1], DEPTH) >= ty.bits() =>
+                if low_zeros(self.function, self.function[value].args[1], DEPTH) >= ty.bits() =>
             {
                 self.emit(op, ty, &[inner])
             }
@@ -259,22 +259,6 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// How many of an integer's lowest bits are known to be 0.
-    fn low_zeros(&self, value: Value, depth: u32) -> u32 {
-        let of = |index: usize| self.low_zeros(self.function[value].args[index], depth - 1);
-        let zeros = match self.view(value) {
-            (Op::Constant(bits), ..) => bits.trailing_zeros(),
-            _ if depth == 0 => 0,
-            (Op::ShiftLeft, _, Some(count @ 0..64)) => of(0) + count as u32,
-            (Op::Mul, ..) => of(0) + of(1),
-            (Op::And, ..) => of(0).max(of(1)),
-            (Op::Add | Op::Sub | Op::Or, ..) => of(0).min(of(1)),
-            (Op::Extend(_) | Op::Truncate, ..) => of(0),
-            _ => 0,
-        };
-        zeros.min(self.function[value].ty.bits())
-    }
-
     /// Moves all constant parts of an address to its last step, so that neighbouring accesses share the rest.
     fn offset(&mut self, pointer: Value, bytes: Value) -> Option<Value> {
         let (base, earlier) = self.function.base_and_offset(pointer);
@@ -295,8 +279,9 @@ impl<'a> Emitter<'a> {
     /// Writes an `I64` as the sum of another and a constant.
     fn split_constant(&mut self, value: Value, depth: u32) -> Option<(Value, u64)> {
         // An `Or` adds if its operands have no bit in common.
-        let adds_low_bits =
-            |left: Value, bits: u64| 64 - bits.leading_zeros() <= self.low_zeros(left, DEPTH);
+        let adds_low_bits = |left: Value, bits: u64| {
+            64 - bits.leading_zeros() <= low_zeros(self.function, left, DEPTH)
+        };
         match self.view(value) {
             (Op::Add, left, Some(bits)) => Some((left, bits)),
             (Op::Or, left, Some(bits)) if adds_low_bits(left, bits) => Some((left, bits)),

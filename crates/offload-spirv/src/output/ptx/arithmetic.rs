@@ -29,6 +29,15 @@ pub(super) fn write(writer: &mut Writer, value: Value) -> Result<()> {
         emit!(writer, "mul.wide.{ty} {result}, {a}, {b}");
         return Ok(());
     }
+    if op == Op::FloatDiv && is_one(writer.typed(args[0])) {
+        let (result, divisor) = (writer.bits(value), writer.typed(args[1]));
+        emit!(
+            writer,
+            "rcp.rn.{} {result}, {divisor}",
+            type_name(ty, Signed)
+        );
+        return Ok(());
+    }
     if let Some((name, form)) = single_instruction(op) {
         write_single(writer, value, name, form);
         return Ok(());
@@ -86,6 +95,14 @@ pub(super) fn write(writer: &mut Writer, value: Value) -> Result<()> {
         _ => write_conversion(writer, value)?,
     }
     Ok(())
+}
+
+fn is_one(float: Operand) -> bool {
+    [
+        Operand::Float(1_f32.to_bits()),
+        Operand::Double(1_f64.to_bits()),
+    ]
+    .contains(&float)
 }
 
 /// The integer type as wide as the register that holds `ty`.

@@ -20,17 +20,27 @@ pub(super) fn write(
     let has_barrier = function.instructions().any(|it| it.op == Op::Barrier);
     let uniformity =
         has_barrier.then(|| Uniformity::new(function, &Graph::new(function), Among::Group));
-    let runs = Runs::find(function);
+    let runs = Runs::find(function, variables);
     let mut writer = Writer::new(function, target);
     for block in function.all_blocks() {
         put!(&mut writer.text, "${block}:\n");
         let is_divergent = uniformity.as_ref().is_some_and(|it| it.is_divergent(block));
+        // The lanes that have met for one operation stay together for the rest of the block.
+        let mut active: Option<Operand> = None;
         for &value in &function[block].body {
             match function[value].op {
                 Op::Load(_) | Op::Store(_) => memory::write(&mut writer, runs.written_at(&value)),
                 // `bar` is quicker, but all items must run it together.
                 Op::Barrier if is_divergent => emit!(writer, "barrier.sync 0"),
                 Op::Barrier => emit!(writer, "bar.sync 0"),
+                Op::Ballot(lanes) | Op::Shuffle(lanes) | Op::SubgroupBarrier(lanes) => {
+                    let mask = match lanes {
+                        // The GPU does not wait for lanes that have ended or do not exist.
+                        Lanes::All => Operand::Integer(-1),
+                        Lanes::Active => *active.get_or_insert_with(|| active_lanes(&mut writer)),
+                    };
+                    write_across_lanes(&mut writer, value, mask);
+                }
                 _ => write_instruction(&mut writer, value, symbols)?,
             }
         }
@@ -44,7 +54,6 @@ pub(super) fn write(
 fn write_instruction(writer: &mut Writer, value: Value, symbols: &Symbols) -> Result<()> {
     let instruction = &writer.function[value];
     let (result, class) = (writer.bits(value), Class::of(instruction.ty));
-    let args = &instruction.args;
     match instruction.op {
         Op::Variable(index) => {
             let symbol = &symbols.variables[index as usize];
@@ -72,37 +81,34 @@ fn write_instruction(writer: &mut Writer, value: Value, symbols: &Symbols) -> Re
         }
         Op::Atomic(atomic, scope) => atomics::write(writer, value, atomic, scope),
         Op::Fence(scope, is_sequential) => atomics::write_fence(writer, scope, is_sequential),
-        Op::Ballot(lanes) => {
-            let (mask, vote) = (lane_mask(writer, lanes), writer.bits(args[0]));
-            let votes = writer.new_register(Class::Bits32);
-            emit!(writer, "vote.sync.ballot.b32 {votes}, {vote}, {mask}");
-            emit!(writer, "cvt.u64.u32 {result}, {votes}");
-        }
-        Op::Shuffle(lanes) => {
-            let mask = lane_mask(writer, lanes);
-            let (own, lane) = (writer.bits(args[0]), writer.bits(args[1]));
-            emit!(
-                writer,
-                "shfl.sync.idx.b32 {result}, {own}, {lane}, 31, {mask}"
-            );
-        }
-        Op::SubgroupBarrier(lanes) => {
-            let mask = lane_mask(writer, lanes);
-            emit!(writer, "bar.warp.sync {mask}");
-        }
         _ => arithmetic::write(writer, value)?,
     }
     Ok(())
 }
 
-/// The GPU does not wait for lanes of a mask that have ended or do not exist.
-fn lane_mask(writer: &mut Writer, lanes: Lanes) -> Operand {
-    if lanes == Lanes::All {
-        return Operand::Integer(-1);
-    }
+fn active_lanes(writer: &mut Writer) -> Operand {
     let mask = writer.new_register(Class::Bits32);
     emit!(writer, "activemask.b32 {mask}");
     mask
+}
+
+fn write_across_lanes(writer: &mut Writer, value: Value, mask: Operand) {
+    let (instruction, result) = (&writer.function[value], writer.bits(value));
+    match (instruction.op, &instruction.args[..]) {
+        (Op::Ballot(_), &[vote]) => {
+            let (vote, votes) = (writer.bits(vote), writer.new_register(Class::Bits32));
+            emit!(writer, "vote.sync.ballot.b32 {votes}, {vote}, {mask}");
+            emit!(writer, "cvt.u64.u32 {result}, {votes}");
+        }
+        (Op::Shuffle(_), &[own, lane]) => {
+            let (own, lane) = (writer.bits(own), writer.bits(lane));
+            emit!(
+                writer,
+                "shfl.sync.idx.b32 {result}, {own}, {lane}, 31, {mask}"
+            );
+        }
+        _ => emit!(writer, "bar.warp.sync {mask}"),
+    }
 }
 
 fn write_end(writer: &mut Writer, block: Block) -> Result<()> {

@@ -3,7 +3,8 @@
 //! Such a *run* of loads is done where its first load stands, and a run of stores where its last store
 //! stands. So the accesses of a run must have nothing between them that they cannot be moved past.
 
-use crate::ir::{Access, Function, Op, Space, Type, Value};
+use crate::analysis::low_zeros;
+use crate::ir::{Access, Function, Op, Space, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -12,6 +13,8 @@ const RUN_BYTES: i64 = 16;
 /// How many sets of accesses may be open at once, and how many accesses each may have. They bound the time.
 const MOST_SETS: usize = 32;
 const MOST_ACCESSES: usize = 256;
+/// How far the computation of a pointer is followed back.
+const DEPTH: u32 = 5;
 
 /// The bytes that a load or a store reaches, counted from a pointer.
 pub(super) struct Place {
@@ -72,13 +75,16 @@ struct Member {
 }
 
 impl Runs {
-    pub fn find(function: &Function) -> Self {
+    pub fn find(function: &Function, variables: &[Variable]) -> Self {
         let mut runs = Self::default();
         for block in &function.blocks {
             let mut open: Vec<Set> = Vec::new();
             for (position, &value) in block.body.iter().enumerate() {
                 match function[value].op {
                     Op::Load(access) | Op::Store(access) if !access.is_volatile => {
+                        let known = alignment(function, variables, function[value].args[0]);
+                        let align = access.align.max(known);
+                        let access = Access { align, ..access };
                         runs.add(function, &mut open, value, position, access);
                     }
                     op if op.has_effect() || op.waits() => {
@@ -214,13 +220,33 @@ fn may_overlap(function: &Function, a: Value, b: Value) -> bool {
     if a_type != b_type {
         return [a_type, b_type].contains(&Type::Pointer(Space::Generic));
     }
-    // Only a few steps are taken, so that a long chain of offsets costs little.
     let origin = |pointer: Value| {
-        let steps = std::iter::successors(Some(pointer), |&at| {
-            (function[at].op == Op::Offset).then(|| function[at].args[0])
-        });
-        let mut ops = steps.take(8).map(|at| function[at].op);
+        let mut ops = steps_back(function, pointer).map(|at| function[at].op);
         ops.find(|op| matches!(op, Op::Variable(_) | Op::Slot(_) | Op::DynamicShared))
     };
     origin(a).zip(origin(b)).is_none_or(|(a, b)| a == b)
 }
+
+/// `pointer`, and the pointers from which it is an offset.
+fn steps_back(function: &Function, pointer: Value) -> impl Iterator<Item = Value> {
+    let earlier = |&at: &Value| (function[at].op == Op::Offset).then(|| function[at].args[0]);
+    std::iter::successors(Some(pointer), earlier).take(DEPTH as usize)
+}
+
+/// The alignment that `pointer` has from its variable and its offsets. An access often states less.
+fn alignment(function: &Function, variables: &[Variable], pointer: Value) -> u32 {
+    let mut known = RUN_BYTES as u32;
+    for step in steps_back(function, pointer).map(|at| &function[at]) {
+        match step.op {
+            Op::Offset => known = 1 << low_zeros(function, step.args[1], DEPTH).min(known.ilog2()),
+            Op::Variable(index) => return known.min(variables[index as usize].align),
+            Op::Slot(index) => return known.min(function.slots[index as usize].align),
+            Op::DynamicShared => return known,
+            _ => break,
+        }
+    }
+    1
+}
+
+#[cfg(test)]
+mod tests;

@@ -56,3 +56,6 @@ pub(super) fn write(program: Program, symbols: &Symbols, sm: u32) -> Result<Stri
     }
     Ok(text)
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,6 @@ use super::writer::put;
 use crate::error::{Result, bail};
 use crate::ir::{Function, Op, Program, Space, Variable};
 use crate::limits::INITIAL_BYTES;
-use std::collections::BTreeSet;
 
 /// The shared variables that a kernel can have. Only dynamic shared memory goes beyond.
 const STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -101,12 +100,12 @@ pub(super) fn write_inside_kernel(
     variables: &[Variable],
     symbols: &Symbols,
 ) -> Result<()> {
-    let used = function.instructions().filter_map(|it| match it.op {
-        Op::Variable(index) if it.ty.space() == Some(Space::Shared) => Some(index as usize),
-        _ => None,
-    });
     let mut bytes: u64 = 0;
-    for index in used.collect::<BTreeSet<usize>>() {
+    for index in function
+        .shared_variables()
+        .into_iter()
+        .map(|index| index as usize)
+    {
         let (Variable { size, align, .. }, symbol) = (&variables[index], &symbols.variables[index]);
         put!(text, "\t.shared .align {align} .b8 {symbol}[{size}];\n");
         bytes = bytes.next_multiple_of(u64::from(*align)) + size;
