@@ -1,13 +1,66 @@
-//! C for the CPU device.
+//! C for the CPU device, which gcc and clang compile.
+//!
+//! Each kernel becomes a function that runs one whole group. `plan` decides how, and the other files write that down.
+//! The C is right with any flags, but it is fast only with `-O3 -fno-math-errno`. It may call the maths library.
+
+/// Appends a line to a `String`.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        use std::fmt::Write;
+        // Writing to a `String` cannot fail.
+        _ = writeln!($out, $($format)*);
+    }};
+}
+
+mod entry;
+mod expression;
+mod frame;
+mod group;
+mod items;
+mod names;
+mod one_item;
+mod plan;
+mod variables;
 
 use super::Symbols;
+use crate::Options;
 use crate::error::{Result, bail};
 use crate::ir::Program;
+use entry::{DESCRIPTOR_PREFIX, Entry};
 
-pub(super) fn write(
-    _program: Program,
-    _symbols: &Symbols,
-    _options: &crate::Options,
-) -> Result<String> {
-    bail!(Unsupported, "this output is not written yet")
+/// The start of every name in the C that is not exported.
+const OWN_PREFIX: &str = "offload_c_";
+/// The functions that the C may call. A kernel or a variable of the same name would get those calls.
+const CALLED: &str =
+    "abort ceil ceilf floor floorf fma fmaf free malloc rint rintf sqrt sqrtf trunc truncf";
+
+pub(super) fn write(program: Program, symbols: &Symbols, options: &Options) -> Result<String> {
+    for symbol in symbols.kernels.iter().chain(&symbols.variables) {
+        let has_own_prefix = [OWN_PREFIX, DESCRIPTOR_PREFIX]
+            .iter()
+            .any(|it| symbol.starts_with(it));
+        if has_own_prefix || CALLED.split(' ').any(|it| it == symbol) {
+            bail!(
+                Unsupported,
+                "the code for the CPU needs the name `{symbol}` itself; rename it"
+            );
+        }
+    }
+    let (mut kernels, mut waits) = (String::new(), false);
+    for (index, (kernel, symbol)) in program.kernels.iter().zip(&symbols.kernels).enumerate() {
+        let entry = Entry {
+            kernel,
+            name: format!("{OWN_PREFIX}kernel{index}"),
+            symbol,
+            variables: &program.variables,
+            is_ahead_of_time: options.is_ahead_of_time,
+        };
+        waits |= entry.write(&mut kernels);
+    }
+    let mut out = String::from(include_str!("prelude.h"));
+    if waits {
+        out += include_str!("waiting.h");
+    }
+    variables::write(&mut out, &program.variables, &symbols.variables);
+    Ok(out + &kernels)
 }
