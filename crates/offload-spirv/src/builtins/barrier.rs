@@ -48,8 +48,13 @@ impl Order {
 
     /// Takes the operands that are a scope of memory and its semantics. One that is no constant counts as the strongest.
     pub fn take(call: &mut Call) -> Result<Self> {
+        let scope = take_scope(call)?;
+        Self::take_for(call, scope)
+    }
+
+    fn take_for(call: &mut Call, scope: Option<spirv::Scope>) -> Result<Self> {
         use spirv::Scope::*;
-        let scope = match take_scope(call)? {
+        let scope = match scope {
             Some(Workgroup | Subgroup | Invocation) => Scope::Group,
             Some(Device) => Scope::Device,
             _ => Scope::System,
@@ -103,11 +108,7 @@ pub(super) fn instruction(call: &mut Call, op: spirv::Op) -> Option<Expansion> {
         // The whole of a split barrier is done where the items wait.
         ControlBarrierArriveINTEL => barrier(call, false),
         GroupWaitEvents => Meeting::take(call).map(|meeting| wait(call.code(), meeting)),
-        // The fences of OpenCL 1.2 name no order, so even such a fence is kept.
-        MemoryBarrier => Order::take(call).map(|order| {
-            let fence = Op::Fence(order.scope, order.is_sequential());
-            call.code().push(fence, Type::Void, &[]);
-        }),
+        MemoryBarrier => fence(call),
         _ => return None,
     };
     Some(done.map(|()| Vec::new()))
@@ -119,6 +120,19 @@ pub(super) fn wait(code: &mut Builder, meeting: Meeting) {
         Meeting::Subgroup => Op::SubgroupBarrier(Lanes::Active),
     };
     code.push(op, Type::Void, &[]);
+}
+
+/// The fences of OpenCL 1.2 name no order, so even such a fence is kept.
+fn fence(call: &mut Call) -> Result<()> {
+    let scope = take_scope(call)?;
+    let order = Order::take_for(call, scope)?;
+    // Such a fence is written for lanes that run in step, which those of the CPU and of NVIDIA need not do.
+    if scope == Some(spirv::Scope::Subgroup) {
+        wait(call.code(), Meeting::Subgroup);
+    }
+    let fence = Op::Fence(order.scope, order.is_sequential());
+    call.code().push(fence, Type::Void, &[]);
+    Ok(())
 }
 
 fn barrier(call: &mut Call, waits: bool) -> Result<()> {
