@@ -56,7 +56,10 @@ pub(super) fn operation(function: &Function, value: Value, args: &[String]) -> S
     };
     // C would compute with narrower numbers as `int`, which can overflow.
     let wide = if ty.bits() < 32 { "(u32)" } else { "" };
-    let count = || format!("({b} & {})", ty.bits() - 1);
+    let has_safe_count = || {
+        let count = function.constant(function[value].args[1]);
+        count.is_some_and(|it| it < ty.bits().into())
+    };
     match op {
         Op::Add | Op::FloatAdd => format!("{a} + {b}"),
         Op::Sub | Op::FloatSub => format!("{a} - {b}"),
@@ -78,8 +81,10 @@ pub(super) fn operation(function: &Function, value: Value, args: &[String]) -> S
         Op::And => format!("{a} & {b}"),
         Op::Or => format!("{a} | {b}"),
         Op::Xor => format!("{a} ^ {b}"),
-        Op::ShiftLeft => format!("{wide}{a} << {}", count()),
-        Op::ShiftRight(sign) => format!("({}){a} >> {}", integer_name(ty, sign), count()),
+        Op::ShiftLeft if has_safe_count() => format!("{wide}{a} << {b}"),
+        Op::ShiftLeft => call("left", name),
+        Op::ShiftRight(sign) if has_safe_count() => format!("({}){a} >> {b}", integer_name(ty, sign)),
+        Op::ShiftRight(sign) => call("right", &integer_name(ty, sign)),
         Op::CountOnes if ty == Type::I64 => format!("__builtin_popcountll({a})"),
         Op::CountOnes => format!("__builtin_popcount({a})"),
         Op::LeadingZeros => call("clz", name),

@@ -4,8 +4,7 @@
 
 use super::expression::type_name;
 use super::plan::{Plan, slot_stride};
-use crate::ir::{Op, Space, Type, Variable};
-use std::collections::BTreeSet;
+use crate::ir::{Type, Variable};
 
 /// The runtime promises a kernel 252 KiB of stack, and the C compiler needs some of that too.
 const STACK_BYTES: u64 = 192 << 10;
@@ -25,12 +24,8 @@ pub(super) struct Frame {
 impl Frame {
     pub fn new(plan: &Plan<'_>, variables: &[Variable], most_items: u32) -> Self {
         let (mut frame, most_items) = (Self::default(), u64::from(most_items));
-        let used = plan.function.instructions().filter_map(|it| match it.op {
-            Op::Variable(index) if it.ty == Type::Pointer(Space::Shared) => Some(index as usize),
-            _ => None,
-        });
-        for index in used.collect::<BTreeSet<_>>() {
-            let Variable { size, align, .. } = variables[index];
+        for index in plan.function.shared_variables() {
+            let Variable { size, align, .. } = variables[index as usize];
             frame.add(
                 "char",
                 &format!("shared{index}"),

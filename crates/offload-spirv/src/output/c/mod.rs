@@ -1,7 +1,7 @@
 //! C for the CPU device, which gcc and clang compile.
 //!
 //! Each kernel becomes a function that runs one whole group. `plan` decides how, and the other files write that down.
-//! The C is right with any flags, but it is fast only with `-O3 -fno-math-errno`. It may call the maths library.
+//! The C needs the flags in [`C_FLAGS`](crate::C_FLAGS), and may call the maths library.
 
 /// Appends a line to a `String`.
 macro_rules! put {

@@ -3,15 +3,15 @@
 // Every function and variable of the file has a name that starts with `offload_c_`. The names that are
 // exported are only labels for the assembler, so they may be keywords.
 
+// `PARALLEL` stands before a loop whose rounds are independent. `NO_CALLS` and gcc's pragma keep a loop from
+// becoming a call of `memset` or its like, which may be the name of a kernel.
 #if defined(__clang__)
-#pragma clang fp contract(off)
 #pragma clang diagnostic ignored "-Wpass-failed"
 // Rows are often short, and the compiler would leave a row that is shorter than its unrolled loop to scalar code.
 #define PARALLEL _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")
-// A kernel may itself be called `memset`, so no loop may become a call of that.
 #define NO_CALLS __attribute__((no_builtin("memcpy", "memmove", "memset")))
 #else
-#pragma GCC optimize("fp-contract=off", "no-trapping-math", "no-tree-loop-distribute-patterns")
+#pragma GCC optimize("no-tree-loop-distribute-patterns")
 #define PARALLEL _Pragma("GCC ivdep")
 #define NO_CALLS
 #endif
@@ -89,23 +89,33 @@ typedef struct {
 #define EXTREMES(type)                                                                             \
   INLINE type offload_c_min_##type(type a, type b) { return a < b ? a : b; }                       \
   INLINE type offload_c_max_##type(type a, type b) { return a > b ? a : b; }
-#define INTEGERS(u, i) DIVISIONS(u, i) EXTREMES(u) EXTREMES(i)
+// Clang's SPIR-V for a funnel shift may shift by a type's whole width, and expects that to leave no bits.
+#define SHIFTS(u, i)                                                                               \
+  INLINE u offload_c_left_##u(u a, u b) { return b < 8 * sizeof a ? (a + 0u) << b : 0; }           \
+  INLINE u offload_c_right_##u(u a, u b) { return b < 8 * sizeof a ? a >> b : 0; }                 \
+  INLINE u offload_c_right_##i(i a, u b) { return a >> (b < 8 * sizeof a ? b : 8 * sizeof a - 1); }
+#define INTEGERS(u, i) DIVISIONS(u, i) SHIFTS(u, i) EXTREMES(u) EXTREMES(i)
 INTEGERS(u8, i8) INTEGERS(u16, i16) INTEGERS(u32, i32) INTEGERS(u64, i64)
 
 INLINE u32 offload_c_clz_u32(u32 a) { return a ? __builtin_clz(a) : 32; }
 INLINE u64 offload_c_clz_u64(u64 a) { return a ? __builtin_clzll(a) : 64; }
 
-// C leaves a conversion undefined if the number does not fit, so such a number is replaced first.
+// C leaves a conversion undefined if the number does not fit, so such a number is replaced first. So is one that
+// becomes 0, because gcc 12 keeps its sign if the result is converted back.
+#define TO_INTEGERS(f, abs, u, i, half_range)                                                      \
+  INLINE u offload_c_##f##_to_##i(f a) {                                                           \
+    const f whole = abs(a) < 1 ? 0 : a;                                                            \
+    return (i)(abs(a) < half_range ? whole : -half_range);                                         \
+  }                                                                                                \
+  INLINE u offload_c_##f##_to_##u(f a) { return a > 0 && a < 2 * half_range ? a : 0; }
 #define FLOATS(f, abs, fma)                                                                        \
+  TO_INTEGERS(f, abs, u32, i32, 0x1p31f)                                                           \
+  TO_INTEGERS(f, abs, u64, i64, 0x1p63f)                                                           \
   INLINE f offload_c_min_##f(f a, f b) { f least = b < a ? b : a; return a != a ? b : least; }     \
   INLINE f offload_c_max_##f(f a, f b) { f most = b > a ? b : a; return a != a ? b : most; }       \
   INLINE f offload_c_mul_add_##f(f a, f b, f c, int is_modern) {                                   \
     return is_modern ? fma(a, b, c) : a * b + c;                                                   \
-  }                                                                                                \
-  INLINE u32 offload_c_##f##_to_i32(f a) { return (i32)(abs(a) < 0x1p31f ? a : -0x1p31f); }        \
-  INLINE u64 offload_c_##f##_to_i64(f a) { return (i64)(abs(a) < 0x1p63f ? a : -0x1p63f); }        \
-  INLINE u32 offload_c_##f##_to_u32(f a) { return (u32)(a > 0 && a < 0x1p32f ? a : 0); }           \
-  INLINE u64 offload_c_##f##_to_u64(f a) { return (u64)((a > 0) & (a < 0x1p64f) ? a : 0); }
+  }
 FLOATS(f32, __builtin_fabsf, __builtin_fmaf) FLOATS(f64, __builtin_fabs, __builtin_fma)
 
 // gcc vectorises no conversion of its own type for halves, and older processors have no instruction for one.

@@ -32,6 +32,7 @@ pub(super) fn step(function: &Function, value: Value, steps: &[i64]) -> Option<(
     let Instruction { op, ty, args, .. } = &function[value];
     let exact = |step: i64| Some((ty.signed(step.cast_unsigned()), Limits::new()));
     let constant = |index: usize| function.constant(args[index]);
+    let count = || constant(1).filter(|&it| it < ty.bits().into());
     match (*op, steps) {
         (Op::Builtin(Builtin::LocalId(0)), _) => exact(1),
         (Op::Builtin(Builtin::Lane), _) => Some((1, smallvec![low_bits(value, 1, 31)?])),
@@ -40,7 +41,7 @@ pub(super) fn step(function: &Function, value: Value, steps: &[i64]) -> Option<(
         (Op::Sub, &[left, right]) => exact(left.wrapping_sub(right)),
         (Op::Mul, &[step, 0]) => exact(step.wrapping_mul(constant(1)?.cast_signed())),
         (Op::Mul, &[0, step]) => exact(step.wrapping_mul(constant(0)?.cast_signed())),
-        (Op::ShiftLeft, &[step, 0]) => exact(step << (constant(1)? % u64::from(ty.bits()))),
+        (Op::ShiftLeft, &[step, 0]) => exact(step << count()?),
         (Op::Truncate | Op::CastSpace, &[step]) => exact(step),
         (Op::Bitcast, &[step]) if !ty.is_float() => exact(step),
         (Op::Select, &[0, step, other]) if step == other => exact(step),
@@ -49,7 +50,7 @@ pub(super) fn step(function: &Function, value: Value, steps: &[i64]) -> Option<(
             Some((step, smallvec![wrap(function, args[0], step, sign)?]))
         }
         (Op::ShiftRight(sign), &[step, 0]) => {
-            let count = constant(1)? % u64::from(ty.bits());
+            let count = count()?;
             match u64::from(step.trailing_zeros()) >= count {
                 true => Some((
                     step >> count,
