@@ -50,6 +50,8 @@ mod tests;
 mod timeline;
 mod transfer;
 
+#[cfg(feature = "spirv")]
+pub use compile::specialize;
 pub use device::Device;
 pub use event::{Completion, Event};
 pub use graph::{Graph, GraphBuilder, Node};

@@ -67,6 +67,9 @@ pub use slice::{Slice, SliceMut};
 pub use typed::{Bf16, ConstPointer, F16, MutPointer, Void};
 
 pub use bytemuck::{self, Pod, Zeroable};
+#[cfg(feature = "spirv")]
+#[doc(inline)]
+pub use offload_engine::specialize;
 #[doc(inline)]
 pub use offload_engine::{BoxLayout, ChosenImage, Extent, Grid, IpcHandle, Loop, Node, PoolStats};
 pub use offload_image as image;

@@ -97,7 +97,7 @@ OFFLOAD_GROUP_KERNEL(circulate, OUT(uint32_t, values), (uint32_t, rounds)) {
   }
 }
 
-#if defined(OFFLOAD_NVIDIA) || defined(OFFLOAD_CPU)
+#ifndef OFFLOAD_AMD
 // Each item counts the barriers that it passes, and fails in the round that its limit gives.
 OFFLOAD_GROUP_KERNEL(falter, IN(uint32_t, limits), OUT(uint32_t, passed), (uint32_t, rounds)) {
   size_t i = offload_global_id(0);

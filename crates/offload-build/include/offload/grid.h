@@ -40,13 +40,17 @@ OFFLOAD_INLINE_ uint32_t *offload_launch_words_(void) {
 OFFLOAD_INLINE_ uint32_t *offload_grid_word_(void) { return offload_launch_words_() + 1; }
 OFFLOAD_INLINE_ int offload_is_cooperative_(void) { return offload_launch_words_() != 0; }
 #else
-// The runtime has no cooperative launches on these devices. Another host that loads the image must
-// run only one at a time.
+// All launches share this word, so the runtime runs one at a time. Another host must do the same.
 OFFLOAD_INLINE_ OFFLOAD_GLOBAL uint32_t *offload_grid_word_(void) {
   static OFFLOAD_GLOBAL uint32_t word;
   return &word;
 }
+#ifdef OFFLOAD_SPIRV
+// SPIR-V cannot ask. But a kernel that has the barrier is never launched otherwise, and must not skip it.
+OFFLOAD_INLINE_ int offload_is_cooperative_(void) { return 1; }
+#else
 OFFLOAD_INLINE_ int offload_is_cooperative_(void) { return 0; }
+#endif
 #endif
 
 OFFLOAD_INLINE_ uint32_t offload_grid_groups_(void) {
@@ -79,7 +83,7 @@ OFFLOAD_INLINE_ void offload_wait_for_groups_(void) {
   offload_fence(OFFLOAD_ACQUIRE, OFFLOAD_SCOPE_DEVICE);
 }
 
-#ifdef OFFLOAD_NVIDIA
+#ifndef OFFLOAD_AMD
 // Failed assertions can end all items of a group, for which the others must then not wait. If a kernel
 // can fail, offload-build has each item call the first of these at its start, and the second at its end.
 OFFLOAD_FUNCTION_ void offload_needs_grid_exit_(void (*enter)(void), void (*leave)(void));
@@ -100,7 +104,7 @@ OFFLOAD_INLINE_ void offload_leave_grid_(void) {
 
 OFFLOAD_INLINE_ void offload_grid_barrier(void) {
   OFFLOAD_NEEDS_GRID_();
-#ifdef OFFLOAD_NVIDIA
+#ifndef OFFLOAD_AMD
   offload_needs_grid_exit_(offload_enter_grid_, offload_leave_grid_);
 #endif
   // Any particular item may have ended, so the one whose store comes last speaks for the group.

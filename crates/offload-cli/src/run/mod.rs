@@ -1,6 +1,7 @@
 //! `offload run`.
 
 mod argument;
+mod constants;
 mod element;
 mod float16;
 mod launch;
@@ -44,6 +45,8 @@ pub struct Options {
     device: Option<String>,
     #[command(flatten)]
     shape: shape::Options,
+    #[command(flatten)]
+    constants: constants::Options,
     /// Launch this many times, each on the same inputs, and print the median time
     #[arg(short, long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
@@ -54,9 +57,12 @@ pub struct Options {
 
 pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     let input = Input::open(&options.file)?;
-    let device = choose_device(options.device.as_deref(), input.bytes())?;
+    let file = options.constants.apply(input.bytes());
+    input.ensure_unchanged()?;
+    let file = file.context(input.name.clone())?;
+    let device = choose_device(options.device.as_deref(), &file)?;
     // SAFETY: whoever runs this command vouches for the file's code.
-    let program = unsafe { device.load(input.bytes()) };
+    let program = unsafe { device.load(&file) };
     input.ensure_unchanged()?;
     let program = program.context(input.name.clone())?;
     program.warnings().for_each(terminal::warning);

@@ -8,6 +8,8 @@ mod programs;
 mod spirv;
 
 pub(crate) use output::Output;
+#[cfg(feature = "spirv")]
+pub use spirv::specialize;
 
 use cache::Cache;
 use offload_image::{Format, Target, Translator};

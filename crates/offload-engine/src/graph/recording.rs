@@ -62,6 +62,9 @@ impl GraphBuilder {
             idle_arguments: launch.is_none().then(|| laid_out.into()),
             claims: arguments.list().iter().map(claim).collect(),
         });
+        if let Some(place) = kernel.meeting_place() {
+            self.uses.add(place, Mode::ReadWrite);
+        }
         self.parts.kernels.push(kernel.clone());
         if let Some(launch) = launch {
             self.commands.push(&Command::Launch(launch));

@@ -7,6 +7,7 @@ pub(crate) use arguments::ArgumentBlock;
 pub use arguments::{Argument, Arguments};
 
 use crate::device::Started;
+use crate::memory::Region;
 use crate::program::{Grid, Kernel};
 use crate::queue::Queue;
 use crate::timeline::{Candidate, Operation};
@@ -89,7 +90,10 @@ impl Queue {
                 names_foreign_memory: batching.is_none().then_some(&is_foreign),
             });
         let operation = Operation::Launch(&launch, kernel.name(), candidate);
-        let accesses = arguments.list().iter().filter_map(Argument::access);
+        let with_place =
+            (kernel.meeting_place()).map(|place| with_written(arguments.list(), place));
+        let uses = with_place.as_deref().unwrap_or(arguments.list());
+        let accesses = uses.iter().filter_map(Argument::access);
         // SAFETY: the launch is checked, the kernel kept and the memory stamped. The rest is the caller's promise.
         let submitted = unsafe {
             self.timeline
@@ -106,6 +110,11 @@ impl Queue {
         }
         self.add_foreign_work(uses.iter().filter_map(Argument::access), add)
     }
+}
+
+#[cold]
+fn with_written<'a>(list: &[Argument<'a>], region: Region<'a>) -> Vec<Argument<'a>> {
+    [list, &[Argument::Write(region)]].concat()
 }
 
 #[cold]

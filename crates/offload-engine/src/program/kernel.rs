@@ -5,6 +5,7 @@ use super::select::{ChosenImage, Code, Selected};
 use super::sizing::Sizing;
 use super::{Grid, LoadedImage, Program, together};
 use crate::device::Device;
+use crate::memory::{Memory, Region};
 use crate::messages::KernelMessages;
 use crate::process::Context;
 use crate::timeline::{AcceptedShapes, KeptAlive, Operation, Timeline};
@@ -23,6 +24,8 @@ pub struct Kernel(Arc<Inner>);
 pub(crate) struct Inner {
     program: Program,
     prepared: Arc<Prepared>,
+    /// See [`together::meeting_place`].
+    meeting_place: Option<Memory>,
 }
 
 impl KeptAlive for Inner {
@@ -61,6 +64,10 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
+    pub(super) fn needs_whole_grid(&self) -> bool {
+        self.limits.needs_whole_grid
+    }
+
     pub(super) fn new(
         info: &KernelInfo,
         environment: KernelEnvironment,
@@ -88,10 +95,15 @@ impl Prepared {
 }
 
 impl Kernel {
-    pub(super) fn new(program: &Program, prepared: Arc<Prepared>) -> Self {
+    pub(super) fn new(
+        program: &Program,
+        prepared: Arc<Prepared>,
+        meeting_place: Option<Memory>,
+    ) -> Self {
         Self(Arc::new(Inner {
             program: program.clone(),
             prepared,
+            meeting_place,
         }))
     }
 
@@ -127,6 +139,12 @@ impl Kernel {
     #[inline]
     pub(crate) fn kept_alive(&self) -> &Arc<Inner> {
         &self.0
+    }
+
+    /// What each launch writes besides its arguments.
+    #[inline]
+    pub(crate) fn meeting_place(&self) -> Option<Region<'_>> {
+        self.0.meeting_place.as_ref().map(Memory::region)
     }
 
     #[inline]

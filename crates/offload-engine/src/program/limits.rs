@@ -19,7 +19,7 @@ pub(super) struct KernelLimits {
     /// Up to these many groups, no group size takes the grid past the limit on work-items.
     safe_groups: [u32; 3],
     /// Whether only a cooperative launch will do.
-    needs_whole_grid: bool,
+    pub(super) needs_whole_grid: bool,
     pub(super) group_items: u32,
     pub(super) required_group_size: Option<[u32; 3]>,
     pub(super) required_cluster_size: Option<[u32; 3]>,

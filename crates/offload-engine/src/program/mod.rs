@@ -158,7 +158,12 @@ impl Program {
                 missing.escape_debug()
             ));
         }
-        Ok(Kernel::new(self, parts[part].image.kernel(index)?))
+        let image = &parts[part].image;
+        let prepared = image.kernel(index)?;
+        let shares_word = prepared.needs_whole_grid() && image.source.translated.is_some();
+        let place = shares_word.then(|| together::meeting_place(&image.source.metadata));
+        let meeting_place = place.flatten().map(|name| self.global(name)).transpose()?;
+        Ok(Kernel::new(self, prepared, meeting_place))
     }
 
     /// Waits for the work that uses the program, unloads it, and reports what a drop could not.

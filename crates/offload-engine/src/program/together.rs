@@ -15,6 +15,13 @@ pub(super) fn needs_whole_grid(metadata: &Metadata, kernel: &KernelInfo) -> bool
     names.any(|name| name.strip_prefix(GRID_BARRIER_PREFIX) == Some(&kernel.name))
 }
 
+/// A variable that stands for the one word in which all grids of an image that was built from SPIR-V
+/// meet. Launches that write it run one at a time.
+pub(super) fn meeting_place(metadata: &Metadata) -> Option<&str> {
+    let mut names = metadata.globals.iter().map(|global| &*global.name);
+    names.find(|name| name.starts_with(GRID_BARRIER_PREFIX))
+}
+
 /// Refuses a plain launch of a kernel that [needs the whole grid](needs_whole_grid).
 pub(super) fn check_is_cooperative(grid: &Grid, device: &Limits) -> Result<()> {
     match (grid.is_cooperative, device.has_cooperative_launch) {

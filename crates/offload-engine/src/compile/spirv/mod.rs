@@ -3,6 +3,9 @@
 mod cc;
 mod comgr;
 mod comgr_api;
+mod specialize;
+
+pub use specialize::specialize;
 
 use super::bitcode::Bitcode;
 use super::{Compiler, Output};

@@ -207,3 +207,33 @@ fn a_file_that_does_not_fit_is_told_to_add_spirv() {
     assert!(text.contains("add the target spirv64"), "{text}");
     shell.fails("run -d cpu k empty", "add the target spirv64");
 }
+
+#[test]
+fn specialisation_constants_take_their_values_on_every_device() {
+    let shell = Shell::with(&[]);
+    let source = "
+        __attribute__((overloadable)) int __spirv_SpecConstant(int, int);
+        __attribute__((overloadable)) float __spirv_SpecConstant(int, float);
+        __attribute__((overloadable)) bool __spirv_SpecConstant(int, bool);
+        kernel void tell(global float *out) {
+          out[0] = __spirv_SpecConstant(1, 10), out[1] = __spirv_SpecConstant(2, 1.5f);
+          out[2] = __spirv_SpecConstant(7, (bool)false);
+        }";
+    shell.write("k.cl", source);
+    shell.tool("clang-22", "--target=spirv64 -O2 -c k.cl -o k.spv");
+    for device in column(&shell.json(0, "devices")["devices"], "selector") {
+        for (constants, expected) in [
+            ("", [10.0, 1.5, 0.0]),
+            ("--spec 1=-3 --spec 7=true", [-3.0, 1.5, 1.0]),
+            ("--spec 2=f32:0.25 --spec 1=0x20", [32.0, 0.25, 0.0]),
+        ] {
+            shell.text(&format!(
+                "run -d {device} k.spv tell out:f32:3:z.npy -n 1 {constants}"
+            ));
+            assert_eq!(elements::<f32>(&shell.read("z.npy")), expected, "{device}");
+        }
+    }
+    shell.fails("run k.spv tell null --spec 3=1", "constant 3");
+    shell.fails("run k.spv tell null --spec 1=0x100000000", "32 bits");
+    shell.fails("run k.spv tell null --spec 2=0.5", "f32:");
+}

@@ -23,6 +23,7 @@ mod ids;
 mod linked;
 mod maths;
 mod printf;
+mod shared_blocks;
 mod subgroups;
 mod warps;
 
@@ -52,6 +53,7 @@ const MODULES: &[&[Case]] = &[
     linked::CASES,
     maths::CASES,
     printf::CASES,
+    shared_blocks::CASES,
     subgroups::CASES,
     warps::CASES,
 ];
