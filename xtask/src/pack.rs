@@ -23,13 +23,17 @@ const RUNNER: &str = r#"#!/bin/bash
 # Runs the saxpy example and every test here on the devices present.
 # OFFLOAD_TEST_REQUIRE=cuda fails if that back end has none.
 cd "$(dirname "$(readlink -f "$0")")" || exit
-export OFFLOAD_FIXTURES=$PWD/fixtures
+export OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_CACHE_DIR=${OFFLOAD_CACHE_DIR:-$PWD/cache}
 status=0
 echo "== saxpy"
 ./saxpy || status=1
 for program in tests/*; do
   echo "== $program"
   "$program" "$@" || status=1
+done
+for program in tests/{conformance,language}; do
+  echo "== $program, from SPIR-V alone"
+  OFFLOAD_TEST_SPIRV=1 "$program" "$@" || status=1
 done
 ./c-api/run || status=1
 exit $status
@@ -59,7 +63,7 @@ exit $status
 const LANGUAGE_RUNNER: &str = r#"#!/bin/bash
 # Runs the language suite on the devices present.
 cd "$(dirname "$(readlink -f "$0")")" || exit
-OFFLOAD_FIXTURES=$PWD/fixtures exec ./language "$@"
+OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_CACHE_DIR=${OFFLOAD_CACHE_DIR:-$PWD/cache} exec ./language "$@"
 "#;
 
 pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {

@@ -20,10 +20,10 @@ pub const EXAMPLES: &str = "examples/rust:programs";
 const COMMAND: &str = "tests/suites/cli:cli --skip cache::";
 const MPI: &str = "crates/offload-mpi:mpi";
 
-/// Some programs with their arguments, on a rig with these further variables.
+/// Some programs with their arguments, on a rig or on none, with these further variables.
 struct Stage {
     name: &'static str,
-    rig: Kind,
+    rig: Option<Kind>,
     /// A second rig in the same process, by its name for `cargo xtask rig`.
     beside: Option<&'static str>,
     variables: &'static [(&'static str, &'static str)],
@@ -34,6 +34,8 @@ pub const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
 const CUDA: (&str, &str) = (REQUIRE, "cuda");
 const AMD: (&str, &str) = (REQUIRE, "amdgpu");
 const INTEL: (&str, &str) = (REQUIRE, "level-zero");
+const DEVICE: &str = "OFFLOAD_DEVICE";
+const SPIRV_ALONE: (&str, &str) = ("OFFLOAD_TEST_SPIRV", "1");
 /// An unoptimised caller is slower than the stand-in driver, and so would rarely batch.
 const SLOW_LAUNCHES: (&str, &str) = ("CUDA_RIG_LAUNCH_MICROSECONDS", "30");
 /// The shared runtime lives until the process ends, so only programs with their own are checked for leaks.
@@ -41,24 +43,30 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
-    Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA],
+    Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA],
         programs: &[LANGUAGE, GPT2, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
-    Stage { name: "cuda", rig: Kind::Cuda, beside: None, variables: &[CUDA, SLOW_LAUNCHES],
+    Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
-    Stage { name: "hsa", rig: Kind::Hsa, beside: None, variables: &[AMD],
+    Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, GPT2, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
-    Stage { name: "hip", rig: Kind::Hip, beside: None, variables: &[AMD],
+    Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
-    Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK],
+    Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],
         programs: &[CONFORMANCE, MODEL] },
-    Stage { name: "level-zero", rig: Kind::LevelZero, beside: None, variables: &[INTEL],
+    Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL],
         programs: &[LANGUAGE, GPT2, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/intel:rig"] },
-    Stage { name: "level-zero-old", rig: Kind::LevelZero, beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
+    Stage { name: "level-zero-old", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
         programs: &[CONFORMANCE] },
-    Stage { name: "intel-capture", rig: Kind::IntelCapture, beside: None, variables: &[INTEL],
+    Stage { name: "intel-capture", rig: Some(Kind::IntelCapture), beside: None, variables: &[INTEL],
         programs: &["tests/suites/intel:capture", "tests/suites/intel:language"] },
-    Stage { name: "two-vendors", rig: Kind::Cuda, beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
+    Stage { name: "two-vendors", rig: Some(Kind::Cuda), beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
         programs: &[CONFORMANCE, C_API] },
+    Stage { name: "spirv", rig: None, beside: None, variables: &[SPIRV_ALONE],
+        programs: &[CONFORMANCE, LANGUAGE] },
+    Stage { name: "spirv", rig: Some(Kind::Cuda), beside: None, variables: &[SPIRV_ALONE, CUDA, (DEVICE, "cuda:0")],
+        programs: &[CONFORMANCE, LANGUAGE] },
+    Stage { name: "spirv", rig: Some(Kind::Hsa), beside: None, variables: &[SPIRV_ALONE, AMD, (DEVICE, "amdgpu:0")],
+        programs: &[CONFORMANCE, LANGUAGE] },
 ];
 
 /// Suites that have nothing to do off their rigs.
@@ -86,7 +94,7 @@ const PACKAGES: [&str; 9] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors.
+    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, spirv.
     stages: Vec<String>,
 }
 
@@ -130,7 +138,9 @@ fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
         });
     }
     for stage in STAGES.iter().filter(|stage| is_wanted(stage.name)) {
-        let rig = stages.require("rigs", || stage.rig.prepare())?;
+        let rig = stages.require("rigs", || {
+            stage.rig.map_or(Ok(Rig::default()), Kind::prepare)
+        })?;
         for name in stage.programs {
             stages.attempt(stage.name, name, || {
                 let (name, arguments) = name.split_once(' ').unwrap_or((name, ""));

@@ -43,6 +43,10 @@ pub(crate) fn find(module: &Module, kernels: &[Kernel]) -> Vec<Exit> {
 /// Adds the calls, once an item that stops returns from its kernel like any other.
 pub(crate) fn add(module: &mut Module, exits: &[Exit]) {
     for exit in exits {
+        // A call with another convention than its callee's is undefined.
+        let is_spirv =
+            (module.function(&exit.kernel)).is_some_and(|it| it.has_keyword("spir_kernel"));
+        let convention = if is_spirv { "spir_func " } else { "" };
         let Some(kernel) = module.function_mut(&exit.kernel) else {
             continue;
         };
@@ -50,7 +54,7 @@ pub(crate) fn add(module: &mut Module, exits: &[Exit]) {
         let mut parts = kernel.body.iter().flat_map(|line| split(line, ','));
         let place = parts.find(|part| part.starts_with("!dbg "));
         let place = place.map_or(String::new(), |place| format!(", {place}"));
-        let call = |function: &str| format!("  call void {function}(){place}");
+        let call = |function: &str| format!("  call {convention}void {function}(){place}");
         kernel.replace_lines(|line| {
             let is_return = line.trim_start().starts_with("ret void");
             is_return.then(|| vec![call(&exit.leave), line.into()])

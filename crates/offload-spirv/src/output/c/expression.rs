@@ -83,7 +83,9 @@ pub(super) fn operation(function: &Function, value: Value, args: &[String]) -> S
         Op::Xor => format!("{a} ^ {b}"),
         Op::ShiftLeft if has_safe_count() => format!("{wide}{a} << {b}"),
         Op::ShiftLeft => call("left", name),
-        Op::ShiftRight(sign) if has_safe_count() => format!("({}){a} >> {b}", integer_name(ty, sign)),
+        Op::ShiftRight(sign) if has_safe_count() => {
+            format!("({}){a} >> {b}", integer_name(ty, sign))
+        }
         Op::ShiftRight(sign) => call("right", &integer_name(ty, sign)),
         Op::CountOnes if ty == Type::I64 => format!("__builtin_popcountll({a})"),
         Op::CountOnes => format!("__builtin_popcount({a})"),

@@ -111,10 +111,11 @@ fn a_held_queue_takes_any_amount_of_work(t: &Subject) -> Result<()> {
 
 fn the_system_s_compiler_builds_the_same_kernels(t: &Subject) -> Result<()> {
     let program = load(&t.device, &fixture("conformance.cc.so"))?;
-    for name in t.program()?.kernel_names() {
+    let clangs = load(&t.device, &fixture("conformance.so"))?;
+    for name in clangs.kernel_names() {
         assert_eq!(
             program.kernel(name)?.params(),
-            t.kernel(name)?.params(),
+            clangs.kernel(name)?.params(),
             "{name}"
         );
     }

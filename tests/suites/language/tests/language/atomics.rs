@@ -97,7 +97,11 @@ fn fences_publish_to_the_last_group(subject: &Subject) -> Result<()> {
 
 fn an_item_can_poll_for_another_of_its_group(subject: &Subject) -> Result<()> {
     // SPIR-V promises no such progress, and the runtime behind the rig runs one subgroup at a time.
-    if subject.device.backend() == Backend::LevelZero {
+    // On an AMD GPU, two of its subgroups may be one wave.
+    let backend = subject.device.backend();
+    if backend == Backend::LevelZero
+        || backend == Backend::Amdgpu && offload_conformance::is_spirv_alone()
+    {
         return Ok(());
     }
     let size = subgroup_size(subject) as u32;

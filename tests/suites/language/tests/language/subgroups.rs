@@ -4,7 +4,7 @@ use crate::harness::Subject;
 use bytemuck::Pod;
 use fastrand::Rng;
 use offload::{Backend, ErrorKind, Grid, Result};
-use offload_conformance::{assert_same, refused};
+use offload_conformance::{assert_same, is_spirv_alone, refused};
 use std::fmt::Debug;
 
 cases![
@@ -35,7 +35,7 @@ fn shapes(subject: &Subject) -> Vec<[usize; 3]> {
 
 pub fn subgroup_size(subject: &Subject) -> usize {
     match subject.device.backend() {
-        Backend::Amdgpu => subject.device.info().warp_size as usize,
+        Backend::Amdgpu if !is_spirv_alone() => subject.device.info().warp_size as usize,
         _ => 32,
     }
 }
@@ -278,7 +278,8 @@ fn the_barrier_orders_shared_memory(subject: &Subject) -> Result<()> {
 
 /// On a GPU the launch would hang or give any result.
 fn lanes_that_wait_for_each_other_fail_the_launch_on_the_cpu(subject: &Subject) -> Result<()> {
-    if subject.device.backend() != Backend::Host {
+    // Only the CPU's own image has the kernel.
+    if subject.device.backend() != Backend::Host || is_spirv_alone() {
         return Ok(());
     }
     let mut out = subject.queue.upload(&[0_u32; 128])?;

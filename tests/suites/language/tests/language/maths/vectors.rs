@@ -27,7 +27,8 @@ fn disassembly(subject: &Subject) -> Result<String> {
 
 /// Each loop of `maths.c` takes a whole number of vectors, so scalar arithmetic means that one stayed scalar.
 pub fn loops_use_vectors_and_call_nothing(subject: &Subject) -> Result<()> {
-    if subject.device.backend() != Backend::Host || !cfg!(target_arch = "x86_64") {
+    let is_native = !offload_conformance::is_spirv_alone();
+    if subject.device.backend() != Backend::Host || !is_native || !cfg!(target_arch = "x86_64") {
         return Ok(());
     }
     let is_wrong = |line: &&str| {
