@@ -1,6 +1,7 @@
 //! What the fuzz targets do with their input. None of it may panic, hang or take much memory.
 
 use offload_image::{Format, Metadata, Packer, Target, elf::Symbols};
+use offload_spirv::{Options, Output};
 
 /// Reads `bytes` as an image of `format`, whatever they claim to be, and then as a file.
 pub fn image(format: Format, bytes: &[u8]) {
@@ -47,6 +48,20 @@ pub fn container(magic: &[u8], bytes: &[u8]) {
             contents.images().len()
         );
         verdict.to_string().split('\n').for_each(assert_plain);
+    }
+}
+
+/// Translates a SPIR-V module. With debug assertions, the compiler also validates what its passes leave.
+pub fn translate(module: &[u8]) {
+    // The generator's number means nothing to the compiler, so it can choose the output.
+    let output = match module.get(8).map_or(0, |byte| byte % 3) {
+        0 => Output::C,
+        1 => Output::Ptx { sm: 80 },
+        _ => Output::Llvm { processor: "gfx942".into() },
+    };
+    match offload_spirv::translate(module, &Options::new(output)) {
+        Ok(translation) => assert!(translation.text.is_ascii()),
+        Err(error) => assert_plain(&error.to_string()),
     }
 }
 
