@@ -14,6 +14,7 @@ mod process;
 mod rivals;
 mod sides;
 mod spirv;
+mod translate;
 
 use clap::Parser;
 
@@ -37,6 +38,8 @@ enum Benchmark {
     EveryFloat(maths::EveryFloat),
     /// Kernels from SPIR-V on an NVIDIA GPU, against clang's own PTX.
     Spirv(spirv::Options),
+    /// Translating SPIR-V to PTX, LLVM IR and C.
+    Translate(translate::Options),
     /// Listing a large library, beside cuobjdump.
     Listing(listing::Options),
     /// Checking a Python environment, beside a script.
@@ -61,6 +64,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Maths(options) => maths::speed(&options),
         Benchmark::EveryFloat(options) => maths::every_float(&options),
         Benchmark::Spirv(options) => spirv::run(&options),
+        Benchmark::Translate(options) => translate::run(&options),
         Benchmark::Listing(options) => listing::run(&options),
         Benchmark::Environment(options) => environment::run(&options),
         Benchmark::Column(column) => column.run(),

@@ -57,7 +57,9 @@ pub fn translate(module: &[u8]) {
     let output = match module.get(8).map_or(0, |byte| byte % 3) {
         0 => Output::C,
         1 => Output::Ptx { sm: 80 },
-        _ => Output::Llvm { processor: "gfx942".into() },
+        _ => Output::Llvm {
+            processor: "gfx942".into(),
+        },
     };
     match offload_spirv::translate(module, &Options::new(output)) {
         Ok(translation) => assert!(translation.text.is_ascii()),

@@ -23,7 +23,9 @@ fn changed_words_give_a_translation_or_a_plain_message() {
             changed[place] = match random.u32(0..4) {
                 0 => words[random.usize(5..words.len())],
                 1 => random.u32(..).to_le_bytes(),
-                _ => u32::from_le_bytes(words[place]).wrapping_add_signed(random.i32(-3..4)).to_le_bytes(),
+                _ => u32::from_le_bytes(words[place])
+                    .wrapping_add_signed(random.i32(-3..4))
+                    .to_le_bytes(),
             };
         }
         match translate(changed.as_flattened(), &Options::new(output)) {
@@ -31,5 +33,8 @@ fn changed_words_give_a_translation_or_a_plain_message() {
             Err(error) => assert!(!error.to_string().contains(char::is_control), "{error:?}"),
         }
     }
-    assert!((100..1400).contains(&translated), "{translated} were translated");
+    assert!(
+        (100..1400).contains(&translated),
+        "{translated} were translated"
+    );
 }

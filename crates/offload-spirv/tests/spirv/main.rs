@@ -12,14 +12,23 @@ const INSTRUCTIONS: &str = include_str!("../../../../tests/kernels/instructions.
 
 fn outputs() -> [Output; 3] {
     let processor = "gfx942".into();
-    [Output::Ptx { sm: 80 }, Output::Llvm { processor }, Output::C]
+    [
+        Output::Ptx { sm: 80 },
+        Output::Llvm { processor },
+        Output::C,
+    ]
 }
 
 fn assemble(text: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("text"), text).unwrap();
     let mut command = Command::new("spirv-as");
-    command.current_dir(&folder).args(["--target-env", "spv1.4", "text", "-o", "module"]);
-    assert!(command.status().expect("spirv-as is installed").success(), "{text}");
+    command
+        .current_dir(&folder)
+        .args(["--target-env", "spv1.4", "text", "-o", "module"]);
+    assert!(
+        command.status().expect("spirv-as is installed").success(),
+        "{text}"
+    );
     std::fs::read(folder.path().join("module")).unwrap()
 }

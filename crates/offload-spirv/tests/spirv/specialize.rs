@@ -12,11 +12,16 @@ fn new_defaults_give_the_module_that_states_them() {
 #[test]
 fn an_unknown_constant_or_a_value_that_does_not_fit_is_refused() {
     for (value, cause) in [
-        ((7, 0), "no specialisation constant 7; its first ones are [1, 2]"),
+        (
+            (7, 0),
+            "no specialisation constant 7; its first ones are [1, 2]",
+        ),
         ((1, 1 << 32), "has 32 bits, which cannot hold 0x100000000"),
         ((2, u64::MAX), "has 1 bits"),
     ] {
-        let message = specialize(&assemble(INSTRUCTIONS), &[value]).unwrap_err().to_string();
+        let message = specialize(&assemble(INSTRUCTIONS), &[value])
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(cause), "{message}");
     }
 }

@@ -20,6 +20,7 @@ mod cuda_programs;
 mod halves;
 mod harness;
 mod ids;
+mod instructions;
 mod linked;
 mod maths;
 mod printf;
@@ -50,6 +51,7 @@ const MODULES: &[&[Case]] = &[
     cuda_programs::CASES,
     halves::CASES,
     ids::CASES,
+    instructions::CASES,
     linked::CASES,
     maths::CASES,
     printf::CASES,
