@@ -1,7 +1,7 @@
 //! Instructions of SPIR-V that clang rarely writes, through our own compiler.
 
 use crate::harness::Subject;
-use offload::{Backend, Grid, Program, Result};
+use offload::{Grid, Program, Result};
 
 cases![
     integers_of_odd_widths_wrap_and_keep_their_sign,
@@ -19,10 +19,6 @@ fn check<const N: usize>(
     arguments: &[(u64, u64)],
     expected: impl Fn(u64, u64) -> [u64; N],
 ) -> Result<()> {
-    // Intel's driver has a compiler of its own, which refuses odd widths.
-    if subject.device.backend() == Backend::LevelZero {
-        return Ok(());
-    }
     let module = offload::specialize(&offload_conformance::fixture("instructions.spv"), constants)?;
     // SAFETY: the module has no constructors.
     let program: Program = unsafe { subject.device.load(&module) }?;

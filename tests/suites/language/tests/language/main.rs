@@ -30,7 +30,7 @@ mod warps;
 
 use harness::Subject;
 use libtest_mimic::{Arguments, Trial};
-use offload::{Device, Runtime};
+use offload::{Backend, Device, Runtime};
 use std::process::ExitCode;
 
 /// A case's module, its name and its code.
@@ -68,7 +68,12 @@ fn trials_on(device: &Device) -> Vec<Trial> {
             Ok(harness::run(device, case)?)
         })
     };
-    MODULES.iter().copied().flatten().map(trial).collect()
+    // Intel's driver has its own compiler for SPIR-V, so the module that tests ours is not for it.
+    let applies = |(module, ..): &&Case| {
+        device.backend() != Backend::LevelZero || *module != "language::instructions"
+    };
+    let cases = MODULES.iter().copied().flatten();
+    cases.filter(applies).map(trial).collect()
 }
 
 fn main() -> ExitCode {
