@@ -56,3 +56,31 @@ OFFLOAD_KERNEL(overflows, (OFFLOAD_GLOBAL const int64_t *, values), (OFFLOAD_GLO
   out[6] = __builtin_sub_overflow((uint32_t)a, (uint32_t)b, &narrow), out[7] = narrow;
   out[8] = (uint64_t)a + (uint64_t)b < (uint64_t)a;
 }
+
+OFFLOAD_KERNEL(signed_products, (OFFLOAD_GLOBAL const int64_t *, values), (OFFLOAD_GLOBAL int64_t *, out)) {
+  int64_t a = values[offload_global_id(1)], b = values[offload_global_id(0)], wide;
+  int8_t narrow;
+  out += 4 * (offload_global_id(1) * offload_global_size(0) + offload_global_id(0));
+  out[0] = __builtin_mul_overflow(a, b, &wide), out[1] = wide;
+  out[2] = __builtin_mul_overflow((int8_t)a, (int8_t)b, &narrow), out[3] = narrow;
+}
+
+typedef float float4 __attribute__((ext_vector_type(4)));
+typedef int32_t int4 __attribute__((ext_vector_type(4)));
+
+// The optimiser makes a signed conversion of booleans of the first line, and four bits of the second.
+OFFLOAD_KERNEL(comparisons, (OFFLOAD_GLOBAL float4 *, values), (OFFLOAD_GLOBAL uint32_t *, any)) {
+  int4 is_small = values[offload_global_id(0)] < 2;
+  values[offload_global_id(0)] = __builtin_convertvector(is_small, float4);
+  any[offload_global_id(0)] = __builtin_reduce_or(is_small) != 0;
+}
+
+__attribute__((optnone, noinline)) static uint32_t unoptimised(uint64_t wide) {
+  uint32_t id = offload_local_id(0), zero;
+  __builtin_add_overflow(0u, 0u, &zero);
+  return (uint32_t)(uint16_t)wide + id + zero;
+}
+
+OFFLOAD_KERNEL(casts_and_constants, (OFFLOAD_GLOBAL uint64_t *, values)) {
+  values[offload_global_id(0)] = unoptimised(values[offload_global_id(0)]);
+}

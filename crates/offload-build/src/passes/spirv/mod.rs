@@ -1,7 +1,9 @@
 //! Keeps from clang's SPIR-V back end what it translates wrongly, and what Intel's compilers refuse.
 
 mod bit_reverse;
+mod booleans;
 mod contract;
+mod folding;
 mod integers;
 mod overflow;
 mod pairs;
@@ -21,8 +23,11 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
             "there is no kernel, and SPIR-V cannot be empty; define one, or instantiate a template",
         ));
     }
-    integers::widen(module)?;
     let mut out = Emitter::new("spirv");
+    for function in &mut module.functions {
+        function.replace_lines(|line| booleans::convert(line, &mut out));
+    }
+    integers::widen(module)?;
     for function in &mut module.functions {
         function.replace_lines(|line| {
             compare_addresses(line, &mut out).or_else(|| {
@@ -34,6 +39,7 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         });
         function.replace_calls(|call| bit_reverse::expand(&call, &mut out));
         function.replace_calls(|call| overflow::expand(&call, &mut out));
+        function.replace_lines(|line| folding::prevent(line, &mut out));
         pairs::split_phis(function);
         contract::fuse(function, &mut out);
         function.body.iter_mut().for_each(limit_alignment);

@@ -6,11 +6,14 @@ use offload_conformance::assert_same;
 
 cases![
     a_pointer_may_be_null,
+    a_true_comparison_of_vectors_is_minus_one,
     bit_fields_leave_their_neighbours_alone,
     integers_of_a_few_bits_wrap,
     long_multiplication_keeps_its_high_half,
     shared_memory_may_be_aligned_widely,
+    signed_products_report_overflow,
     sums_and_differences_report_overflow,
+    unoptimised_code_keeps_its_casts_and_ids,
 ];
 
 fn a_pointer_may_be_null(subject: &Subject) -> Result<()> {
@@ -121,5 +124,52 @@ fn sums_and_differences_report_overflow(subject: &Subject) -> Result<()> {
     let pairs = values.into_iter().flat_map(|a| values.map(|b| (a, b)));
     let expected: Vec<i64> = pairs.flat_map(|(a, b)| results(a, b)).collect();
     assert_same(&subject.queue.download(&out)?, &expected, "results");
+    Ok(())
+}
+
+fn signed_products_report_overflow(subject: &Subject) -> Result<()> {
+    let values = [0, 1, -1, 64, -2, 1 << 62, i64::MIN];
+    let input = subject.queue.upload(&values)?;
+    let mut out = subject.queue.zeros::<i64>(4 * 49)?;
+    let grid = Grid::new([1, 1], [7, 7]);
+    subject.launch("back_end", "signed_products", grid, (&input, &mut out))?;
+    let results = |a: i64, b: i64| {
+        let (wide, narrow) = (a.overflowing_mul(b), (a as i8).overflowing_mul(b as i8));
+        [wide.1.into(), wide.0, narrow.1.into(), narrow.0.into()]
+    };
+    let pairs = values.into_iter().flat_map(|a| values.map(|b| (a, b)));
+    let expected: Vec<i64> = pairs.flat_map(|(a, b)| results(a, b)).collect();
+    assert_same(&subject.queue.download(&out)?, &expected, "results");
+    Ok(())
+}
+
+fn a_true_comparison_of_vectors_is_minus_one(subject: &Subject) -> Result<()> {
+    let mut values = subject
+        .queue
+        .upload(&[[5.0_f32, 1.0, 2.0, 0.0], [3.0; 4]])?;
+    let mut any = subject.queue.zeros::<u32>(2)?;
+    subject.launch(
+        "back_end",
+        "comparisons",
+        Grid::new(1, 2),
+        (&mut values, &mut any),
+    )?;
+    assert_eq!(
+        subject.queue.download(&values)?,
+        [[0.0, -1.0, 0.0, -1.0], [0.0; 4]]
+    );
+    assert_eq!(subject.queue.download(&any)?, [1, 0]);
+    Ok(())
+}
+
+fn unoptimised_code_keeps_its_casts_and_ids(subject: &Subject) -> Result<()> {
+    let mut values = subject.queue.upload(&[0x7_0008_0009_u64, u64::MAX])?;
+    subject.launch(
+        "back_end",
+        "casts_and_constants",
+        Grid::new(1, 2),
+        (&mut values,),
+    )?;
+    assert_eq!(subject.queue.download(&values)?, [9, 0x1_0000]);
     Ok(())
 }
