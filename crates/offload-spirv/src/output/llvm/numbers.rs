@@ -76,10 +76,7 @@ impl Writer<'_> {
                 let half = self.step(format!("bitcast {from} to half"));
                 return format!("fpext half {half} to float");
             }
-            Op::FloatToHalf => {
-                let half = self.step(format!("fptrunc {from} to half"));
-                return format!("bitcast half {half} to i16");
-            }
+            Op::FloatToHalf => return self.round_to_half(value),
             Op::Extend(sign) => by_sign(sign, "sext", "zext"),
             Op::Truncate => "trunc",
             Op::ToFloat(sign) => by_sign(sign, "sitofp", "uitofp"),
@@ -91,6 +88,27 @@ impl Writer<'_> {
             _ => "bitcast",
         };
         format!("{name} {from} to {to}")
+    }
+
+    /// LLVM merges this with the operation before it. That is right for a sum or a product of halves. But it
+    /// loses the sign of another product's zero, and before version 20 it rounds a quotient wrongly.
+    fn round_to_half(&mut self, value: Value) -> String {
+        let function = &self.kernel.function;
+        let may_merge = matches!(
+            function[value].op,
+            Op::FloatAdd | Op::FloatSub | Op::FloatMul
+        ) && (function[value].args.iter())
+            .all(|&arg| function[arg].op == Op::HalfToFloat);
+        let mut float = self.typed(value);
+        if !may_merge {
+            // Empty assembly hides the operation. `llvm.arithmetic.fence` can end the compiler's process.
+            let hidden = self.step(format!(
+                "call float asm \"\", \"=v,0\"({float}) nounwind memory(none)"
+            ));
+            float = format!("float {hidden}");
+        }
+        let half = self.step(format!("fptrunc {float} to half"));
+        format!("bitcast half {half} to i16")
     }
 }
 

@@ -375,3 +375,19 @@ fn only_a_variable_that_the_host_cannot_write_is_folded() {
         .unwrap();
     assert_eq!(start, *b"\x29\"\\\0\0");
 }
+
+/// The instruction that LLVM would choose adds 0 to the product, and so loses the sign of -0.
+#[test]
+fn a_product_of_floats_is_not_merged_with_its_rounding_to_a_half() {
+    let product = kernel(|builder, out| {
+        let [a, b] = [(); 2].map(|()| builder.load(F32, out, volatile(F32)));
+        let product = builder.binary(Op::FloatMul, a, b);
+        let half = builder.push(Op::FloatToHalf, I16, &[product]);
+        keep(builder, out, half);
+    });
+    let text = String::from_utf8(clang(product, vec![], "gfx942", &["-O2", "-S"])).unwrap();
+    assert!(
+        text.contains("v_mul_f32") && !text.contains("v_fma_mix"),
+        "{text}"
+    );
+}
