@@ -20,6 +20,8 @@ mod items;
 mod names;
 mod one_item;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use super::Symbols;
