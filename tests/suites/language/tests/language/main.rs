@@ -13,6 +13,7 @@ macro_rules! cases {
 mod assert;
 mod atomics;
 mod back_end;
+mod barriers;
 mod cpp;
 mod cuda_halves;
 mod cuda_intrinsics;
@@ -45,6 +46,7 @@ const MODULES: &[&[Case]] = &[
     assert::CASES,
     atomics::CASES,
     back_end::CASES,
+    barriers::CASES,
     cpp::CASES,
     cuda_halves::CASES,
     cuda_intrinsics::CASES,

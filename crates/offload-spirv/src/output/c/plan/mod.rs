@@ -12,6 +12,8 @@ mod polls;
 mod regions;
 mod runs;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 pub(super) use kinds::{Kind, slot_stride};
