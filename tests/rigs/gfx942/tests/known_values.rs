@@ -302,3 +302,19 @@ fn faults_say_what_went_wrong() {
         assert_eq!(run(1, 1, body), Err(fault), "{body}");
     }
 }
+
+#[test]
+fn a_load_into_half_a_register_keeps_the_other_half() {
+    let start = "v_mov_b32 v3, 0x7fe1; ds_write_b32 v1, v3; global_store_dword v1, v3, s[0:1]
+        v_mov_b32 v2, 0x12345678";
+    for (load, expected) in [
+        ("ds_read_u8_d16 v2, v1", 0x1234_00e1),
+        ("ds_read_i8_d16_hi v2, v1", 0xffe1_5678),
+        ("ds_read_u16_d16 v2, v1", 0x1234_7fe1),
+        ("global_load_sbyte_d16 v2, v1, s[0:1]", 0x1234_ffe1),
+        ("global_load_ubyte_d16_hi v2, v1, s[0:1]", 0x00e1_5678),
+        ("global_load_short_d16_hi v2, v1, s[0:1]", 0x7fe1_5678),
+    ] {
+        assert_eq!(run(1, 1, &format!("{start}; {load}")), Ok(vec![expected]), "{load}");
+    }
+}

@@ -69,17 +69,21 @@ macro_rules! narrow_data {
 }
 narrow_data!(u8, i8, u16, i16);
 
-/// A narrow value in the upper half of a register.
+/// A narrow value in the half of a register that begins at bit `START`. A load keeps the other half.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct High<T>(T);
+struct InHalf<T, const START: u32>(T);
 
-impl<T: Value> Data for High<T> {
+type Low<T> = InHalf<T, 0>;
+type High<T> = InHalf<T, 16>;
+
+impl<T: Value + Into<i32>, const START: u32> Data for InHalf<T, START> {
     fn take(registers: &[Lanes<u32>], lane: usize) -> Self {
-        Self(T::from_raw(u64::from(registers[0][lane] >> 16)))
+        Self(T::from_raw(u64::from(registers[0][lane] >> START)))
     }
     fn put(self, registers: &mut [Lanes<u32>], lane: usize) {
-        registers[0][lane] = registers[0][lane] & 0xffff | (self.0.raw() as u32) << 16;
+        let half = u32::from(self.0.into() as u16);
+        registers[0][lane] = registers[0][lane] & !(0xffff << START) | half << START;
     }
 }
 
@@ -231,6 +235,12 @@ fn find_in<const SPACE: u64>(operation: &str) -> Option<Handler> {
         "load_sbyte" | "read_i8" => load::<SPACE, i8>,
         "load_ushort" | "read_u16" => load::<SPACE, u16>,
         "load_sshort" | "read_i16" => load::<SPACE, i16>,
+        "load_ubyte_d16" | "read_u8_d16" => load::<SPACE, Low<u8>>,
+        "load_sbyte_d16" | "read_i8_d16" => load::<SPACE, Low<i8>>,
+        "load_short_d16" | "read_u16_d16" => load::<SPACE, Low<u16>>,
+        "load_ubyte_d16_hi" | "read_u8_d16_hi" => load::<SPACE, High<u8>>,
+        "load_sbyte_d16_hi" | "read_i8_d16_hi" => load::<SPACE, High<i8>>,
+        "load_short_d16_hi" | "read_u16_d16_hi" => load::<SPACE, High<u16>>,
         "load_dword" | "read_b32" => load::<SPACE, [u32; 1]>,
         "load_dwordx2" | "read_b64" => load::<SPACE, [u32; 2]>,
         "load_dwordx3" | "read_b96" => load::<SPACE, [u32; 3]>,
