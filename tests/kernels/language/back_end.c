@@ -84,3 +84,10 @@ __attribute__((optnone, noinline)) static uint32_t unoptimised(uint64_t wide) {
 OFFLOAD_KERNEL(casts_and_constants, (OFFLOAD_GLOBAL uint64_t *, values)) {
   values[offload_global_id(0)] = unoptimised(values[offload_global_id(0)]);
 }
+
+// The target of the copy is aligned more widely than its source. The zeros are copied from a constant.
+OFFLOAD_KERNEL(copy_and_clear, (OFFLOAD_GLOBAL const char *, from), (OFFLOAD_GLOBAL uint64_t *, to)) {
+  memcpy(__builtin_assume_aligned((char *)to, 8), (char *)from + 1, 24);
+  memset((char *)(to + 3), 7, 3);
+  memset(__builtin_assume_aligned((char *)(to + 4), 8), 0, 24);
+}

@@ -154,11 +154,18 @@ impl<'a> Linker<'a> {
         let (ty, initial) = source.variable(instruction)?;
         let (layout, decorations) = (source.types.get(ty)?, source.decorations(id));
         let name = decorations.linkage_name.filter(|_| space == Space::Global);
+        // Clang fills memory by copying a constant of bytes, and states the target's alignment for that too.
+        let least_align = if class == StorageClass::UniformConstant {
+            64
+        } else {
+            1
+        };
+        let align = layout.align.max(decorations.align).max(least_align);
         let index = self.add_variable(Variable {
             name: name.map(|name| String::from_utf8_lossy(name).into()),
             is_constant: name.is_none()
                 && (decorations.is_constant || class == StorageClass::UniformConstant),
-            ..Variable::zeroed(space, layout.size, layout.align.max(decorations.align))
+            ..Variable::zeroed(space, layout.size, align)
         });
         self.variables.insert(key, index);
         if let Some(initial) = initial.filter(|_| space == Space::Global) {

@@ -11,7 +11,7 @@ mod pairs;
 use super::Refusal;
 use super::assembly;
 use crate::ir::syntax::{replace_tokens, without_words};
-use crate::ir::{Emitter, Function, Instruction, Module, Operand};
+use crate::ir::{Call, Emitter, Function, Instruction, Module, Operand};
 
 /// The back end writes an alignment as a signed byte, so a larger one becomes nonsense.
 const MOST_ALIGNMENT: u64 = 64;
@@ -39,6 +39,7 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         });
         function.replace_calls(|call| bit_reverse::expand(&call, &mut out));
         function.replace_calls(|call| overflow::expand(&call, &mut out));
+        function.replace_calls(align_copy);
         function.replace_lines(|line| folding::prevent(line, &mut out));
         pairs::split_phis(function);
         contract::fuse(function, &mut out);
@@ -82,6 +83,18 @@ fn compare_addresses(line: &str, out: &mut Emitter) -> Option<Vec<String>> {
         format!("icmp {predicate} i64 {left}, {right}"),
     );
     Some(out.take())
+}
+
+/// The back end states the alignment of a copy's target for its source too, so both get the lesser one.
+fn align_copy(mut call: Call) -> Option<Vec<String>> {
+    let is_copy = ["llvm.memcpy.", "llvm.memmove."]
+        .iter()
+        .any(|start| call.callee.starts_with(start));
+    let both = call.arguments.get_mut(..2).filter(|_| is_copy)?;
+    let least = both.iter().map(|it| it.alignment().unwrap_or(1)).min()?;
+    both.iter_mut()
+        .for_each(|it| it.attributes = format!("align {least}"));
+    Some(vec![call.to_string()])
 }
 
 fn limit_alignment(text: &mut String) {

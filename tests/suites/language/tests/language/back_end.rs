@@ -5,6 +5,7 @@ use offload::{Grid, RawPointer, Result};
 use offload_conformance::assert_same;
 
 cases![
+    a_copy_may_have_a_source_that_is_not_aligned,
     a_pointer_may_be_null,
     a_true_comparison_of_vectors_is_minus_one,
     bit_fields_leave_their_neighbours_alone,
@@ -171,5 +172,22 @@ fn unoptimised_code_keeps_its_casts_and_ids(subject: &Subject) -> Result<()> {
         (&mut values,),
     )?;
     assert_eq!(subject.queue.download(&values)?, [9, 0x1_0000]);
+    Ok(())
+}
+
+fn a_copy_may_have_a_source_that_is_not_aligned(subject: &Subject) -> Result<()> {
+    let bytes: Vec<u8> = (0..32).collect();
+    let (from, mut to) = (
+        subject.queue.upload(&bytes)?,
+        subject.queue.filled(56, 9_u8)?,
+    );
+    subject.launch(
+        "back_end",
+        "copy_and_clear",
+        Grid::new(1, 1),
+        (&from, &mut to),
+    )?;
+    let expected = [&bytes[1..25], &[7; 3], &[9; 5], &[0; 24]].concat();
+    assert_eq!(subject.queue.download(&to)?, expected);
     Ok(())
 }
