@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The test programs that use a real GPU.
-const TESTS: [&str; 6] = [
+const TESTS: [&str; 7] = [
     test::CONFORMANCE,
     test::GPT2,
     test::LANGUAGE,
     test::MODEL,
     test::OPENMP,
+    test::RANDOM,
     "tests/suites/cuda:hardware",
 ];
 

@@ -12,7 +12,10 @@ pub const GPT2: &str = "examples/gpt2:logits";
 pub const LANGUAGE: &str = "tests/suites/language:language";
 pub const MODEL: &str = "tests/suites/model:model";
 pub const OPENMP: &str = "tests/suites/openmp:openmp";
+pub const RANDOM: &str = "tests/suites/random:random";
 pub const SAXPY: &str = "crates/offload:saxpy";
+const RANDOM_ON_CUDA: &str = "tests/suites/random:random cuda:0";
+const RANDOM_ON_AMD: &str = "tests/suites/random:random amdgpu:0";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
 pub const EXAMPLES: &str = "examples/rust:programs";
@@ -44,11 +47,11 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA],
-        programs: &[LANGUAGE, GPT2, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
+        programs: &[LANGUAGE, RANDOM_ON_CUDA, GPT2, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, GPT2, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
+        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
     Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],

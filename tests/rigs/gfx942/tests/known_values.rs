@@ -315,6 +315,10 @@ fn a_load_into_half_a_register_keeps_the_other_half() {
         ("global_load_ubyte_d16_hi v2, v1, s[0:1]", 0x00e1_5678),
         ("global_load_short_d16_hi v2, v1, s[0:1]", 0x7fe1_5678),
     ] {
-        assert_eq!(run(1, 1, &format!("{start}; {load}")), Ok(vec![expected]), "{load}");
+        assert_eq!(
+            run(1, 1, &format!("{start}; {load}")),
+            Ok(vec![expected]),
+            "{load}"
+        );
     }
 }
