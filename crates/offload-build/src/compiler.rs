@@ -222,7 +222,7 @@ impl Compiler<'_> {
     /// The command for a step that reads IR and writes IR.
     fn step(&self, flags: &str) -> Command {
         let mut command = self.clang.command();
-        if self.has_cuda_mode() && matches!(self.machine, Machine::Nvidia(_)) {
+        if self.has_cuda_mode() && matches!(self.machine, Machine::Nvidia(_) | Machine::Spirv) {
             command.args(UNROLL_LIKE_NVCC.split(' '));
         }
         command
