@@ -1,9 +1,13 @@
 // The error function, the normal distribution, and their inverses.
 
 OFFLOAD_MATH_ REAL F(erf)(REAL x) {
+#if WIDTH == 32 && defined(OFFLOAD_SPIRV)
+  return __spirv_ocl_erf(x);
+#else
   REAL a = ABS(x), near_zero = FMA(a, H(erf_polynomial)(a * a), a);
   REAL beyond = 1 - H(normal_exp2)(H(erfc_polynomial)(H(at_most)(a, BY_TYPE(4, 6)) - 1));
   return F(copysign)(a < 1 ? near_zero : beyond, x);
+#endif
 }
 
 // Returns (a + 1/2) exp(a^2) erfc(a), which stays near 1/2 for every a that is not negative.

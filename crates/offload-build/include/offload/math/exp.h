@@ -51,6 +51,8 @@ OFFLOAD_MATH_ REAL F(exp)(REAL x) {
   REAL sum = F(fmin)(F(fmax)(FMA(x, K(LOG2E), large), large + (1 - BIAS)), large + BIAS);
   REAL rest = FMA(x, K(LOG2E_LOW), FMA(x, K(LOG2E), large - sum));
   return OFFLOAD_NATIVE_EXP2_(rest) * H(from_bits)(H(bits)(sum) << FRACTION_BITS);
+#elif WIDTH == 32 && defined(OFFLOAD_SPIRV)
+  return __spirv_ocl_exp(x);
 #else
   x = H(limit_exponent)(x);
   H(whole_t) n = H(round_product)(x, K(LOG2E));
@@ -64,6 +66,8 @@ OFFLOAD_MATH_ REAL F(exp2)(REAL x) {
   int is_subnormal = x < 1 - BIAS;
   REAL estimate = OFFLOAD_NATIVE_EXP2_(is_subnormal ? x + 64 : x);
   return is_subnormal ? estimate * 0x1p-64f : estimate;
+#elif WIDTH == 32 && defined(OFFLOAD_SPIRV)
+  return __spirv_ocl_exp2(x);
 #else
   x = H(at_least)(H(at_most)(x, BIAS + 2), -(BIAS + FRACTION_BITS + 2));
   H(whole_t) n = H(round_product)(x, 1);

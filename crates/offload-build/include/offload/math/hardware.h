@@ -29,6 +29,10 @@
 #elif defined(OFFLOAD_SPIRV)
 #define OFFLOAD_HAS_ESTIMATES_ 0
 // LLVM turns a call of one of these into an instruction of the set OpenCL.std.
+// The driver's exp, exp2, erf and tanh take the place of ours, since they can use its estimates.
+__attribute__((overloadable, const)) float __spirv_ocl_erf(float);
+__attribute__((overloadable, const)) float __spirv_ocl_tanh(float);
+__attribute__((overloadable, const)) float __spirv_ocl_exp(float);
 __attribute__((overloadable, const)) float __spirv_ocl_exp2(float);
 __attribute__((overloadable, const)) float __spirv_ocl_log2(float);
 __attribute__((overloadable, const)) float __spirv_ocl_native_sin(float);

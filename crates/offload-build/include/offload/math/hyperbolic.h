@@ -13,10 +13,14 @@ OFFLOAD_MATH_ REAL F(cosh)(REAL x) {
 }
 
 OFFLOAD_MATH_ REAL F(tanh)(REAL x) {
+#if WIDTH == 32 && defined(OFFLOAD_SPIRV)
+  return __spirv_ocl_tanh(x);
+#else
   REAL a = ABS(x), z = x * x;
   REAL near_zero = FMA(a * z, H(tanh_polynomial)(z), a);
   REAL beyond = FMA(-2, H(reciprocal)(H(normal_exp2)(a * (2 * K(LOG2E))) + 1), 1);
   return F(copysign)(a < 0.625f ? near_zero : beyond, x);
+#endif
 }
 
 // Returns log(1 + t), or log(2 x) where x is so large that t may have overflowed.
