@@ -91,3 +91,10 @@ OFFLOAD_KERNEL(copy_and_clear, (OFFLOAD_GLOBAL const char *, from), (OFFLOAD_GLO
   memset((char *)(to + 3), 7, 3);
   memset(__builtin_assume_aligned((char *)(to + 4), 8), 0, 24);
 }
+
+// From SPIR-V, this is for AMD's compiler, which before LLVM 20 took the operands for small numbers.
+OFFLOAD_KERNEL(divide_extended, (OFFLOAD_GLOBAL const int8_t *, in), (OFFLOAD_GLOBAL uint64_t *, out)) {
+  out[0] = (uint64_t)in[0] % 6;
+  out[1] = (uint32_t)in[0] / (uint32_t)in[1];
+  out[2] = (uint64_t)(in[0] * 1000000) / (uint64_t)in[1];
+}

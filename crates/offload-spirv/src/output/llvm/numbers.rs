@@ -40,8 +40,12 @@ impl Writer<'_> {
     /// Divides by 1 wherever LLVM's behaviour would be undefined.
     fn divide(&mut self, name: &str, sign: Sign, args: &[Value]) -> String {
         let ty = self.ty(args[0]);
-        let (dividend, divisor) = (self.typed(args[0]), self.typed(args[1]));
+        let (mut dividend, divisor) = (self.typed(args[0]), self.typed(args[1]));
         let known = self.kernel.function.constant(args[1]);
+        let needs_no_division = known.is_some_and(|bits| ty == Type::I32 || bits.is_power_of_two());
+        if sign == Sign::Unsigned && ty.bits() >= 32 && !needs_no_division {
+            dividend = self.hide_sign_extension(args[0]);
+        }
         if known.is_some_and(|bits| bits != 0 && bits != ty.mask()) {
             return format!("{name} {dividend}, {}", self.operand(args[1]));
         }
@@ -56,6 +60,27 @@ impl Writer<'_> {
         let ty = type_name(ty);
         let safe = self.step(format!("select i1 {is_undefined}, {ty} 1, {divisor}"));
         format!("{name} {dividend}, {safe}")
+    }
+
+    /// Before version 20, LLVM divides an unsigned number with fewer bits if it was extended from a signed one.
+    /// This gives the same operand in a form that hides that, and that folds away if its top bit is known to be 0.
+    fn hide_sign_extension(&mut self, value: Value) -> String {
+        let (ty, operand) = (type_name(self.ty(value)), self.typed(value));
+        let zero = self.hidden(ty, "0", 's');
+        let top_bits = self.step(format!("ashr {operand}, {}", self.ty(value).bits() - 1));
+        let zero = self.step(format!("and {zero}, {top_bits}"));
+        let same = self.step(format!("xor {ty} {zero}, {}", self.operand(value)));
+        format!("{ty} {same}")
+    }
+
+    /// Passes `operand` through empty assembly, in a scalar (`s`) or vector (`v`) register. Unlike
+    /// `llvm.arithmetic.fence`, that never ends the compiler's process. The result has its type before it.
+    fn hidden(&mut self, ty: &str, operand: &str, register: char) -> String {
+        let assembly = format!("asm \"\", \"={register},0\"({ty} {operand})");
+        let result = self.step(format!(
+            "call {ty} {assembly} nounwind willreturn memory(none)"
+        ));
+        format!("{ty} {result}")
     }
 
     /// The hardware masks the count in the same way, so the mask mostly costs nothing.
@@ -99,14 +124,10 @@ impl Writer<'_> {
             Op::FloatAdd | Op::FloatSub | Op::FloatMul
         ) && (function[value].args.iter())
             .all(|&arg| function[arg].op == Op::HalfToFloat);
-        let mut float = self.typed(value);
-        if !may_merge {
-            // Empty assembly hides the operation. `llvm.arithmetic.fence` can end the compiler's process.
-            let hidden = self.step(format!(
-                "call float asm \"\", \"=v,0\"({float}) nounwind memory(none)"
-            ));
-            float = format!("float {hidden}");
-        }
+        let float = match may_merge {
+            true => self.typed(value),
+            false => self.hidden("float", &self.operand(value), 'v'),
+        };
         let half = self.step(format!("fptrunc {float} to half"));
         format!("bitcast half {half} to i16")
     }

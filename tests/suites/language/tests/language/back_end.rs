@@ -8,6 +8,7 @@ cases![
     a_copy_may_have_a_source_that_is_not_aligned,
     a_pointer_may_be_null,
     a_true_comparison_of_vectors_is_minus_one,
+    an_unsigned_division_keeps_the_bits_of_an_extended_sign,
     bit_fields_leave_their_neighbours_alone,
     integers_of_a_few_bits_wrap,
     long_multiplication_keeps_its_high_half,
@@ -189,5 +190,25 @@ fn a_copy_may_have_a_source_that_is_not_aligned(subject: &Subject) -> Result<()>
     )?;
     let expected = [&bytes[1..25], &[7; 3], &[9; 5], &[0; 24]].concat();
     assert_eq!(subject.queue.download(&to)?, expected);
+    Ok(())
+}
+
+fn an_unsigned_division_keeps_the_bits_of_an_extended_sign(subject: &Subject) -> Result<()> {
+    let (input, mut out) = (
+        subject.queue.upload(&[-3_i8, 7])?,
+        subject.queue.zeros::<u64>(3)?,
+    );
+    subject.launch(
+        "back_end",
+        "divide_extended",
+        Grid::new(1, 1),
+        (&input, &mut out),
+    )?;
+    let expected = [
+        -3_i64 as u64 % 6,
+        u64::from(-3_i32 as u32 / 7),
+        -3_000_000_i64 as u64 / 7,
+    ];
+    assert_eq!(subject.queue.download(&out)?, expected);
     Ok(())
 }
