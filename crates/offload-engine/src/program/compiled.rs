@@ -122,7 +122,11 @@ fn join_kernel(kernel: &mut KernelInfo, compiled: &KernelInfo) -> Result<()> {
         passed.map(|param| (param.offset, param.size)).collect()
     };
     let (expected, found) = (places(kernel), places(compiled));
-    if expected != found {
+    // In PTX, a parameter takes in the padding before one that is aligned to more than 16 bytes.
+    let fits =
+        |(own, compiled): (&(u32, u32), &(u32, u32))| own.0 == compiled.0 && own.1 <= compiled.1;
+    let has_same_end = expected.len() == found.len() && expected.last() == found.last();
+    if !has_same_end || !expected.iter().zip(&found).all(fits) {
         return Err(error!(
             BuildFailed,
             "the parameters of kernel `{}` have the offsets and sizes {expected:?}, but {found:?} once it is compiled",
