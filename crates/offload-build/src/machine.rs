@@ -69,12 +69,14 @@ impl Machine {
             // a mask. The driver vectorises by itself, and refuses most of what clang's vectorisers make.
             // The step that combines vectors makes some of one element, which SPIR-V lacks.
             // The step that `-disable-cgp` leaves out would undo `passes::spirv::overflow`.
+            // The back end looks up a `printf`'s format in the wrong function, and may then demand the last extension.
             // Jump threading, which clang leaves out for GPUs, would put barriers behind divergent branches.
             Self::Spirv => {
                 "--target=spirv64-unknown-unknown -mllvm -disable-lsr -mllvm -disable-cgp \
                 -mllvm -replexitval=never -fno-vectorize -fno-slp-vectorize \
                 -mllvm -disable-vector-combine -mllvm -jump-threading-threshold=0 -mllvm \
-                --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
+                --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
+                +SPV_EXT_relaxed_printf_string_address_space"
                     .into()
             }
             Self::Cpu(_) if self.is_host() => {
