@@ -6,7 +6,7 @@ use super::call::{Call, Expansion};
 use super::convert::{from_bfloat, to_bfloat};
 use super::operand::Number;
 use super::table;
-use crate::ir::{Access, Type};
+use crate::ir::{Access, Op, Space, Type};
 use rspirv::grammar::{INSTRUCTION_TABLE, OPENCL_STD_100_INSTRUCTION_TABLE};
 use rspirv::spirv::{self, OpenclStd100Op};
 
@@ -20,6 +20,9 @@ pub(super) fn expand(call: &mut Call, symbol: &str) -> Option<Expansion> {
             Some(name) => table::opencl(call, opencl_named(name)?),
             None => table::instruction(call, instruction_named(name)?),
         };
+    }
+    if let Some(space) = name.strip_prefix("__to_") {
+        return pointer_in(call, space);
     }
     if let Some(name) = name.strip_prefix("__devicelib_") {
         return device_library(call, name);
@@ -52,6 +55,21 @@ fn opencl_named(name: &str) -> Option<OpenclStd100Op> {
         .iter()
         .find(|one| one.opname == name)?;
     OpenclStd100Op::from_u32(found.opcode.into())
+}
+
+/// `to_global` and its kind, which give null for a pointer into another memory.
+fn pointer_in(call: &mut Call, space: &str) -> Option<Expansion> {
+    let space = match space {
+        "global" => Space::Global,
+        "local" => Space::Shared,
+        "private" => Space::Private,
+        _ => return None,
+    };
+    Some(call.each_lane(|code, [pointer]| {
+        let is_there = code.push(Op::IsIn(space), Type::Bool, &[pointer]);
+        let null = code.constant(Type::GENERIC, 0);
+        code.select(is_there, pointer, null)
+    }))
 }
 
 /// The atomics of OpenCL 1.2, which are relaxed.

@@ -179,7 +179,8 @@ fn with_integer(call: &mut Call, name: &str, integer: Type) -> Expansion {
 
 /// Calls a function of `N` floats that also stores a `second` result, at the pointer behind those operands.
 fn with_second_result<const N: usize>(call: &mut Call, op: Std, second: Number) -> Expansion {
-    let (name, ty) = match (op, second) {
+    let [first] = call.operands()?;
+    let (name, ty) = match (op, first.number) {
         (Std::sincos, _) => variant(call, "opencl_sincos")?,
         (Std::fract, Number::Half) => variant(call, "fract_of_half")?,
         _ => variant(call, &format!("{op:?}"))?,

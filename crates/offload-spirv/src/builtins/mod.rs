@@ -17,6 +17,8 @@ mod printf;
 mod relational;
 mod subgroup;
 mod table;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 pub(crate) use call::Context;
