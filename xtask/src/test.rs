@@ -16,6 +16,8 @@ pub const RANDOM: &str = "tests/suites/random:random";
 pub const SAXPY: &str = "crates/offload:saxpy";
 const RANDOM_ON_CUDA: &str = "tests/suites/random:random cuda:0";
 const RANDOM_ON_AMD: &str = "tests/suites/random:random amdgpu:0";
+/// The cases that it skips run from SPIR-V in the other stages already.
+const LANGUAGE_FROM_SPIRV: &str = "tests/suites/language:language --skip builtins::";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
 pub const EXAMPLES: &str = "examples/rust:programs";
@@ -65,11 +67,11 @@ const STAGES: &[Stage] = &[
     Stage { name: "two-vendors", rig: Some(Kind::Cuda), beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
         programs: &[CONFORMANCE, C_API] },
     Stage { name: "spirv", rig: None, beside: None, variables: &[SPIRV_ALONE],
-        programs: &[CONFORMANCE, LANGUAGE] },
+        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
     Stage { name: "spirv", rig: Some(Kind::Cuda), beside: None, variables: &[SPIRV_ALONE, CUDA, (DEVICE, "cuda:0")],
-        programs: &[CONFORMANCE, LANGUAGE] },
+        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
     Stage { name: "spirv", rig: Some(Kind::Hsa), beside: None, variables: &[SPIRV_ALONE, AMD, (DEVICE, "amdgpu:0")],
-        programs: &[CONFORMANCE, LANGUAGE] },
+        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
 ];
 
 /// Suites that have nothing to do off their rigs.

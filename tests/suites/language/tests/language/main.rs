@@ -14,6 +14,7 @@ mod assert;
 mod atomics;
 mod back_end;
 mod barriers;
+mod builtins;
 mod cpp;
 mod cuda_halves;
 mod cuda_intrinsics;
@@ -53,13 +54,21 @@ const MODULES: &[&[Case]] = &[
     cuda_programs::CASES,
     halves::CASES,
     ids::CASES,
-    instructions::CASES,
     linked::CASES,
     maths::CASES,
     printf::CASES,
     shared_blocks::CASES,
     subgroups::CASES,
     warps::CASES,
+];
+
+/// The modules that test our compiler for SPIR-V.
+const OF_COMPILER: &[&[Case]] = &[
+    builtins::conversions::CASES,
+    builtins::floats::CASES,
+    builtins::groups::CASES,
+    builtins::integers::CASES,
+    instructions::CASES,
 ];
 
 fn trials_on(device: &Device) -> Vec<Trial> {
@@ -70,12 +79,10 @@ fn trials_on(device: &Device) -> Vec<Trial> {
             Ok(harness::run(device, case)?)
         })
     };
-    // Intel's driver has its own compiler for SPIR-V, so the module that tests ours is not for it.
-    let applies = |(module, ..): &&Case| {
-        device.backend() != Backend::LevelZero || *module != "language::instructions"
-    };
-    let cases = MODULES.iter().copied().flatten();
-    cases.filter(applies).map(trial).collect()
+    // Intel's driver has its own compiler for SPIR-V, so the modules that test ours are not for it.
+    let of_compiler = (device.backend() != Backend::LevelZero).then_some(OF_COMPILER);
+    let modules = MODULES.iter().chain(of_compiler.unwrap_or_default());
+    modules.copied().flatten().map(trial).collect()
 }
 
 fn main() -> ExitCode {

@@ -1,9 +1,9 @@
 //! The functions of `<math.h>`, their fast variants, and CUDA's additions.
 
 mod accuracy;
-mod arguments;
+pub mod arguments;
 mod names;
-mod reference;
+pub mod reference;
 mod vectors;
 
 use crate::harness::Subject;
