@@ -59,9 +59,7 @@ pub(crate) fn instruction(
         result,
         operands,
     };
-    checked(call, |call| table::instruction(call, op))
-        .ok_or_else(|| unsupported(op))?
-        .map_err(|error| error.within(format_args!("Op{op:?}")))
+    checked(call, |call| table::instruction(call, op)).ok_or_else(|| unsupported(op))?
 }
 
 /// A call of a function that the module imports by this mangled or plain name.
