@@ -237,3 +237,25 @@ fn specialisation_constants_take_their_values_on_every_device() {
     shell.fails("run k.spv tell null --spec 1=0x100000000", "32 bits");
     shell.fails("run k.spv tell null --spec 2=0.5", "f32:");
 }
+
+#[test]
+fn a_kernel_keeps_the_limits_that_its_module_states() {
+    let shell = Shell::with(&[]);
+    let source = "
+        __attribute__((reqd_work_group_size(8, 2, 1))) kernel void mirror(global int *out) {
+          local int tile[1000];
+          tile[out[get_local_id(0)]] = 1;
+          barrier(CLK_LOCAL_MEM_FENCE);
+          out[get_local_id(0)] = tile[out[15]];
+        }";
+    shell.write("k.cl", source);
+    shell.tool("clang-22", "--target=spirv64 -O2 -c k.cl -o k.spv");
+    for selector in devices_of(&[Backend::Cuda, Backend::Amdgpu, Backend::Host]) {
+        let device = Device::select(&selector).unwrap();
+        // SAFETY: the module has no constructors.
+        let program = unsafe { device.load(&shell.read("k.spv")) }.unwrap();
+        let kernel = program.kernel("mirror").unwrap();
+        assert_eq!(kernel.required_group_size(), Some([8, 2, 1]), "{device}");
+        assert_eq!(kernel.static_shared_bytes(), 4000, "{device}");
+    }
+}

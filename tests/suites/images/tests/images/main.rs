@@ -11,6 +11,7 @@ mod signatures;
 mod targets;
 mod verdicts;
 mod verdicts_intel;
+mod verdicts_translated;
 
 use offload_image::{Image, Packer, read};
 
