@@ -59,13 +59,20 @@ pub fn kernel(device: Handle<Device>, name: &str) -> Result<Handle<Symbol>> {
         return Ok(*known);
     }
     let mut misfit: Option<Failure> = None;
-    for binary in binaries.iter_mut() {
-        match binary.registry.kernel(&device, name) {
+    // Native code in a later binary wins over SPIR-V that must be translated.
+    let count = binaries.len();
+    for (may_translate, index) in [false, true]
+        .into_iter()
+        .flat_map(|it| (0..count).map(move |index| (it, index)))
+    {
+        let binary = &mut binaries[index];
+        match binary.registry.first_kernel(&device, name, may_translate) {
             Ok(kernel) => {
                 let symbol = Handle::new(Symbol::Kernel(kernel))?;
                 return Ok(*binary.symbols.entry(key).or_insert(symbol));
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) if error.kind() == ErrorKind::DoesNotFit && !may_translate => {}
             Err(error) if error.kind() == ErrorKind::DoesNotFit => {
                 misfit.get_or_insert(error.into());
             }
@@ -73,7 +80,7 @@ pub fn kernel(device: Handle<Device>, name: &str) -> Result<Handle<Symbol>> {
         }
     }
     Err(misfit.unwrap_or_else(|| {
-        let (count, name) = (binaries.len(), name.escape_debug());
+        let name = name.escape_debug();
         failure!(
             NOT_FOUND,
             "none of the {count} registered binaries has a kernel `{name}`; `offload inspect` lists a file's kernels"

@@ -3,7 +3,7 @@
 use crate::device::Device;
 use crate::program::{Kernel, Program, Selected, read_for_loading, symbol_called, unknown_name};
 use crate::sync::{Rank, SetupLock};
-use offload_image::{Contents, Format, Image, Metadata};
+use offload_image::{Contents, Format, Image, Metadata, Translator};
 use plugin_core::{ErrorKind, Result, error};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -84,7 +84,7 @@ impl Binary {
     }
 
     /// The program with `name` for `device`, or `None` if this binary has just been unregistered.
-    fn program(&self, device: &Device, name: &str) -> Result<Option<Program>> {
+    fn program(&self, device: &Device, name: &str, may_translate: bool) -> Result<Option<Program>> {
         let mut built = self.built.lock(NAME)?;
         let (Some(built), Some(images)) = (&mut *built, self.kernels.get(name)) else {
             return Ok(None);
@@ -104,6 +104,9 @@ impl Binary {
         // Images without the kernel have no say, whether they fit better or not at all.
         let mut contents = read(file)?;
         contents.retain(|index| images.binary_search(&index).is_ok());
+        if !may_translate {
+            contents.set_translator(Translator::Absent);
+        }
         let verdict = contents.check_for_loading(&device.info().target);
         let Some(&chosen) = verdict.chosen().first() else {
             return Err(error!(
@@ -195,13 +198,24 @@ impl Registry {
     }
 
     /// The kernel whose symbol is `name` on `device`, from the first binary that has it in a fitting image.
+    /// SPIR-V is translated only if no other image fits.
     pub fn kernel(&self, device: &Device, name: &str) -> Result<Kernel> {
+        match self.first_kernel(device, name, false) {
+            Err(error) if error.kind() == ErrorKind::DoesNotFit => {
+                self.first_kernel(device, name, true)
+            }
+            found => found,
+        }
+    }
+
+    /// One of the two searches of [`kernel`](Self::kernel).
+    pub fn first_kernel(&self, device: &Device, name: &str, may_translate: bool) -> Result<Kernel> {
         let has_it = |binary: &&Arc<Binary>| binary.kernels.contains_key(name);
         let candidates: Vec<Arc<Binary>> =
             self.0.lock(NAME)?.iter().filter(has_it).cloned().collect();
         let mut misfit = None;
         for binary in candidates {
-            match binary.program(device, name) {
+            match binary.program(device, name, may_translate) {
                 Ok(Some(program)) => return program.kernel(name),
                 Ok(None) => {}
                 Err(error) if error.kind() == ErrorKind::DoesNotFit => {

@@ -46,6 +46,7 @@ pub fn check(module: &[u8], options: &Options) -> Result<(), Error> {
 
 /// Why `module` cannot be translated for `target`, in the form that a verdict asks for.
 pub fn refusal(module: &[u8], target: &offload_image::Target) -> Option<String> {
-    let checked = check(module, &Options::new(Output::of(target)?));
-    checked.err().map(|error| error.to_string())
+    // Unlike `check`, this also finds what only the output refuses, such as a GPU that is too old.
+    let translated = translate(module, &Options::new(Output::of(target)?));
+    translated.err().map(|error| error.to_string())
 }

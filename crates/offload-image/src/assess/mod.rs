@@ -9,9 +9,8 @@ mod groups;
 mod judgement;
 
 use crate::verdict::{Translator, translation};
-use crate::{Contents, Image, Requirement, Target, Vendor, Verdict};
+use crate::{Contents, Requirement, Target, Vendor, Verdict};
 use judgement::Judgement;
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -104,25 +103,26 @@ pub(crate) fn on_known_targets(contents: &Contents) -> Vec<(Target, Outcome)> {
     let mut vendors: BTreeSet<Vendor> = images.iter().map(|image| image.vendor()).collect();
     let has_offer = (images.iter()).any(|image| translation::is_offered(contents, image));
     vendors.extend(translation::VENDORS.into_iter().filter(|_| has_offer));
+    let judged = |contents: &Contents, target: Target| {
+        let outcome = Judgement::new(contents, &target, false).outcome;
+        (target, outcome)
+    };
+    let known = vendors.into_iter().map(Target::known);
+    if !has_offer {
+        return known.flatten().map(|it| judged(contents, it)).collect();
+    }
     let mut outcomes: Vec<(Target, Outcome)> = Vec::new();
-    for targets in vendors.into_iter().map(Target::known) {
-        let mut contents = Cow::Borrowed(contents);
-        // Asking the compiler takes milliseconds, so the newest device stands for its vendor's others.
-        if let Some(newest) = targets.last().filter(|_| has_offer) {
-            let is_refused = |image: &Image| {
-                translation::is_offered(&contents, image)
-                    && contents.translator.refusal(image, newest).is_some()
+    let mut told = contents.clone();
+    for targets in known {
+        let refusals = translation::refusals(contents, &targets);
+        for (target, is_refused) in targets.into_iter().zip(refusals) {
+            told.translator = if is_refused {
+                Translator::Absent
+            } else {
+                Translator::Assumed
             };
-            let translator = match images.iter().any(is_refused) {
-                true => Translator::Absent,
-                false => Translator::Assumed,
-            };
-            contents.to_mut().translator = translator;
+            outcomes.push(judged(&told, target));
         }
-        outcomes.extend(targets.into_iter().map(|target| {
-            let outcome = Judgement::new(&contents, &target, false).outcome;
-            (target, outcome)
-        }));
     }
     outcomes
 }

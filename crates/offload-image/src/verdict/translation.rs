@@ -46,9 +46,42 @@ pub(super) fn would_help(contents: &Contents, target: &Target) -> bool {
         && !images.any(|image| is_offered(contents, image))
 }
 
+/// For each of one vendor's `targets`, from old to new, whether the compiler refuses a module of the file.
+///
+/// Asking takes milliseconds, so the devices between two with the same answer are taken to share it.
+pub(crate) fn refusals(contents: &Contents, targets: &[Target]) -> Vec<bool> {
+    let ask = |place: usize| {
+        let mut offered = (contents.images().iter()).filter(|image| is_offered(contents, image));
+        offered.any(|image| {
+            contents
+                .translator
+                .refusal(image, &targets[place])
+                .is_some()
+        })
+    };
+    let mut answers: Vec<bool> = Vec::new();
+    // The later places whose answers are known, with the nearest last.
+    let mut ahead: Vec<(usize, bool)> = Vec::new();
+    ahead.extend(targets.len().checked_sub(1).map(|last| (last, ask(last))));
+    while let Some(&(place, answer)) = ahead.last() {
+        if place == answers.len() || answers.last() == Some(&answer) {
+            answers.resize(place + 1, answer);
+            ahead.pop();
+        } else {
+            let next = if answers.is_empty() {
+                0
+            } else {
+                answers.len().midpoint(place)
+            };
+            ahead.push((next, ask(next)));
+        }
+    }
+    answers
+}
+
 impl Translator {
     /// Damage to the container is no refusal: it shows as an error when the image is used.
-    pub(crate) fn refusal(self, image: &Image, target: &Target) -> Option<Reason> {
+    pub(super) fn refusal(self, image: &Image, target: &Target) -> Option<Reason> {
         let Self::Asked(refusal) = self else {
             return None;
         };

@@ -2,7 +2,7 @@
 
 use crate::run::{elements, npy};
 use crate::shell::{OFFLOAD, Shell, column, labels, patched};
-use offload::{Backend, Device};
+use offload::{Backend, Device, Registry};
 use offload_conformance::spirv_of;
 use serde_json::json;
 use std::process::Command;
@@ -258,4 +258,24 @@ fn a_kernel_keeps_the_limits_that_its_module_states() {
         assert_eq!(kernel.required_group_size(), Some([8, 2, 1]), "{device}");
         assert_eq!(kernel.static_shared_bytes(), 4000, "{device}");
     }
+}
+
+#[test]
+fn a_registry_prefers_native_code_in_a_later_binary() {
+    let (cpu, registry) = (Device::select("cpu").unwrap(), Registry::new());
+    let (spirv, native) = (
+        spirv_of("saxpy.offload"),
+        offload_conformance::fixture("conformance.so"),
+    );
+    // Only SPIR-V tells a float from an integer.
+    let is_spirv = || {
+        registry.kernel(&cpu, "saxpy").unwrap().params()[0]
+            .number
+            .is_some()
+    };
+    // SAFETY: the files have no constructors, and outlive their last use.
+    unsafe { registry.register(&spirv).and(registry.register(&native)) }.unwrap();
+    assert!(!is_spirv());
+    registry.unregister(&native).unwrap();
+    assert!(is_spirv());
 }

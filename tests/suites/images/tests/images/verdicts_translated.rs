@@ -23,7 +23,7 @@ fn it_ranks_below_all_else_that_fits() {
         );
         assert_mentions(verdict, &["spirv: chosen; offload's own compiler"]);
     }
-    assert_eq!(check(&packed, &target("pvc")).translated(), []);
+    assert!(check(&packed, &target("pvc")).translated().is_empty());
     assert!(!check(&packed, &Target::other("abacus")).fits());
 }
 
@@ -75,14 +75,20 @@ fn a_verdict_follows_what_is_known_of_the_compiler() {
     assert_eq!(verdict.losers()[0].reason, Reason::Vendor(Vendor::Intel));
     assert!(!verdict.to_string().contains("spirv64"), "{verdict}");
 
-    let refuses_amd = |_: &[u8], on: &Target| (on.vendor() == Vendor::Amd).then(|| "why".into());
-    contents.set_translator(Translator::Asked(refuses_amd));
+    fn is_refused(on: &Target) -> bool {
+        let sm = on.processor().strip_prefix("sm_");
+        on.vendor() == Vendor::Amd || sm.is_some_and(|sm| sm.parse::<u32>().unwrap() < 86)
+    }
+    contents.set_translator(Translator::Asked(|_, on| {
+        is_refused(on).then(|| "why".into())
+    }));
     assert_mentions(
         contents.check(&target("gfx942")),
         &["no image fits", "refuses it: why"],
     );
-    for (device, outcome) in contents.outcomes() {
-        let is_served = device.vendor() != Vendor::Amd;
-        assert_eq!(outcome == Outcome::Fits, is_served, "{device}");
+    let outcomes = contents.outcomes();
+    assert!(outcomes.contains(&(target("sm_86"), Outcome::Fits)));
+    for (device, outcome) in outcomes {
+        assert_eq!(outcome != Outcome::Fits, is_refused(&device), "{device}");
     }
 }
