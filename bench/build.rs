@@ -7,6 +7,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out.join("rows.ptx"), image("kernels/rows.c", "sm_60")?)?;
     std::fs::write(out.join("spin.ptx"), image("kernels/spin.c", "sm_60")?)?;
     std::fs::write(out.join("cpu.so"), image("kernels/cpu.c", "host")?)?;
+    for (name, target) in [("barriers.so", "host"), ("barriers.spv", "spirv64")] {
+        std::fs::write(out.join(name), image("kernels/barriers.cl", target)?)?;
+    }
     let native = ["sm_60", "gfx942", "host"];
     for (name, source, targets) in [
         ("loads.native", "kernels/rows.c", &native[..]),

@@ -1,6 +1,6 @@
 #include "rows.c"
 
-// Groups of 256. `pocl.rs` has the same kernel in OpenCL C.
+// Groups of 256.
 OFFLOAD_GROUP_KERNEL(reduce, (OFFLOAD_GLOBAL const float *, in), (OFFLOAD_GLOBAL float *, sums)) {
   OFFLOAD_SHARED(float, partial[256]);
   uint32_t item = offload_local_id(0);

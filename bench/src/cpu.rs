@@ -1,13 +1,14 @@
-//! The CPU device: a triad beside a rayon loop, and a launch and a barrier reduction beside PoCL.
+//! The CPU device: a triad beside a rayon loop, and a launch beside PoCL.
 
 use crate::measure::{median, microseconds, once, random_floats};
-use crate::pocl::Pocl;
+use crate::pocl::{Launch, Pocl};
 use anyhow::{Result, ensure};
 use offload::{Device, Grid, Program, Queue};
 use rayon::prelude::*;
 
 const IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/cpu.so"));
-pub const GROUP: usize = 256;
+const BUMP: &str = "kernel void bump(global const float *step, global float *sum) { sum[get_global_id(0)] += *step; }";
+const GROUP: usize = 256;
 
 pub fn run() -> Result<()> {
     let device = Device::select("cpu")?;
@@ -103,7 +104,6 @@ fn triad(queue: &Queue, program: &Program, len: usize) -> Result<()> {
 }
 
 fn beside_pocl(queue: &Queue, program: &Program) -> Result<()> {
-    let pocl = Pocl::start();
     let (bump, mut counter, mut launches) = (program.kernel("bump")?, queue.zeros::<f32>(1)?, 0.0);
     let ours = microseconds(2000, |_| {
         // SAFETY: one work-item touches one element.
@@ -115,38 +115,21 @@ fn beside_pocl(queue: &Queue, program: &Program) -> Result<()> {
     report(
         "launch and wait",
         "PoCL",
-        pocl.as_ref().map(Pocl::launch_and_wait),
-        ours,
-    );
-
-    let input = random_floats(1 << 20);
-    let expected: Vec<f32> = input
-        .chunks(GROUP)
-        .map(|group| group.iter().sum())
-        .collect();
-    let (reduce, values, mut sums) = (
-        program.kernel("reduce")?,
-        queue.upload(&input)?,
-        queue.zeros::<f32>(expected.len())?,
-    );
-    let ours = microseconds(1, |_| {
-        // SAFETY: there is a value for each work-item, and a sum for each group.
-        unsafe {
-            queue.launch(
-                &reduce,
-                Grid::cover(input.len(), GROUP),
-                (&values, &mut sums),
-            )
-        }
-        .unwrap();
-        queue.synchronize().unwrap();
-    });
-    ensure!(queue.download(&sums)? == expected, "the reduction is wrong");
-    report(
-        "barrier reduction of 1048576 floats",
-        "PoCL",
-        pocl.map(|pocl| pocl.reduce(&input, &expected)),
+        Pocl::start(BUMP).as_ref().map(launch_and_wait),
         ours,
     );
     Ok(())
+}
+
+fn launch_and_wait(pocl: &Pocl) -> f64 {
+    let launch = Launch {
+        kernel: "bump",
+        items: [1; 2],
+        group: [1; 2],
+        input: vec![1.0],
+        outputs: 1,
+    };
+    let (time, counter, launches) = pocl.time(&launch, 2000);
+    assert_eq!(counter, [launches]);
+    time
 }

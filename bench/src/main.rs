@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod call;
+mod barriers;
 mod cpu;
 mod environment;
 mod gpu;
@@ -30,6 +31,8 @@ enum Benchmark {
     Faces,
     /// The CPU device, beside rayon and PoCL.
     Cpu,
+    /// Kernels with barriers on the CPU, beside PoCL.
+    Barriers,
     /// Loading cached SPIR-V on each device, beside a native image.
     Loads,
     /// Loops of maths functions, against nvcc's.
@@ -59,6 +62,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Sweep(options) => gpu::sweep::run(&options),
         Benchmark::Faces => gpu::faces::run(),
         Benchmark::Cpu => cpu::run(),
+        Benchmark::Barriers => barriers::run(),
         Benchmark::Loads => loads::run(),
         Benchmark::OneLoad(load) => load.run(),
         Benchmark::Maths(options) => maths::speed(&options),

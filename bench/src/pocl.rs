@@ -1,23 +1,8 @@
 //! PoCL, the portable OpenCL runtime for CPUs, as a peer of the CPU device.
 
-use crate::cpu::GROUP;
 use crate::measure::microseconds;
 use libloading::Library;
-use std::ffi::CStr;
-
-const SOURCE: &CStr = c"
-kernel void bump(global const float *step, global float *counter) { counter[get_global_id(0)] += *step; }
-
-kernel void reduce(global const float *in, global float *sums) {
-  local float partial[256];
-  uint item = get_local_id(0);
-  partial[item] = in[get_global_id(0)];
-  for (uint step = 128; step; step /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < step) partial[item] += partial[item + step];
-  }
-  if (!item) sums[get_group_id(0)] = partial[0];
-}";
+use std::ffi::CString;
 
 const NULL: usize = 0;
 const PLATFORM_NAME: u32 = 0x902;
@@ -35,6 +20,16 @@ macro_rules! cl {
     }};
 }
 
+/// A launch of a kernel whose parameters are an input and an output.
+pub struct Launch {
+    pub kernel: &'static str,
+    pub items: [usize; 2],
+    pub group: [usize; 2],
+    pub input: Vec<f32>,
+    /// The length of the output, which starts as zeros.
+    pub outputs: usize,
+}
+
 pub struct Pocl {
     library: Library,
     context: usize,
@@ -43,7 +38,8 @@ pub struct Pocl {
 }
 
 impl Pocl {
-    pub fn start() -> Option<Self> {
+    /// Builds `source`, if PoCL is installed.
+    pub fn start(source: &str) -> Option<Self> {
         // SAFETY: it is the OpenCL loader.
         let library = unsafe { Library::new("libOpenCL.so.1") }.ok()?;
         let (mut platforms, mut device) = ([NULL; 8], NULL);
@@ -65,7 +61,8 @@ impl Pocl {
         );
         let context = cl!(library, clCreateContext(NULL, 1_u32, &raw const device, NULL, NULL, NULL) -> usize);
         let queue = cl!(library, clCreateCommandQueue(context, device, 0_u64, NULL) -> usize);
-        let sources = [SOURCE.as_ptr()];
+        let source = CString::new(source).ok()?;
+        let sources = [source.as_ptr()];
         let program = cl!(library, clCreateProgramWithSource(context, 1_u32, sources.as_ptr(), NULL, NULL) -> usize);
         cl!(
             library,
@@ -79,19 +76,19 @@ impl Pocl {
         })
     }
 
-    /// Times launches of one work-item for each input, each with its wait.
+    /// Times launches, each with its wait.
     /// Returns that time, the output and the number of launches.
-    fn time(&self, name: &CStr, input: &[f32], group: usize, count: usize) -> (f64, Vec<f32>, f32) {
+    pub fn time(&self, launch: &Launch, count: usize) -> (f64, Vec<f32>, f32) {
         let Self {
             library,
             context,
             queue,
             program,
         } = self;
-        let (items, mut output, mut launches) =
-            (input.len(), vec![0.0_f32; input.len() / group], 0.0);
+        let name = CString::new(launch.kernel).expect("the name has no zero");
+        let (mut output, mut launches) = (vec![0.0_f32; launch.outputs], 0.0);
         let kernel = cl!(library, clCreateKernel(*program, name.as_ptr(), NULL) -> usize);
-        let buffers = [input, &output].map(|data| {
+        let buffers = [&launch.input[..], &output].map(|data| {
             cl!(library, clCreateBuffer(*context, MEM_COPY_HOST_PTR, size_of_val(data), data.as_ptr(), NULL) -> usize)
         });
         for (index, buffer) in (0_u32..).zip(&buffers) {
@@ -106,10 +103,10 @@ impl Pocl {
                 clEnqueueNDRangeKernel(
                     *queue,
                     kernel,
-                    1_u32,
+                    2_u32,
                     NULL,
-                    &raw const items,
-                    &raw const group,
+                    launch.items.as_ptr(),
+                    launch.group.as_ptr(),
                     0_u32,
                     NULL,
                     NULL
@@ -134,17 +131,5 @@ impl Pocl {
             )
         );
         (time, output, launches)
-    }
-
-    pub fn launch_and_wait(&self) -> f64 {
-        let (time, counter, launches) = self.time(c"bump", &[1.0], 1, 2000);
-        assert_eq!(counter, [launches]);
-        time
-    }
-
-    pub fn reduce(&self, input: &[f32], expected: &[f32]) -> f64 {
-        let (time, sums, _) = self.time(c"reduce", input, GROUP, 1);
-        assert!(sums == expected);
-        time
     }
 }
