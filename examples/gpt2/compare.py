@@ -1,22 +1,16 @@
 #!/usr/bin/env python3
 """Times the example beside eager PyTorch on the first NVIDIA GPU, and compares their texts."""
 
-import argparse
-import re
 import statistics
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+import example
 import torch
 from torch.nn import functional
 from transformers import GPT2LMHeadModel, PreTrainedTokenizerFast
-
-PROMPT = "The meaning of life is"
-ROUNDS = 5
 
 # A step takes the next tokens and the position of the first, and returns the last one's logits.
 Step = Callable[[torch.Tensor, int], torch.Tensor]
@@ -74,31 +68,20 @@ def run_pytorch(step: Step, prompt: list[int], count: int) -> tuple[list[int], f
     return torch.cat(chosen).tolist(), count / (time.perf_counter() - start)
 
 
-def run_ours(command: list[str]) -> tuple[str, float]:
-    """Returns the text and the rate that the example prints."""
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return done.stdout, float(re.findall(r"([\d.]+) a second", done.stderr)[-1])
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the example, built with --release")
-    parser.add_argument("model", type=Path, help="a folder, as for the example's --model")
-    parser.add_argument("--tokens", type=int, default=1000)
-    options = parser.parse_args()
+    options = example.parser(__doc__).parse_args()
     # cuDNN would make a new plan for each length of the text.
     torch.backends.cuda.enable_cudnn_sdp(False)
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(options.model / "tokenizer.json"))
-    prompt = tokenizer.encode(PROMPT)
-    ours = [options.program, PROMPT, f"--model={options.model}", f"--tokens={options.tokens}"]
+    prompt = tokenizer.encode(example.PROMPT)
 
     for weights, dtype in [("f32", torch.float32), ("f16", torch.float16)]:
         model = GPT2LMHeadModel.from_pretrained(options.model, dtype=dtype).cuda().eval()
         rates: dict[str, list[float]] = defaultdict(list)
         texts: dict[str, str] = {}
-        for _ in range(ROUNDS):
+        for _ in range(example.ROUNDS):
             for name, flags in [("plain", []), ("graph", ["--graph"])]:
-                texts[name], rate = run_ours([*ours, f"--weights={weights}", *flags])
+                texts[name], rate = example.run(options, f"--weights={weights}", *flags)
                 rates[name].append(rate)
         # PyTorch's first pass warms it up, and its second is timed.
         for name, step in [("lean", lean_step(model)), ("transformers", library_step(model))]:
