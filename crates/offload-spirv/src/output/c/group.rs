@@ -2,9 +2,9 @@
 
 use super::expression::type_name;
 use super::frame::Frame;
-use super::items;
 use super::names::{Names, Part};
 use super::plan::{Kind, Plan, Stage};
+use super::{items, vectors};
 use crate::ir::{Block, End, Interface, Op, Type, Value, Variable};
 
 /// The CPU device launches no larger group.
@@ -50,10 +50,17 @@ pub(super) fn write(
             }
         }
     }
+    vectors::declare(out, names);
     for (number, stage) in plan.stages.iter().enumerate() {
         match *stage {
-            Stage::Label(block) => put!(out, "{block}:;"),
-            Stage::Run(value) => put!(out, "{}", names.assign(value, &names.expression(value))),
+            Stage::Label(block) => {
+                put!(out, "{block}:;");
+                vectors::start_block(out, names, block);
+            }
+            Stage::Run(value) => {
+                put!(out, "{}", names.assign(value, &names.expression(value)));
+                vectors::follow(out, names, value);
+            }
             Stage::Items(ref items) => items::write(out, names, items, number),
             Stage::Exchange(value) => match function[value].op {
                 Op::Ballot(_) => put!(out, "offload_c_ballot(&exchange, items);"),
@@ -81,7 +88,8 @@ fn end(out: &mut String, names: Names<'_>, block: Block) {
                 .copied()
                 .zip(args.iter().copied());
             let is_groups = |pair: &(Value, Value)| kinds[pair.0] == Kind::Group;
-            put!(out, "{}goto {next};", names.pass(pairs.filter(is_groups)));
+            let scalars = names.pass(pairs.filter(is_groups));
+            put!(out, "{}goto {next};", vectors::pass(names, block, scalars));
         }
         End::Branch(condition, [yes, no]) => {
             put!(

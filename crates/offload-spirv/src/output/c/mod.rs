@@ -23,6 +23,7 @@ mod plan;
 #[cfg(test)]
 mod tests;
 mod variables;
+mod vectors;
 
 use super::Symbols;
 use crate::Options;

@@ -177,3 +177,25 @@ INLINE u16 offload_c_to_half(f32 number, int is_modern) {
   if (!block)                                                                                      \
     __builtin_abort();                                                                             \
   const ptr heap = block + (-(u64)block & ((align) - 1));
+
+// Packs of eight numbers. These are macros, since not every processor can pass such a vector to a function.
+typedef f32 f32x8 __attribute__((vector_size(32)));
+typedef u16 u16x8 __attribute__((vector_size(16)));
+typedef f32x8 __attribute__((may_alias, aligned(4))) any_f32x8;
+typedef u16x8 __attribute__((may_alias, aligned(2))) any_u16x8;
+
+#define EIGHT(lane, ...)                                                                           \
+  ((f32x8){lane(0, __VA_ARGS__), lane(1, __VA_ARGS__), lane(2, __VA_ARGS__), lane(3, __VA_ARGS__), \
+           lane(4, __VA_ARGS__), lane(5, __VA_ARGS__), lane(6, __VA_ARGS__), lane(7, __VA_ARGS__)})
+#define MUL_ADD_AT(at, a, b, c, is_fused) offload_c_mul_add_f32(a[at], b[at], c[at], is_fused)
+#define MUL_ADDS(...) EIGHT(MUL_ADD_AT, __VA_ARGS__)
+#if defined(__F16C__) && !defined(__clang__)
+typedef i16 i16x8 __attribute__((vector_size(16)));
+#define FROM_HALVES(halves) __builtin_ia32_vcvtph2ps256((i16x8)halves)
+#else
+#define FROM_HALF_AT(at, halves) offload_c_from_half(halves[at], is_modern)
+#define FROM_HALVES(halves) EIGHT(FROM_HALF_AT, halves)
+#endif
+
+// A loop over packs mostly streams through memory, and the processor's own reading ahead stops at each page.
+#define READ_AHEAD(address) __builtin_prefetch((const void *)((u64)address + 2048), 0, 2)

@@ -8,6 +8,7 @@ mod arrays;
 mod kinds;
 mod linear;
 mod order;
+mod packs;
 mod polls;
 mod regions;
 mod runs;
@@ -18,6 +19,7 @@ mod waits;
 
 pub(super) use kinds::{Kind, slot_stride};
 pub(super) use linear::Limit;
+pub(super) use packs::Pack;
 pub(super) use runs::Runs;
 pub(super) use waits::Wait;
 
@@ -26,6 +28,7 @@ use crate::ir::{Block, End, Function, Value};
 use arrays::Arrays;
 use kinds::Kinds;
 use order::Order;
+use packs::Packs;
 use regions::Regions;
 use rustc_hash::FxHashMap;
 use stages::Cutter;
@@ -36,6 +39,7 @@ pub(super) struct Plan<'a> {
     pub kinds: Kinds,
     pub stages: Vec<Stage>,
     pub arrays: Arrays,
+    pub packs: Packs,
 }
 
 /// One thing that the group does.
@@ -105,14 +109,11 @@ impl<'a> Plan<'a> {
         let graph = Graph::new(function);
         let order = Order::new(function, &graph);
         let regions = Regions::none(function, &graph, &order);
-        Self::cut(
-            function,
-            &graph,
-            order,
-            &regions,
-            Kinds::of_one_item(function),
-            &[],
-        )
+        let kinds = Kinds::of_one_item(function);
+        Self {
+            packs: Packs::find(function, &graph),
+            ..Self::cut(function, &graph, order, &regions, kinds, &[])
+        }
     }
 
     /// Whether a jump must do anything to give `param` the value of `arg`.
@@ -148,6 +149,7 @@ impl<'a> Plan<'a> {
             kinds,
             stages,
             arrays,
+            packs: Packs::default(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that compile the C and run it.
 
 mod numbers;
+mod packs;
 mod random;
 
 use super::Symbols;
