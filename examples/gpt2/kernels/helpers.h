@@ -25,6 +25,10 @@ template <class T>
 static float dot(const Pack<T> *a, const Pack<float> *b, uint32_t count, uint32_t first, uint32_t step) {
   float sums[PACK] = {};
   auto add = [&](uint32_t i) {
+#ifdef OFFLOAD_CPU
+    // One core cannot use its share of the memory's speed unless it asks far ahead.
+    __builtin_prefetch(reinterpret_cast<const char *>(a + i) + 2048, 0, 2);
+#endif
     const Pack<T> left = a[i];
     const Pack<float> right = b[i];
     for (uint32_t k = 0; k < PACK; k++)
