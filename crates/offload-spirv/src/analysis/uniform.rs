@@ -32,11 +32,22 @@ enum Dependant {
 impl Uniformity {
     /// `function` has no calls, and all its blocks can be reached.
     pub fn new(function: &Function, graph: &Graph, among: Among) -> Self {
+        Self::with_parting(function, graph, among, &[])
+    }
+
+    /// The same, as if the branches that end the blocks `parting` were on values that vary.
+    pub fn with_parting(
+        function: &Function,
+        graph: &Graph,
+        among: Among,
+        parting: &[Block],
+    ) -> Self {
         let mut found = Self {
             varies: vec![false; function.values.len()],
             is_divergent: vec![false; function.blocks.len()],
         };
         let (dependants, mut pending) = dependants_and_sources(function, among);
+        pending.extend(parting.iter().map(|&block| Dependant::Branch(block)));
         let joins = graph.post_dominators(function);
         // For a divergent block, the nearest post-dominator that may not be marked yet.
         let mut unmarked: Vec<Option<Block>> = vec![None; function.blocks.len()];

@@ -12,6 +12,7 @@ mod packs;
 mod polls;
 mod regions;
 mod runs;
+mod scattered;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ pub(super) use runs::Runs;
 pub(super) use waits::Wait;
 
 use crate::analysis::{Among, Graph, Uniformity};
-use crate::ir::{Block, End, Function, Value};
+use crate::ir::{Block, End, Function, Op, Value};
 use arrays::Arrays;
 use kinds::Kinds;
 use order::Order;
@@ -91,16 +92,24 @@ impl<'a> Plan<'a> {
     pub fn new(function: &'a Function) -> Self {
         let graph = Graph::new(function);
         let order = Order::new(function, &graph);
-        let uniformity = Uniformity::new(function, &graph, Among::Group);
         let polling = polls::polling_loops(function, &order);
         let waits = function.instructions().any(|it| it.op.waits());
-        // An item that polls may wait for what another does much later, so no two items can be kept in step.
-        let regions = (waits && polling.is_empty())
-            .then(|| Regions::divergent(function, &graph, &order, &uniformity))
-            .flatten()
-            .unwrap_or_else(|| Regions::whole(function, &graph, &order));
         let shares_slots = !waits && polling.is_empty();
-        let kinds = Kinds::new(function, &order, &uniformity, &regions, shares_slots);
+        let divide = |parting: &[Block]| {
+            let uniformity = Uniformity::with_parting(function, &graph, Among::Group, parting);
+            // An item that polls may wait for what another does much later, so no two items can be kept in step.
+            let regions = (waits && polling.is_empty())
+                .then(|| Regions::divergent(function, &graph, &order, &uniformity))
+                .flatten()
+                .unwrap_or_else(|| Regions::whole(function, &graph, &order));
+            let kinds = Kinds::new(function, &order, &uniformity, &regions, shares_slots);
+            (regions, kinds)
+        };
+        let (mut regions, mut kinds) = divide(&[]);
+        let parting = scattered::exits(function, &order, &regions, &kinds);
+        if !parting.is_empty() {
+            (regions, kinds) = divide(&parting);
+        }
         Self::cut(function, &graph, order, &regions, kinds, &polling)
     }
 
@@ -114,6 +123,13 @@ impl<'a> Plan<'a> {
             packs: Packs::find(function, &graph),
             ..Self::cut(function, &graph, order, &regions, kinds, &[])
         }
+    }
+
+    /// Whether only some of a group's items may come to an operation of a subgroup, so that they must take turns.
+    pub fn has_parted_subgroups(&self) -> bool {
+        let loops = self.stages.iter().filter_map(Stage::item_loop);
+        let mut waits = loops.flat_map(|items| &items.waits);
+        waits.any(|wait| matches!(*wait, Wait::At(value) if self.function[value].op != Op::Barrier))
     }
 
     /// Whether a jump must do anything to give `param` the value of `arg`.

@@ -233,3 +233,27 @@ fn only_a_loop_that_waits_for_memory_lets_other_items_run() {
     );
     assert_eq!(waits_with("Atomic(Add,Device) memory I32:1"), []);
 }
+
+#[test]
+fn each_item_runs_a_loop_through_memory_of_its_own_by_itself() {
+    let outline_with = |row_bytes: u32| {
+        let function = function(&format!(
+            "Barrier
+              start:I64 = Mul wide I64:{row_bytes}
+              row:Global = Offset memory start
+              jump b1 I64:0
+            b1 done:I64
+              at:Global = Offset row done
+              Store(4) at id
+              next:I64 = Add done I64:4
+              again:Bool = Less(Unsigned) next I64:4096
+              branch again b2 b3
+            b2
+              jump b1 next
+            b3"
+        ));
+        outline(&Plan::new(&function))
+    };
+    assert_eq!(outline_with(4), "b0 b1 [store] b2 b3");
+    assert_eq!(outline_with(4096), "b0 [store] b3");
+}
