@@ -66,6 +66,8 @@ const STAGES: &[Stage] = &[
         programs: &["tests/suites/intel:capture", "tests/suites/intel:language"] },
     Stage { name: "two-vendors", rig: Some(Kind::Cuda), beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
         programs: &[CONFORMANCE, C_API] },
+    Stage { name: "fibers", rig: None, beside: None, variables: &[("OFFLOAD_TEST_FIBERS", "1")],
+        programs: &[CONFORMANCE, LANGUAGE] },
     Stage { name: "spirv", rig: None, beside: None, variables: &[SPIRV_ALONE],
         programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
     Stage { name: "spirv", rig: Some(Kind::Cuda), beside: None, variables: &[SPIRV_ALONE, CUDA, (DEVICE, "cuda:0")],
@@ -99,7 +101,7 @@ const PACKAGES: [&str; 9] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, spirv.
+    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, fibers, spirv.
     stages: Vec<String>,
 }
 

@@ -4,7 +4,7 @@ use crate::error::printable;
 use crate::machine::Machine;
 use crate::scratch::Scratch;
 use crate::source::Source;
-use crate::{Error, ErrorKind, Language, opencl, pipeline, write_header};
+use crate::{Error, ErrorKind, Language, Report, opencl, pipeline, write_header};
 use offload_image::Packer;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -19,6 +19,7 @@ pub struct Build {
     language: Option<Language>,
     targets: Vec<String>,
     flags: Vec<OsString>,
+    keeps_fibers: bool,
 }
 
 impl Build {
@@ -32,6 +33,7 @@ impl Build {
             language: None,
             targets: Vec::new(),
             flags: Vec::new(),
+            keeps_fibers: false,
         }
     }
 
@@ -82,6 +84,13 @@ impl Build {
         self
     }
 
+    /// Whether every kernel with barriers is to run on fibers on the CPU. By default such a kernel is split
+    /// at its barriers into loops over the items, which is faster. OpenCL C is always split.
+    pub fn keep_fibers(mut self, keeps_fibers: bool) -> Self {
+        self.keeps_fibers = keeps_fibers;
+        self
+    }
+
     /// Compiles for every target, and returns the fat binary.
     pub fn compile(&self) -> Result<Vec<u8>, Error> {
         Ok(self.compile_with_warnings()?.0)
@@ -90,8 +99,21 @@ impl Build {
     /// Like [`compile`](Self::compile), and also returns clang's warnings. A log that several
     /// targets share is returned once.
     pub fn compile_with_warnings(&self) -> Result<(Vec<u8>, Vec<String>), Error> {
+        let report = self.compile_with_report()?;
+        Ok((report.binary, report.warnings))
+    }
+
+    /// Like [`compile_with_warnings`](Self::compile_with_warnings), and also tells which kernels were split.
+    pub fn compile_with_report(&self) -> Result<Report, Error> {
         let compiled = self.compile_each(&self.targets)?;
-        Ok((self.pack(&compiled)?, warnings(&compiled)))
+        Ok(Report {
+            binary: self.pack(&compiled)?,
+            warnings: warnings(&compiled),
+            group_kernels: compiled
+                .into_iter()
+                .flat_map(|one| one.group_kernels)
+                .collect(),
+        })
     }
 
     /// Compiles for `target` alone, and returns the bare image.
@@ -182,6 +204,8 @@ impl Build {
             inputs: &inputs,
             flags: &self.flags,
             title: &title,
+            keeps_fibers: self.keeps_fibers,
+            prefix: "",
         };
         let spirv = match opencl::Reading::of(&compiler, self.language.is_some()) {
             opencl::Reading::OpenCl(spirv) => spirv?,

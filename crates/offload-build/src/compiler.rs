@@ -5,7 +5,7 @@ use crate::clang::{self, Clang};
 use crate::ir::Module;
 use crate::machine::Machine;
 use crate::scratch::Scratch;
-use crate::{Error, ErrorKind, Language, front_end, passes, user_flags};
+use crate::{Error, ErrorKind, GroupKernel, Language, front_end, passes, user_flags};
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs;
@@ -40,6 +40,7 @@ pub(crate) struct Compiled {
     pub(crate) warnings: String,
     /// The rules, in Make's syntax, that list the files that were read.
     pub(crate) rules: Vec<String>,
+    pub(crate) group_kernels: Vec<GroupKernel>,
 }
 
 /// Clang, with all that one build for one target gives it.
@@ -54,6 +55,10 @@ pub(crate) struct Compiler<'a> {
     pub(crate) flags: &'a [OsString],
     /// The names of the sources, for errors.
     pub(crate) title: &'a str,
+    /// Whether no kernel for the CPU is to be split at its barriers.
+    pub(crate) keeps_fibers: bool,
+    /// It starts the names of the files between the steps, where two compilers have the same machine.
+    pub(crate) prefix: &'a str,
 }
 
 impl Compiler<'_> {
@@ -132,10 +137,11 @@ impl Compiler<'_> {
         self.read_back(module, command)
     }
 
-    /// Turns the optimised module into the image.
+    /// Turns the optimised module into the image, and links `object` into it.
     pub(crate) fn generate(
         &self,
         module: &Module,
+        object: Option<&Path>,
         warnings: &mut String,
     ) -> Result<Vec<u8>, Error> {
         let input = self.write("ll", &module.to_string())?;
@@ -148,6 +154,7 @@ impl Compiler<'_> {
             command
                 .args(self.machine.output_flag())
                 .args(flag)
+                .args(object)
                 .args(["-x", "ir"])
                 .arg(&input);
             self.run_clang(command, &self.path("image"))
@@ -164,16 +171,23 @@ impl Compiler<'_> {
         Ok(image)
     }
 
-    /// Compiles C or IR that our SPIR-V compiler has written, in the file with the extension `end`.
+    /// Compiles C or IR that our SPIR-V compiler has written, in a file with the extension `end`.
+    /// Returns the output, and the file that has it.
     #[cfg(feature = "spirv")]
-    pub(crate) fn compile_translation(&self, end: &str, text: &str) -> Result<Vec<u8>, Error> {
-        let mut command = self.clang.command();
+    pub(crate) fn compile_translation(
+        &self,
+        end: &str,
+        text: &str,
+        flags: &[&str],
+    ) -> Result<(Vec<u8>, PathBuf), Error> {
+        let (mut command, output) = (self.clang.command(), self.path("translated.o"));
         command
             .args(self.machine.flags())
             .args(user_flags::for_processor(self.flags))
+            .args(flags)
             .arg("-w")
             .arg(self.write(end, text)?);
-        Ok(self.run_clang(command, &self.path("image"))?.0)
+        Ok((self.run_clang(command, &output)?.0, output))
     }
 
     /// Whether `input`, read as C, includes our header.
@@ -252,7 +266,9 @@ impl Compiler<'_> {
     }
 
     fn path(&self, end: &str) -> PathBuf {
-        self.scratch.path().join(format!("{}.{end}", self.machine))
+        self.scratch
+            .path()
+            .join(format!("{}{}.{end}", self.prefix, self.machine))
     }
 
     fn write(&self, end: &str, text: &str) -> Result<PathBuf, Error> {

@@ -31,9 +31,11 @@ mod machine;
 mod opencl;
 mod passes;
 mod pipeline;
+mod report;
 mod scratch;
 mod signature;
 mod source;
+mod split;
 #[cfg(feature = "spirv")]
 mod translated;
 mod unresolved;
@@ -47,6 +49,7 @@ pub use clang::Clang;
 pub use error::{Error, ErrorKind};
 pub use header::write_header;
 pub use language::Language;
+pub use report::{GroupKernel, Report};
 // For the runtime, which runs the system's C compiler in one.
 #[doc(hidden)]
 pub use scratch::Scratch;

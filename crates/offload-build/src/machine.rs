@@ -74,7 +74,7 @@ impl Machine {
             Self::Spirv => {
                 "--target=spirv64-unknown-unknown -mllvm -disable-lsr -mllvm -disable-cgp \
                 -mllvm -replexitval=never -fno-vectorize -fno-slp-vectorize \
-                -mllvm -disable-vector-combine -mllvm -jump-threading-threshold=0 -mllvm \
+                -mllvm -disable-vector-combine -mllvm -opt-disable=jump-threading -mllvm \
                 --spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
                 +SPV_EXT_relaxed_printf_string_address_space"
                     .into()

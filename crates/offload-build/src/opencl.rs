@@ -80,7 +80,7 @@ fn compile(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
 
     let mut module = pipeline::optimise(compiler, &module, &kernels)?.map_err(refused)?;
     passes::opencl::replace_builtins(&mut module);
-    let image = compiler.generate(&module, &mut compiled.warnings);
+    let image = compiler.generate(&module, None, &mut compiled.warnings);
     unresolved::check(&source, &module, compiler.machine, &image).map_err(refused)?;
     compiled.image = image?;
     Ok(compiled)

@@ -9,7 +9,7 @@ use crate::machine::Machine;
 use crate::passes::cpu_entries::Entries;
 use crate::passes::kernels::Kernel;
 use crate::passes::{self, Refusal};
-use crate::{Error, signature, unresolved, user_flags};
+use crate::{Error, signature, split, unresolved, user_flags};
 use std::path::Path;
 
 pub(crate) fn run(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
@@ -26,9 +26,15 @@ pub(crate) fn run(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
     let mut module = compiler.link_support(module, &entries.source, needs_library)?;
     entries.finish(&mut module);
     lower(compiler, &mut module, &kernels).map_err(refused)?;
+    let object = match compiler.machine {
+        Machine::Cpu(_) => {
+            split::kernels(compiler, &mut module, &kernels, &mut compiled.group_kernels)
+        }
+        _ => None,
+    };
 
     let module = optimise(compiler, &module, &kernels)?.map_err(refused)?;
-    let image = compiler.generate(&module, &mut compiled.warnings);
+    let image = compiler.generate(&module, object.as_deref(), &mut compiled.warnings);
     unresolved::check(&source, &module, compiler.machine, &image).map_err(refused)?;
     compiled.image = image?;
     Ok(compiled)

@@ -1,10 +1,10 @@
 //! Finds the functions and variables that an image uses and nothing defines, so that a build that succeeds loads.
 
-use crate::Error;
 use crate::ir::syntax::{readable, unquote_bytes};
 use crate::ir::{Graph, Module};
 use crate::machine::Machine;
 use crate::passes::Refusal;
+use crate::{Error, split};
 use std::ffi::CString;
 
 /// Checks the `optimised` module and the `image` that clang made of it. The refusal names a line of `source`.
@@ -35,7 +35,8 @@ fn find(module: &Module, machine: &Machine, image: &Result<Vec<u8>, Error>) -> V
     let functions = module
         .functions
         .iter()
-        .filter(|one| !one.is_defined() && !one.has_keyword("extern_weak"));
+        .filter(|one| !one.is_defined() && !one.has_keyword("extern_weak"))
+        .filter(|one| !one.name.starts_with(split::PREFIX));
     let variables = module
         .globals
         .iter()

@@ -23,6 +23,28 @@ pub(crate) fn ask_for_debug_information(flags: &[OsString]) -> bool {
     levels.last().is_some_and(|level| level != "-g0")
 }
 
+/// A flag that asks for code that a person or a tool can follow, or for an output that is no image.
+#[cfg(feature = "spirv")]
+pub(crate) fn for_inspection(flags: &[OsString]) -> Option<OsString> {
+    let starts = [
+        "-fsanitize=",
+        "-fprofile",
+        "-finstrument",
+        "-fxray",
+        "-emit-",
+        "-flto",
+    ];
+    let level = select(flags, |flag| flag.starts_with("-O")).pop();
+    let others = select(flags, |flag| {
+        matches!(flag, "-S" | "-c" | "-pg" | "--coverage")
+            || starts.iter().any(|it| flag.starts_with(it))
+    });
+    let debug = ask_for_debug_information(flags).then(|| "-g".into());
+    debug
+        .or(level.filter(|it| it == "-O0"))
+        .or(others.last().cloned())
+}
+
 /// The flags that `is_wanted` picks. One that is passed on to a part of clang stays with its `-Xclang` or `-mllvm`.
 fn select(mut flags: &[OsString], is_wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
     let mut selected: Vec<OsString> = Vec::new();

@@ -41,6 +41,12 @@ pub struct Options {
     /// Search a folder for headers
     #[arg(short = 'I', long = "include", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folders: Vec<PathBuf>,
+    /// On the CPU, run kernels with barriers on fibers instead of splitting them, which is slower
+    #[arg(long)]
+    keep_fibers: bool,
+    /// Also say which kernels were split at their barriers for the CPU, and why the others were not
+    #[arg(short, long)]
+    verbose: bool,
     /// Also write a Rust module with a typed function for each kernel
     #[arg(long, value_name = "FILE")]
     bindings: Option<PathBuf>,
@@ -78,10 +84,14 @@ impl From<LanguageName> for Language {
 
 pub fn run(options: &Options, out: &mut Stdout) -> Result<()> {
     ensure_outputs_apart(options)?;
-    let (binary, warnings) = build(options).compile_with_warnings()?;
-    for log in warnings {
+    let report = build(options).compile_with_report()?;
+    for log in report.warnings {
         terminal::warning(format_args!("clang says:\n{log}"));
     }
+    for kernel in report.group_kernels.iter().filter(|_| options.verbose) {
+        terminal::note(kernel);
+    }
+    let binary = report.binary;
     let is_empty = |image: &Image| image.metadata().is_ok_and(|found| found.kernels.is_empty());
     if offload_image::read(&binary)?.images().iter().all(is_empty) {
         let names: Vec<String> = options.sources.iter().map(|it| text::path(it)).collect();
@@ -122,7 +132,9 @@ fn ensure_outputs_apart(options: &Options) -> Result<()> {
 fn build(options: &Options) -> Build {
     let names = (options.targets.iter()).flat_map(|list| crate::targets::names(list));
     // Clap requires a source.
-    let build = Build::new(&options.sources[0]).targets(names);
+    let build = Build::new(&options.sources[0])
+        .targets(names)
+        .keep_fibers(options.keep_fibers);
     let build = options.sources[1..].iter().fold(build, Build::source);
     let build = (options.language.map(Language::from).into_iter()).fold(build, Build::language);
     let build = options.folders.iter().fold(build, Build::include);

@@ -106,6 +106,10 @@ pub fn error(error: &anyhow::Error) {
     tell(BAD, "error", &format!("{error:#}"));
 }
 
+pub fn note(message: impl Display) {
+    tell(PLAIN, "note", &message.to_string());
+}
+
 pub fn warning(message: impl Display) {
     tell(NOTABLE, "warning", &message.to_string());
 }

@@ -17,7 +17,7 @@ mod read;
 
 pub use error::{Error, ErrorKind};
 pub use options::{Options, Output};
-pub use output::{Symbol, Translation};
+pub use output::{C_CALLS, Symbol, Translation};
 pub use read::specialize;
 
 /// It changes whenever the output for some module may have changed.

@@ -55,6 +55,9 @@ pub struct Options {
     /// The output is for an image that is built ahead of time. Its symbols then have the module's own names,
     /// which must be identifiers of C, and C runs on every processor of an architecture.
     pub is_ahead_of_time: bool,
+    /// The C is linked into a CPU image in place of kernels that would run on fibers. That image has the exported
+    /// variables, the descriptors, and code for groups of one item. A kernel that needs its fibers is refused.
+    pub replaces_fibers: bool,
     /// The kernels to translate, if not all.
     pub kernels: Option<Vec<String>>,
 }
@@ -65,6 +68,7 @@ impl Options {
         Self {
             output,
             is_ahead_of_time: false,
+            replaces_fibers: false,
             kernels: None,
         }
     }

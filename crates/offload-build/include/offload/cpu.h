@@ -95,13 +95,34 @@ OFFLOAD_INLINE_ void offload_set_item_(const offload_item_t_ *item) {
     offload_set_item_(&offload_waiting_);                                                          \
   })
 
+// offload-build can split a kernel at its barriers into loops over the items, which then need no fibers.
+// It defines these functions for that copy of the code. In the other, they do nothing and give 0.
+OFFLOAD_FUNCTION_ uint32_t offload_split_is_on_(void);
+OFFLOAD_FUNCTION_ void offload_split_barrier_(void);
+OFFLOAD_FUNCTION_ void offload_split_subgroup_barrier_(void);
+OFFLOAD_FUNCTION_ uint32_t offload_split_subgroup_(void);
+OFFLOAD_FUNCTION_ uint32_t offload_split_lane_(void);
+OFFLOAD_FUNCTION_ uint32_t offload_split_ballot_(uint32_t condition);
+OFFLOAD_FUNCTION_ uint32_t offload_split_shuffle_(uint32_t word, uint32_t lane);
+#if defined(OFFLOAD_BUILD_)
+#define OFFLOAD_IS_SPLIT_ offload_split_is_on_()
+#else
+#define OFFLOAD_IS_SPLIT_ 0
+#endif
+
 #define offload_global_id(axis) ((size_t)offload_item_.global_id[axis])
 #define offload_local_id(axis) (+offload_item_.local_id[axis])
 #define offload_group_id(axis) (+offload_item_.group.id[axis])
 #define offload_group_size(axis) (+offload_item_.group.size[axis])
 #define offload_group_count(axis) (+offload_item_.group.count[axis])
 #define offload_global_size(axis) ((size_t)offload_group_count(axis) * offload_group_size(axis))
-#define OFFLOAD_BARRIER_() OFFLOAD_WAIT_(offload_item_.group.barrier(offload_item_.fiber))
+#define OFFLOAD_BARRIER_()                                                                         \
+  __extension__({                                                                                  \
+    if (OFFLOAD_IS_SPLIT_)                                                                         \
+      offload_split_barrier_();                                                                    \
+    else                                                                                           \
+      OFFLOAD_WAIT_(offload_item_.group.barrier(offload_item_.fiber));                             \
+  })
 
 #if !defined(__cplusplus)
 #include "cpu_entry.h"

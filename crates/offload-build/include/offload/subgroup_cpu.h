@@ -3,8 +3,12 @@
 // A function that takes `lanes` is called by all of those that have not returned.
 
 OFFLOAD_INLINE_ uint32_t offload_subgroup_size(void) { return OFFLOAD_SUBGROUP_SIZE_; }
-OFFLOAD_INLINE_ uint32_t offload_subgroup_lane(void) { return offload_local_index_() % 32; }
-OFFLOAD_INLINE_ uint32_t offload_subgroup_id(void) { return offload_local_index_() / 32; }
+OFFLOAD_INLINE_ uint32_t offload_subgroup_lane(void) {
+  return OFFLOAD_IS_SPLIT_ ? offload_split_lane_() : offload_local_index_() % 32;
+}
+OFFLOAD_INLINE_ uint32_t offload_subgroup_id(void) {
+  return OFFLOAD_IS_SPLIT_ ? offload_split_subgroup_() : offload_local_index_() / 32;
+}
 OFFLOAD_INLINE_ uint32_t offload_subgroup_count(void) { return (offload_group_items_() + 31) / 32; }
 
 // What the lanes of one exchange have brought. It is valid until the item next waits.
@@ -34,6 +38,8 @@ OFFLOAD_INLINE_ int offload_goes_first_(offload_exchange_t_ exchange) {
 }
 
 OFFLOAD_INLINE_ uint32_t offload_ballot_(uint32_t lanes, OFFLOAD_BOOL_ condition) {
+  if (OFFLOAD_IS_SPLIT_)
+    return offload_split_ballot_(condition) & lanes;
   offload_exchange_t_ exchange = offload_exchange_(lanes, condition);
   if (!exchange.lanes)
     return 0;
@@ -52,7 +58,12 @@ OFFLOAD_INLINE_ int offload_any_(uint32_t lanes, OFFLOAD_BOOL_ condition) {
 OFFLOAD_INLINE_ int offload_all_(uint32_t lanes, OFFLOAD_BOOL_ condition) {
   return offload_ballot_(lanes, !condition) == 0;
 }
-OFFLOAD_INLINE_ void offload_wait_for_lanes_(uint32_t lanes) { offload_exchange_(lanes, 0); }
+OFFLOAD_INLINE_ void offload_wait_for_lanes_(uint32_t lanes) {
+  if (OFFLOAD_IS_SPLIT_)
+    offload_split_subgroup_barrier_();
+  else
+    offload_exchange_(lanes, 0);
+}
 
 // The lanes that make this call from the same place in the code. It is not inlined, so that its
 // return address tells the place.
@@ -62,15 +73,27 @@ __attribute__((host, device))
 static __attribute__((noinline, unused)) uint32_t offload_active_lanes_(void) {
   OFFLOAD_NEEDS_GROUP_();
   OFFLOAD_NEEDS_SUBGROUP_();
+  if (OFFLOAD_IS_SPLIT_)
+    return offload_split_ballot_(1);
   const offload_fiber_t_ *fiber = offload_item_.own;
   OFFLOAD_WAIT_(fiber->extension->gather(fiber->fiber, (uintptr_t)__builtin_return_address(0)));
   return fiber->extension->lanes;
 }
 
+// In a split kernel, gives the low `bytes` of the `bits` that `lane` has.
+OFFLOAD_INLINE_ uint64_t offload_read_lane_(uint64_t bits, size_t bytes, uint32_t lane) {
+  const uint64_t low = offload_split_shuffle_((uint32_t)bits, lane);
+  return bytes <= 4 ? low : low | (uint64_t)offload_split_shuffle_((uint32_t)(bits >> 32), lane) << 32;
+}
+
 // A lane that takes no part gives 0, as it does on AMD's GPUs.
 OFFLOAD_INLINE_ uint64_t offload_shuffle_bits_(int kind, uint32_t lanes, uint64_t bits,
-                                               __attribute__((unused)) size_t bytes, uint32_t n,
-                                               uint32_t width) {
+                                               size_t bytes, uint32_t n, uint32_t width) {
+  if (OFFLOAD_IS_SPLIT_) {
+    const uint32_t source = offload_source_lane_(kind, offload_split_lane_(), n, width) % 32;
+    const uint64_t read = offload_read_lane_(bits, bytes, source);
+    return (offload_split_ballot_(1) & lanes) >> source & 1 ? read : 0;
+  }
   offload_exchange_t_ exchange = offload_exchange_(lanes, bits);
   uint32_t source = offload_source_lane_(kind, exchange.lane, n, width) % 32;
   return exchange.lanes >> source & 1 ? exchange.values[source] : 0;

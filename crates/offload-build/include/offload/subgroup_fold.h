@@ -7,14 +7,40 @@
 // lanes before itself. The first lane has none before it, and gets 0.
 enum { OFFLOAD_WHOLE_, OFFLOAD_INCLUSIVE_, OFFLOAD_EXCLUSIVE_ };
 
+// One step for any set of lanes. After the step for `run`, `total` covers the aligned run of twice that
+// many lanes, and `value` covers the start of that run up to the lane itself.
+#define OFFLOAD_FOLD_STEP_(type, join)                                                             \
+  offload_lanes_t_ others = present & offload_run_of_lanes_((lane ^ run) & -run, run);             \
+  type other = OFFLOAD_READ_(total, others ? offload_lowest_lane_(others) : lane);                 \
+  total = !others ? total : lane & run ? join(other, total) : join(total, other);                  \
+  value = others && (lane & run) ? join(other, value) : value;
+#define OFFLOAD_FOLD_END_(type)                                                                    \
+  if (part != OFFLOAD_EXCLUSIVE_)                                                                  \
+    return part == OFFLOAD_WHOLE_ ? total : value;                                                 \
+  const offload_lanes_t_ before = present & offload_lanes_below_(lane);                            \
+  type previous = OFFLOAD_READ_(value, before ? offload_highest_lane_(before) : lane);             \
+  return before ? previous : 0;
+
 #ifdef OFFLOAD_CPU
-// The lanes exchange their values once, and the first scans them in place. A reduction needs only the
-// last lane of each run.
+#define OFFLOAD_READ_(from, source)                                                                \
+  (own.value = from, own.bits = offload_read_lane_(own.bits, sizeof from, source), own.value)
+
+// On fibers the lanes exchange their values once, and the first scans them in place. A reduction
+// needs only the last lane of each run.
 #define OFFLOAD_FOLD_BODY_(type, join)                                                             \
   union __attribute__((may_alias)) offload_cell_ {                                                 \
     uint64_t bits;                                                                                 \
     type value;                                                                                    \
   } own = {0};                                                                                     \
+  if (OFFLOAD_IS_SPLIT_) {                                                                         \
+    const uint32_t lane = offload_split_lane_(), present = offload_ballot_(lanes, 1);              \
+    const uint32_t size = OFFLOAD_LEAST_(offload_group_items_(), OFFLOAD_SUBGROUP_SIZE_);          \
+    type total = value;                                                                            \
+    for (uint32_t run = 1; run < size; run *= 2) {                                                 \
+      OFFLOAD_FOLD_STEP_(type, join)                                                               \
+    }                                                                                              \
+    OFFLOAD_FOLD_END_(type)                                                                        \
+  }                                                                                                \
   own.value = value;                                                                               \
   offload_exchange_t_ exchange = offload_exchange_(lanes, own.bits);                               \
   union offload_cell_ *cells = (union offload_cell_ *)exchange.values;                             \
@@ -39,8 +65,7 @@ enum { OFFLOAD_WHOLE_, OFFLOAD_INCLUSIVE_, OFFLOAD_EXCLUSIVE_ };
 #define OFFLOAD_READ_(value, source)                                                               \
   OFFLOAD_SHUFFLE_(OFFLOAD_FROM_LANE_, lanes, value, source, OFFLOAD_SUBGROUP_SIZE_)
 
-// After the step for `run`, `total` covers the aligned run of twice that many lanes, and `value` covers
-// the start of that run up to the lane itself. Only if lanes are missing must each search for a source.
+// Only if lanes are missing must each search for a source.
 #define OFFLOAD_FOLD_BODY_(type, join)                                                             \
   const uint32_t lane = offload_subgroup_lane(), size = OFFLOAD_SUBGROUP_SIZE_;                    \
   const offload_lanes_t_ present = offload_ballot_(lanes, 1);                                      \
@@ -57,17 +82,10 @@ enum { OFFLOAD_WHOLE_, OFFLOAD_INCLUSIVE_, OFFLOAD_EXCLUSIVE_ };
     }                                                                                              \
   } else {                                                                                         \
     _Pragma("nounroll") for (uint32_t run = 1; run < size; run *= 2) {                             \
-      offload_lanes_t_ others = present & offload_run_of_lanes_((lane ^ run) & -run, run);         \
-      type other = OFFLOAD_READ_(total, others ? offload_lowest_lane_(others) : lane);             \
-      total = others ? join(total, other) : total;                                                 \
-      value = others && (lane & run) ? join(other, value) : value;                                 \
+      OFFLOAD_FOLD_STEP_(type, join)                                                               \
     }                                                                                              \
   }                                                                                                \
-  if (part != OFFLOAD_EXCLUSIVE_)                                                                  \
-    return part == OFFLOAD_WHOLE_ ? total : value;                                                 \
-  const offload_lanes_t_ before = present & offload_lanes_below_(lane);                            \
-  type previous = OFFLOAD_READ_(value, before ? offload_highest_lane_(before) : lane);             \
-  return before ? previous : 0;
+  OFFLOAD_FOLD_END_(type)
 #endif
 
 #define OFFLOAD_FOLD_(name, type, join)                                                            \

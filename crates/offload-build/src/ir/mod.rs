@@ -3,6 +3,7 @@
 //! A module is split into its functions and variables, and a function's body stays lines of text.
 //! Whatever is not understood is written back unchanged. Clang verifies the result when it reads it.
 
+mod constants;
 mod debug;
 mod emitter;
 mod graph;

@@ -1,7 +1,6 @@
 //! Makes arrays such as CUDA's `extern __shared__ float tile[]` stand for the launch's shared memory.
 
 use super::kernels::Kernel;
-use crate::ir::syntax::{inside, split, symbols, tokens};
 use crate::ir::{Function, Global, Graph, Module, Operand};
 use crate::machine::Machine;
 
@@ -49,18 +48,21 @@ pub(crate) fn lower(module: &mut Module, machine: &Machine, kernels: &[Kernel]) 
         }
     };
     module.globals.retain(|global| !is_dynamic(global));
-    module.forget_in_metadata(|symbol| arrays.iter().any(|array| array == symbol));
+    let is_array = |symbol: &str| arrays.iter().any(|array| array == symbol);
+    module.forget_in_metadata(is_array);
     for function in &mut module.functions {
-        let mut uses = Uses {
-            arrays: &arrays,
-            lines: vec![format!("  {BASE} = {base}")],
-        };
-        if function.uses().any(|symbol| uses.is_array(symbol)) {
-            function.replace_lines(|line| Some(vec![uses.replace(line)]));
+        if function.uses().any(is_array) {
+            let uses =
+                function.replace_symbols(BASE, |symbol| is_array(symbol).then(|| BASE.into()));
             // A kernel's own store of the parameter stays the first instruction.
             let store = function.first_use(SPIRV_VARIABLE).map(String::from);
             function.body.retain(|line| Some(line) != store.as_ref());
-            function.prepend(store.into_iter().chain(uses.lines));
+            function.prepend(
+                store
+                    .into_iter()
+                    .chain([format!("  {BASE} = {base}")])
+                    .chain(uses),
+            );
         }
     }
 }
@@ -94,84 +96,4 @@ fn take_as_parameter(kernel: &mut Function) {
         "  store {}, {SHARED_POINTER} @{SPIRV_VARIABLE}, align 8",
         param.typed()
     )]);
-}
-
-/// The uses of the arrays in one function.
-struct Uses<'a> {
-    arrays: &'a [String],
-    /// The instructions that the function must begin with.
-    lines: Vec<String>,
-}
-
-impl Uses<'_> {
-    fn is_array(&self, symbol: &str) -> bool {
-        self.arrays.iter().any(|array| array == symbol)
-    }
-
-    /// Returns `text` with the memory's address in place of each array. That address is no constant,
-    /// so a constant expression around it, such as `addrspacecast (ptr @tile to ptr)`, becomes an instruction.
-    fn replace(&mut self, mut text: &str) -> String {
-        let mut replaced = String::new();
-        while let Some(token) = tokens(text)
-            .next()
-            .filter(|_| symbols(text).any(|symbol| self.is_array(symbol)))
-        {
-            let expression = constant_expression(text)
-                .filter(|(_, operands)| symbols(operands).any(|symbol| self.is_array(symbol)));
-            let mut length = token.len();
-            if let Some((operation, operands)) = expression {
-                length = operation.len() + operands.len();
-                let operands = self.replace(inside(operands));
-                let name = format!("{BASE}.{}", self.lines.len());
-                self.lines.push(format!("  {name} = {operation}{operands}"));
-                replaced += &name;
-            } else if token
-                .strip_prefix('@')
-                .is_some_and(|symbol| self.is_array(symbol))
-            {
-                replaced += BASE;
-            } else {
-                replaced += token;
-            }
-            text = &text[length..];
-        }
-        replaced + text
-    }
-}
-
-/// If `text` begins with a constant expression, returns its operation and its operands in their brackets.
-fn constant_expression(text: &str) -> Option<(&str, &str)> {
-    let operations = [
-        "getelementptr",
-        "addrspacecast",
-        "ptrtoint",
-        "inttoptr",
-        "bitcast",
-        "trunc",
-        "add",
-        "sub",
-        "xor",
-    ];
-    let flags = ["inbounds", "nuw", "nsw", "nusw", " "];
-    let mut tokens = tokens(text);
-    let mut length = tokens
-        .next()
-        .filter(|first| operations.contains(first))?
-        .len();
-    length += tokens
-        .take_while(|token| flags.contains(token))
-        .map(str::len)
-        .sum::<usize>();
-    let (operation, rest) = text.split_at(length);
-    let operands = split(split(rest, ',').first()?, ' ')
-        .first()
-        .copied()
-        .filter(|word| word.starts_with('('))?;
-    // The expression may be the last operand in further brackets, whose ends then follow it.
-    let mut depth = 0_i32;
-    let end = operands.find(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        depth == 0
-    })?;
-    Some((operation, &operands[..=end]))
 }

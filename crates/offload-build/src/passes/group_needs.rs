@@ -9,7 +9,7 @@ use crate::machine::Machine;
 /// The grid's barrier calls this mark.
 const NEEDS_GRID: &str = "offload_needs_grid_";
 /// The engine refuses a plain launch of a kernel if a variable has this before the kernel's name.
-const COOPERATIVE_PREFIX: &str = "__offload_cooperative_";
+pub(crate) const COOPERATIVE_PREFIX: &str = "__offload_cooperative_";
 /// The start of a CPU descriptor of version 1 whose kernel runs on fibers.
 const ON_FIBERS: &str = "[i32 1, i32 1,";
 /// The same with flag 2, for which a runtime refuses the image unless its fibers have the extension.

@@ -59,6 +59,11 @@ pub(crate) fn hide_current_item(module: &mut Module) {
     (module.globals.iter_mut().filter(is_item)).for_each(|item| item.set_linkage("private"));
     // C asks for the address of this thread's copy, and CUDA mode names the variable itself. The
     // optimiser sees that they are the same only if all use one form.
+    name_directly(module, |variable| variable == CURRENT_ITEM);
+}
+
+/// Makes code name the thread-local variables that `is_wanted` picks, where it asks for their addresses.
+pub(crate) fn name_directly(module: &mut Module, is_wanted: impl Fn(&str) -> bool) {
     for function in &mut module.functions {
         function.replace_calls(|call| {
             let variable = call
@@ -70,9 +75,7 @@ pub(crate) fn hide_current_item(module: &mut Module) {
                 call.result.as_ref()?,
                 variable.typed()
             );
-            symbols(&variable.value)
-                .eq([CURRENT_ITEM])
-                .then(|| vec![line])
+            symbols(&variable.value).any(&is_wanted).then(|| vec![line])
         });
     }
 }

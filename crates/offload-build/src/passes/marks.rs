@@ -3,7 +3,7 @@
 use super::Refusal;
 use super::kernels::{Kernel, Kind};
 use crate::ir::syntax::readable;
-use crate::ir::{Graph, Module};
+use crate::ir::{Call, Graph, Module};
 
 /// Code that waits for other items of its group, or uses its dynamic shared memory, calls this.
 pub(crate) const NEEDS_GROUP: &str = "offload_needs_group_";
@@ -56,6 +56,28 @@ pub(crate) fn require_subgroup_size(module: &mut Module, kernels: &[Kernel]) {
         if let Some(function) = module.function_mut(&kernel.symbol) {
             function.tail += &format!(" !intel_reqd_sub_group_size !{size}");
         }
+    }
+}
+
+/// Makes the code run on fibers, in which the header's functions for split kernels do nothing and give 0.
+pub(crate) fn choose_fibers(module: &mut Module) {
+    let is_for_split = |name: &str| name.starts_with("offload_split_");
+    module
+        .functions
+        .retain(|function| !is_for_split(&function.name));
+    for function in &mut module.functions {
+        function.replace_calls(
+            |Call {
+                 result,
+                 returns,
+                 callee,
+                 ..
+             }| {
+                let zero =
+                    |name| format!("  {name} = bitcast {returns} zeroinitializer to {returns}");
+                is_for_split(&callee).then(|| result.map(zero).into_iter().collect())
+            },
+        );
     }
 }
 

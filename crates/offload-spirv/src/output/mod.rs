@@ -8,6 +8,7 @@ mod symbols;
 use crate::error::Result;
 use crate::ir::Program;
 use crate::{Options, Output};
+pub use c::C_CALLS;
 use symbols::Symbols;
 
 /// A translated module.

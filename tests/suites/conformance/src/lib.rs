@@ -28,10 +28,15 @@ pub fn is_spirv_alone() -> bool {
     std::env::var_os("OFFLOAD_TEST_SPIRV").is_some_and(|value| value == "1")
 }
 
-/// The fat binary `name`, with all its images or [only its SPIR-V](is_spirv_alone).
+/// The fat binary `name`, with all its images or [only its SPIR-V](is_spirv_alone). If `OFFLOAD_TEST_FIBERS`
+/// asks for it, it is instead one for the CPU in which no kernel is split at its barriers.
 pub fn kernels(name: &str) -> Vec<u8> {
+    let wants_fibers = std::env::var_os("OFFLOAD_TEST_FIBERS").is_some_and(|value| value == "1");
+    let with_fibers = name.replace(".offload", ".fibers");
     match is_spirv_alone() {
         true => spirv_of(name),
+        // A source of which nothing is split has no such file.
+        false if wants_fibers && fixture_path(&with_fibers).exists() => fixture(&with_fibers),
         false => fixture(name),
     }
 }

@@ -22,6 +22,30 @@ impl<'a> Builtin<'a> {
         Some(Self { name, params, call })
     }
 
+    /// The number or vector to which the first pointer among the parameters points.
+    pub fn pointee(&self) -> Option<String> {
+        let ty = self
+            .params
+            .split_once("PU3AS")?
+            .1
+            .get(1..)?
+            .trim_start_matches(['V', 'K']);
+        let vector = ty.strip_prefix("Dv").and_then(|rest| rest.split_once('_'));
+        let element = match vector.map_or(ty, |it| it.1).chars().next()? {
+            'c' | 'h' => "i8",
+            's' | 't' => "i16",
+            'i' | 'j' => "i32",
+            'l' | 'm' => "i64",
+            'D' => "half",
+            'f' => "float",
+            'd' => "double",
+            _ => return None,
+        };
+        Some(vector.map_or(element.into(), |(length, _)| {
+            format!("<{length} x {element}>")
+        }))
+    }
+
     /// The argument at `index`, if it is a constant number.
     pub fn constant(&self, index: usize) -> Option<u32> {
         self.call.arguments.get(index)?.value.parse().ok()

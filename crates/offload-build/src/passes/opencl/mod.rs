@@ -9,7 +9,7 @@ mod conversions;
 mod fences;
 mod vectors;
 
-use crate::ir::{Call, Module, Operand};
+use crate::ir::{Call, Function, Module};
 use builtin::{Builtin, Code};
 
 /// Makes `__constant` variables internal. OpenCL's host cannot reach them, and unused tables then go.
@@ -32,10 +32,13 @@ pub(crate) fn replace_builtins(module: &mut Module) {
     let builtins: Vec<String> = undefined(module).map(String::from).collect();
     let mut code = Code::default();
     for function in &mut module.functions {
+        name_null_event(function);
         function.replace_calls(|call| {
-            if call.callee == "printf" {
-                return point_to_first_character(call, &mut code);
-            }
+            builtins
+                .contains(&call.callee)
+                .then(|| point_to_elements(call, &mut code))?
+        });
+        function.replace_calls(|call| {
             let builtin = Builtin::of(&call).filter(|_| builtins.contains(&call.callee))?;
             let replacements = [
                 atomics::replace,
@@ -62,13 +65,32 @@ fn undefined(module: &Module) -> impl Iterator<Item = &str> {
     functions.map(|one| &*one.name)
 }
 
-/// The back end would pass `printf` a pointer to the format's whole array, which is invalid.
-fn point_to_first_character(mut call: Call, code: &mut Code) -> Option<Vec<String>> {
-    let format = call.arguments.first_mut()?;
-    let first = code
-        .out
-        .value(format!("getelementptr i8, {}, i64 0", format.typed()));
-    *format = Operand::new(&format.ty, first);
+/// The back end would pass a function a pointer to a whole array where it takes one to an element.
+fn point_to_elements(mut call: Call, code: &mut Code) -> Option<Vec<String>> {
+    let element = match &*call.callee {
+        "printf" => "i8".into(),
+        _ => Builtin::of(&call)?.pointee()?,
+    };
+    for array in call
+        .arguments
+        .iter_mut()
+        .filter(|it| it.is_pointer() && it.value.contains('@'))
+    {
+        *array = code.value(
+            &array.ty,
+            format!("getelementptr {element}, {}, i64 0", array.typed()),
+        );
+    }
     code.out.line(call);
     Some(code.out.take())
+}
+
+/// The back end writes a damaged constant for a null event that a function uses twice.
+fn name_null_event(function: &mut Function) {
+    let [null, named] =
+        ["zeroinitializer", "%offload.no_event"].map(|it| format!("target(\"spirv.Event\") {it}"));
+    if function.body.iter().any(|line| line.contains(&null)) {
+        function.replace_lines(|line| Some(vec![line.replace(&null, &named)]));
+        function.prepend([format!("  %offload.no_event = freeze {null}")]);
+    }
 }

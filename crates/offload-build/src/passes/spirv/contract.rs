@@ -13,7 +13,8 @@ pub(super) fn declarations() -> [String; 2] {
     TYPES.map(|(ty, name)| format!("declare {ty} @llvm.fmuladd.{name}({ty}, {ty}, {ty})"))
 }
 
-pub(super) fn fuse(function: &mut Function, out: &mut Emitter) {
+/// `is_wanted` picks among the products, by the names of their results.
+pub(crate) fn fuse(function: &mut Function, out: &mut Emitter, is_wanted: impl Fn(&str) -> bool) {
     // This has the factors of each product in the current block.
     let mut products: HashMap<String, [Operand; 2]> = HashMap::new();
     function.replace_lines(|line| {
@@ -25,7 +26,7 @@ pub(super) fn fuse(function: &mut Function, out: &mut Emitter) {
         let operands = <[Operand; 2]>::try_from(instruction.operands()?.1).ok()?;
         let (result, opcode) = (instruction.result?, instruction.opcode);
         let (ty, name) = TYPES.into_iter().find(|(ty, _)| *ty == operands[0].ty)?;
-        if opcode == "fmul" {
+        if opcode == "fmul" && is_wanted(result) {
             products.insert(result.into(), operands);
             return None;
         }

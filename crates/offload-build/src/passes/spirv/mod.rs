@@ -2,7 +2,7 @@
 
 mod bit_reverse;
 mod booleans;
-mod contract;
+pub(crate) mod contract;
 mod folding;
 mod integers;
 mod overflow;
@@ -42,7 +42,7 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         function.replace_calls(align_copy);
         function.replace_lines(|line| folding::prevent(line, &mut out));
         pairs::split_phis(function);
-        contract::fuse(function, &mut out);
+        contract::fuse(function, &mut out, |_| true);
         function.body.iter_mut().for_each(limit_alignment);
         function
             .params
@@ -97,7 +97,7 @@ fn align_copy(mut call: Call) -> Option<Vec<String>> {
     Some(vec![call.to_string()])
 }
 
-fn limit_alignment(text: &mut String) {
+pub(crate) fn limit_alignment(text: &mut String) {
     if !text.contains("align ") {
         return;
     }

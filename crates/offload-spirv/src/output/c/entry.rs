@@ -4,6 +4,8 @@
 
 use super::plan::Plan;
 use super::{group, one_item};
+use crate::Options;
+use crate::error::{Result, bail};
 use crate::ir::{Interface, Kernel, Space, Type, Variable};
 
 pub(super) const DESCRIPTOR_PREFIX: &str = "__offload_kernel_";
@@ -16,21 +18,29 @@ pub(super) struct Entry<'a> {
     pub name: String,
     pub symbol: &'a str,
     pub variables: &'a [Variable],
-    pub is_ahead_of_time: bool,
+    pub options: &'a Options,
 }
 
 impl Entry<'_> {
     /// It tells whether the kernel needs `waiting.h`.
-    pub fn write(&self, out: &mut String) -> bool {
+    pub fn write(&self, out: &mut String) -> Result<bool> {
         let Self { name, symbol, .. } = self;
         let Kernel {
             interface,
             function,
         } = self.kernel;
         let plan = Plan::new(function);
+        let replaces_fibers = self.options.replaces_fibers;
+        // Fibers are as fast for such a kernel, and also let lanes meet that are on different paths.
+        if replaces_fibers && plan.has_parted_subgroups() {
+            bail!(
+                Unsupported,
+                "only some of a group's items may reach an operation of their subgroup"
+            );
+        }
         let waits = !plan.kinds.shares_slots;
         let mut call = self.version(out, "group", &plan, interface);
-        if waits && interface.group_size.is_none_or(|size| size == [1; 3]) {
+        if waits && !replaces_fibers && interface.group_size.is_none_or(|size| size == [1; 3]) {
             let function = one_item::version(function);
             let interface = Interface {
                 group_size: Some([1; 3]),
@@ -44,6 +54,9 @@ impl Entry<'_> {
             "EXPORTED void {name}(const group_t *) __asm__(\"{symbol}\");"
         );
         put!(out, "void {name}(const group_t *it) {{ {call}; }}");
+        if replaces_fibers {
+            return Ok(waits);
+        }
 
         let label = format!("__asm__(\"{DESCRIPTOR_PREFIX}{symbol}\")");
         let count = interface.params.len();
@@ -62,7 +75,7 @@ impl Entry<'_> {
             );
         }
         put!(out, "}};");
-        waits
+        Ok(waits)
     }
 
     /// Writes the function for `plan`, and gives the expression that calls it for the group `it`.
@@ -74,7 +87,7 @@ impl Entry<'_> {
         interface: &Interface,
     ) -> String {
         let name = format!("{}_{kind}", self.name);
-        if self.is_ahead_of_time {
+        if self.options.is_ahead_of_time {
             put!(
                 out,
                 "INLINE NO_CALLS void {name}(const group_t *described, const int is_modern) {{"
@@ -85,7 +98,7 @@ impl Entry<'_> {
         }
         group::write(out, plan, interface, self.variables);
         put!(out, "}}");
-        if self.is_ahead_of_time {
+        if self.options.is_ahead_of_time {
             put!(out, "VARIANTS({name})");
             return format!("WIDEST({name}, it)");
         }

@@ -34,7 +34,7 @@ use entry::{DESCRIPTOR_PREFIX, Entry};
 /// The start of every name in the C that is not exported.
 const OWN_PREFIX: &str = "offload_c_";
 /// The functions that the C may call. A kernel or a variable of the same name would get those calls.
-const CALLED: &str =
+pub const C_CALLS: &str =
     "abort ceil ceilf floor floorf fma fmaf free malloc rint rintf sqrt sqrtf trunc truncf";
 
 pub(super) fn write(program: Program, symbols: &Symbols, options: &Options) -> Result<String> {
@@ -42,7 +42,7 @@ pub(super) fn write(program: Program, symbols: &Symbols, options: &Options) -> R
         let has_own_prefix = [OWN_PREFIX, DESCRIPTOR_PREFIX]
             .iter()
             .any(|it| symbol.starts_with(it));
-        if has_own_prefix || CALLED.split(' ').any(|it| it == symbol) {
+        if has_own_prefix || C_CALLS.split(' ').any(|it| it == symbol) {
             bail!(
                 Unsupported,
                 "the code for the CPU needs the name `{symbol}` itself; rename it"
@@ -56,14 +56,14 @@ pub(super) fn write(program: Program, symbols: &Symbols, options: &Options) -> R
             name: format!("{OWN_PREFIX}kernel{index}"),
             symbol,
             variables: &program.variables,
-            is_ahead_of_time: options.is_ahead_of_time,
+            options,
         };
-        waits |= entry.write(&mut kernels);
+        waits |= entry.write(&mut kernels)?;
     }
     let mut out = String::from(include_str!("prelude.h"));
     if waits {
         out += include_str!("waiting.h");
     }
-    variables::write(&mut out, &program.variables, &symbols.variables);
+    variables::write(&mut out, &program.variables, &symbols.variables, options);
     Ok(out + &kernels)
 }

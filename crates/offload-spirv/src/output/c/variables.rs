@@ -1,9 +1,15 @@
 //! The module's global variables. Each is a struct of byte strings, with addresses between them.
 
+use crate::Options;
 use crate::ir::{Space, Variable};
 
 /// `symbols` has the name under which each variable is exported, if it has a name of its own.
-pub(super) fn write(out: &mut String, variables: &[Variable], symbols: &[String]) {
+pub(super) fn write(
+    out: &mut String,
+    variables: &[Variable],
+    symbols: &[String],
+    options: &Options,
+) {
     let globals = || (variables.iter().enumerate()).filter(|it| it.1.space == Space::Global);
     let declarator = |index: usize, variable: &Variable| {
         let constant = if variable.is_constant { "const " } else { "" };
@@ -24,6 +30,9 @@ pub(super) fn write(out: &mut String, variables: &[Variable], symbols: &[String]
                 "extern EXPORTED {declarator} __asm__(\"{}\") ALIGNED({align});",
                 symbols[index]
             );
+            if options.replaces_fibers {
+                continue;
+            }
             ""
         } else {
             put!(out, "static {declarator} ALIGNED({align});");
