@@ -51,7 +51,7 @@ fn a_graph_moves_the_blocks_with_its_grid(subject: &Subject) -> Result<()> {
 }
 
 fn the_blocks_share_the_limit(subject: &Subject) -> Result<()> {
-    let most = subject.kernel(FILE, "blocks")?.max_shared_bytes() as usize;
+    let most = subject.kernel(FILE, "blocks")?.max_shared_bytes();
     let third = subject.device.info().limits.shared_bytes as usize / 3;
     assert!((third - 128..=third).contains(&most), "{most} of {third}");
     let mut out = subject.queue.zeros::<u32>(2 * ITEMS as usize)?;
