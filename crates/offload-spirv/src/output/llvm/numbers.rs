@@ -86,7 +86,14 @@ impl Writer<'_> {
     /// The hardware masks the count in the same way, so the mask mostly costs nothing.
     fn shift(&mut self, name: &str, ty: Type, args: &[Value]) -> String {
         let count = self.step(format!("and {}, {}", self.typed(args[1]), ty.bits() - 1));
-        format!("{name} {}, {count}", self.typed(args[0]))
+        let shift = format!("{name} {}, {count}", self.typed(args[0]));
+        // Clang's SPIR-V for a funnel shift by 0 shifts by the type's width less 0, and expects no bits to stay.
+        if name == "ashr" || self.kernel.function[args[1]].op != Op::Sub {
+            return shift;
+        }
+        let (shifted, ty_name) = (self.step(shift), type_name(ty));
+        let fits = self.step(format!("icmp ult {}, {}", self.typed(args[1]), ty.bits()));
+        format!("select i1 {fits}, {ty_name} {shifted}, {ty_name} 0")
     }
 
     fn convert(&mut self, op: Op, value: Value, ty: Type) -> String {
