@@ -68,11 +68,11 @@ OFFLOAD_KERNEL(signed_products, (OFFLOAD_GLOBAL const int64_t *, values), (OFFLO
 typedef float float4 __attribute__((ext_vector_type(4)));
 typedef int32_t int4 __attribute__((ext_vector_type(4)));
 
-// The optimiser makes a signed conversion of booleans of the first line, and four bits of the second.
+// The optimiser makes a signed conversion of booleans of the first line, and four bits of the last.
 OFFLOAD_KERNEL(comparisons, (OFFLOAD_GLOBAL float4 *, values), (OFFLOAD_GLOBAL uint32_t *, any)) {
   int4 is_small = values[offload_global_id(0)] < 2;
   values[offload_global_id(0)] = __builtin_convertvector(is_small, float4);
-  any[offload_global_id(0)] = __builtin_reduce_or(is_small) != 0;
+  any[offload_global_id(0)] = (__builtin_reduce_or(is_small) != 0) - 2 * __builtin_reduce_xor(is_small);
 }
 
 __attribute__((optnone, noinline)) static uint32_t unoptimised(uint64_t wide) {

@@ -4,7 +4,7 @@
 //! wrong values without a warning. Here each is kept in that width with its upper bits clear.
 
 use crate::ir::syntax::{readable, replace_tokens, tokens};
-use crate::ir::{Emitter, Instruction, Module, Operand};
+use crate::ir::{Call, Emitter, Instruction, Module, Operand};
 use crate::passes::Refusal;
 
 pub(super) fn widen(module: &mut Module) -> Result<(), Refusal> {
@@ -136,6 +136,11 @@ fn instruction(line: &str, width: Width, out: &mut Emitter) -> Option<Vec<String
                 .all(|part| widened(part) == *part) =>
         {
             out.line(widened(line))
+        }
+        "call" | "tail" if line.contains("@llvm.ctpop.") => {
+            let value = width.constants(&Call::parse(line)?.arguments.first()?.value);
+            let count = format!("call {ty} @llvm.ctpop.{ty}({ty} {value})");
+            out.named(instruction.result?, count)
         }
         "call" | "tail" if !line.contains("@llvm.") && !line.contains(" -") => {
             out.line(widened(line))

@@ -3,7 +3,7 @@
 //! The back end gives such a `phi` the type of the value alone, and so writes an invalid module.
 
 use crate::ir::syntax::{inside, prefixed, split, words};
-use crate::ir::{Function, Instruction};
+use crate::ir::{Function, Instruction, Operand};
 use std::collections::HashMap;
 
 pub(super) fn split_phis(function: &mut Function) {
@@ -87,10 +87,23 @@ fn member(ty: &str, index: usize) -> Option<&str> {
     split(inside(ty), ',').get(index).copied()
 }
 
-/// The name of a member of `pair`. A constant, such as `poison`, stands for its members too.
+/// The name or the value of a member of `pair`. A word such as `poison` stands for its members too.
 fn part(pair: &str, index: usize) -> String {
     match pair.strip_prefix('%') {
         Some(name) => format!("%{}", prefixed(&format!("offload.part{index}."), name)),
+        None if pair.starts_with('{') => Operand::parse(member(pair, index).unwrap_or(pair)).value,
         None => pair.into(),
     }
+}
+
+#[test]
+fn a_constant_pair_is_split_too() {
+    let mut function = Function::parse("define void @f() {").unwrap();
+    function.body = vec!["  %p = phi { i8, i1 } [ %q, %a ], [ { i8 7, i1 true }, %b ]".into()];
+    split_phis(&mut function);
+    let expected = [
+        "  %offload.part0.p = phi i8 [ %offload.part0.q, %a ], [ 7, %b ]",
+        "  %offload.part1.p = phi i1 [ %offload.part1.q, %a ], [ true, %b ]",
+    ];
+    assert_eq!(function.body, expected);
 }

@@ -148,7 +148,7 @@ fn signed_products_report_overflow(subject: &Subject) -> Result<()> {
 fn a_true_comparison_of_vectors_is_minus_one(subject: &Subject) -> Result<()> {
     let mut values = subject
         .queue
-        .upload(&[[5.0_f32, 1.0, 2.0, 0.0], [3.0; 4]])?;
+        .upload(&[[5.0_f32, 1.0, 2.0, 3.0], [3.0; 4]])?;
     let mut any = subject.queue.zeros::<u32>(2)?;
     subject.launch(
         "back_end",
@@ -158,9 +158,9 @@ fn a_true_comparison_of_vectors_is_minus_one(subject: &Subject) -> Result<()> {
     )?;
     assert_eq!(
         subject.queue.download(&values)?,
-        [[0.0, -1.0, 0.0, -1.0], [0.0; 4]]
+        [[0.0, -1.0, 0.0, 0.0], [0.0; 4]]
     );
-    assert_eq!(subject.queue.download(&any)?, [1, 0]);
+    assert_eq!(subject.queue.download(&any)?, [3, 0]);
     Ok(())
 }
 
