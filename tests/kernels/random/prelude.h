@@ -65,6 +65,11 @@ HELPER u32 mix64(u32 hash, u64 value) { return mix(mix(hash, value), value >> 32
 #define FIRST_LANE (offload_subgroup_lane() & 32)
 #define BALLOT(condition) ((u32)(offload_subgroup_ballot(condition) >> FIRST_LANE))
 #define IF_LANE_EXISTS(lane, value) ((u32)(lane) < 32 && (ME & ~31u) + (lane) < ITEMS ? value : 0)
+#define SUM_UP_TO_LANE(value)                                                                      \
+  ({                                                                                               \
+    u32 sum = offload_subgroup_scan_add(value), earlier = offload_subgroup_shuffle(sum, 31);       \
+    FIRST_LANE ? sum - earlier : sum;                                                              \
+  })
 
 // Each member is changed by one operation, so its last value does not depend on the items' order.
 typedef struct {
