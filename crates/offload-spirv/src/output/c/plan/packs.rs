@@ -105,12 +105,13 @@ impl Finder<'_> {
         let (mut pending, mut new) = (vec![start], Vec::new());
         let mut seen = FxHashSet::default();
         while let Some(pack) = pending.pop() {
-            self.budget = self.budget.checked_sub(1)?;
             let is_given =
                 pack == [pack[0]; 8] || pack.iter().all(|&it| self.function.constant(it).is_some());
             if !is_given && !self.found.indices.contains_key(&pack) && seen.insert(pack) {
-                let places = self.places_if_alike(pack)?;
-                pending.extend(self.inputs(pack, &places)?);
+                let places = self.places_if_alike(pack).filter(|_| self.budget > 0)?;
+                let inputs = self.inputs(pack, &places)?;
+                self.budget = self.budget.saturating_sub(1 + inputs.len());
+                pending.extend(inputs);
                 new.push((pack, places));
             }
         }
