@@ -100,6 +100,13 @@ done:
   words[me] = own;
 }
 
+KERNEL(in_all_subgroups) {
+  START;
+  own ^= offload_subgroup_scan_add(own);
+  TAKE_AHEAD(offload_subgroup_reduce_max(own) % 64);
+  words[me] = own + (uint32_t)offload_subgroup_ballot(own % number);
+}
+
 // Each subgroup repeats the loop as often as it likes.
 KERNEL(in_subgroups_own_loops) {
   START;

@@ -3,7 +3,7 @@
 //! `offload/cpu.h` in `offload-build` describes both.
 
 use super::plan::Plan;
-use super::{group, one_item};
+use super::{full_subgroups, group, one_item};
 use crate::Options;
 use crate::error::{Result, bail};
 use crate::ir::{Interface, Kernel, Space, Type, Variable};
@@ -48,6 +48,10 @@ impl Entry<'_> {
             };
             let alone = self.version(out, "alone", &Plan::of_one_item(&function), &interface);
             call = format!("(it->size[0] | it->size[1] | it->size[2]) == 1 ? {alone} : {call}");
+        }
+        if let Some(function) = full_subgroups::version(function) {
+            let full = self.version(out, "full", &Plan::new(&function), interface);
+            call = format!("it->size[0] * it->size[1] * it->size[2] % 32 == 0 ? {full} : {call}");
         }
         put!(
             out,

@@ -15,6 +15,7 @@ macro_rules! put {
 mod entry;
 mod expression;
 mod frame;
+mod full_subgroups;
 mod group;
 mod items;
 mod names;
