@@ -88,6 +88,16 @@ kernel void collectives_in_pairs(global const long *values, global long *results
   combine_group(values, results);
 }
 
+kernel void copies(global const int2 *from, global int2 *to) {
+  local int2 packed[20];
+  event_t event = async_work_group_strided_copy(packed, from, 20, 3, 0);
+  wait_group_events(1, &event);
+  packed[19 - get_local_id(0)].y = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  event = async_work_group_strided_copy(to, packed, 20, 2, 0);
+  wait_group_events(1, &event);
+}
+
 kernel void stores(global const float *numbers, global half *halves, global float2 *results) {
   float3 x = vload3(1, numbers);
   vstore_half3_rtp(x, 1, halves);

@@ -10,6 +10,7 @@ cases![
     lanes_see_each_other,
     lanes_that_take_part_are_combined,
     a_group_reduces_scans_and_broadcasts,
+    a_group_copies_with_a_stride,
     halves_and_second_results_are_stored,
     vectors_are_printed_lane_by_lane,
     functions_that_compilers_import_are_known,
@@ -163,6 +164,27 @@ fn a_group_reduces_scans_and_broadcasts(subject: &Subject) -> Result<()> {
         };
         assert_same(&found, &Vec::from_iter((0..values.len()).map(row)), name);
     }
+    Ok(())
+}
+
+fn a_group_copies_with_a_stride(subject: &Subject) -> Result<()> {
+    let values = Vec::from_iter((0..60).map(|i| [i, -i]));
+    let (from, mut to) = (
+        subject.queue.upload(&values)?,
+        subject.queue.zeros::<[i32; 2]>(40)?,
+    );
+    launch(subject, "copies", Grid::new(1, 8), (&from, &mut to))?;
+    // Between the two copies, the items clear half of each of the last eight values.
+    let expected = (0..40).map(|i| match values[i / 2 * 3] {
+        _ if i % 2 == 1 => [0, 0],
+        [x, _] if i / 2 >= 12 => [x, 0],
+        both => both,
+    });
+    assert_same(
+        &subject.queue.download(&to)?,
+        &expected.collect::<Vec<_>>(),
+        "copied",
+    );
     Ok(())
 }
 
