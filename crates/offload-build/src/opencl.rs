@@ -78,8 +78,7 @@ fn compile(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
     module.drop_debug_information();
     passes::inlining::force(&mut module, compiler.machine);
 
-    let mut module = pipeline::optimise(compiler, &module, &kernels)?.map_err(refused)?;
-    passes::opencl::replace_builtins(&mut module);
+    let module = pipeline::optimise(compiler, &module, &kernels)?.map_err(refused)?;
     let image = compiler.generate(&module, None, &mut compiled.warnings);
     unresolved::check(&source, &module, compiler.machine, &image).map_err(refused)?;
     compiled.image = image?;

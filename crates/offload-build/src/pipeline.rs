@@ -9,7 +9,7 @@ use crate::machine::Machine;
 use crate::passes::cpu_entries::Entries;
 use crate::passes::kernels::Kernel;
 use crate::passes::{self, Refusal};
-use crate::{Error, signature, split, unresolved, user_flags};
+use crate::{Error, Language, signature, split, unresolved, user_flags};
 use std::path::Path;
 
 pub(crate) fn run(compiler: &Compiler<'_>) -> Result<Compiled, Error> {
@@ -50,6 +50,13 @@ pub(crate) fn optimise(
         passes::launch_keys::supply(&mut module, kernels);
         if let Machine::Nvidia(_) = compiler.machine {
             passes::wide_copies::widen(&mut module);
+        }
+        if compiler
+            .inputs
+            .iter()
+            .all(|it| it.language == Language::OpenCl)
+        {
+            passes::opencl::replace_builtins(&mut module);
         }
         Ok(match compiler.machine {
             Machine::Spirv => passes::spirv::legalise(&mut module).map(|()| module),

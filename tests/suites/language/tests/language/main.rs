@@ -25,8 +25,10 @@ mod ids;
 mod instructions;
 mod linked;
 mod maths;
+mod opencl;
 mod printf;
 mod shared_blocks;
+mod splitting;
 mod subgroups;
 mod warps;
 
@@ -56,8 +58,10 @@ const MODULES: &[&[Case]] = &[
     ids::CASES,
     linked::CASES,
     maths::CASES,
+    opencl::CASES,
     printf::CASES,
     shared_blocks::CASES,
+    splitting::CASES,
     subgroups::CASES,
     warps::CASES,
 ];
