@@ -1,4 +1,4 @@
-//! Functions of vectors for which the back end writes invalid or wrong instructions.
+//! Functions of vectors and arrays for which the back end writes invalid or wrong instructions.
 
 use super::builtin::{Builtin, Code, shape, splat, with_element};
 use crate::ir::Operand;
@@ -33,6 +33,17 @@ pub(super) fn replace(builtin: &Builtin<'_>, code: &mut Code) -> Option<Operand>
                 "vload_half3",
                 builtin.params,
                 &[splat(&index.ty, 0), at],
+            ))
+        }
+        // The back end would give the copy a stride of 32 bits, which Intel's compiler refuses.
+        ("async_work_group_copy", [to, from, count, event]) => {
+            let params = builtin.params.replace("m9ocl_event", "mm9ocl_event");
+            let arguments = [to, from, count, &splat("i64", 1), event].map(Operand::clone);
+            Some(code.call(
+                returns,
+                "async_work_group_strided_copy",
+                &params,
+                &arguments,
             ))
         }
         _ => None,
