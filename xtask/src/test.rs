@@ -66,7 +66,7 @@ const STAGES: &[Stage] = &[
         programs: &["tests/suites/intel:capture", "tests/suites/intel:language"] },
     Stage { name: "two-vendors", rig: Some(Kind::Cuda), beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
         programs: &[CONFORMANCE, C_API] },
-    Stage { name: "fibers", rig: None, beside: None, variables: &[("OFFLOAD_TEST_FIBERS", "1")],
+    Stage { name: "fibers", rig: None, beside: None, variables: &[("OFFLOAD_TEST_FIBERS", "1"), (DEVICE, "cpu")],
         programs: &[CONFORMANCE, LANGUAGE] },
     Stage { name: "spirv", rig: None, beside: None, variables: &[SPIRV_ALONE],
         programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },

@@ -6,7 +6,7 @@ mod sources;
 use offload_build::Build;
 
 /// Each kernel's name and what it does behind a barrier, and a part of the reason why it keeps its fibers.
-const KERNELS: [(&str, &str, Option<&str>); 11] = [
+const KERNELS: [(&str, &str, Option<&str>); 12] = [
     ("plain", "p[i] = p[0] * 2;", None),
     ("sums", "p[i] = offload_subgroup_reduce_add(p[i]);", None),
     ("prints", "printf(\"%d\", i);", Some("calls `printf`")),
@@ -33,6 +33,11 @@ const KERNELS: [(&str, &str, Option<&str>); 11] = [
         "large",
         "volatile int a[4096]; a[p[i]] = 1;",
         Some("bytes of arrays"),
+    ),
+    (
+        "lined",
+        "_Alignas(256) volatile int a[9]; a[i] = 1;",
+        Some("aligned to 256"),
     ),
 ];
 

@@ -5,6 +5,7 @@ use crate::ir::syntax::{prefixed, readable, tokens};
 use crate::ir::{Call, Function, Graph, Instruction, Module};
 use crate::passes::group_needs::COOPERATIVE_PREFIX;
 use crate::passes::kernels::Kernel;
+use crate::passes::spirv::MOST_ALIGNMENT;
 
 /// SPIR-V lacks these types, and lays out a struct that has one differently.
 const WIDE_TYPES: [&str; 3] = ["i128", "x86_fp80", "fp128"];
@@ -71,13 +72,17 @@ pub(super) fn in_source(module: &Module, graph: &Graph, kernel: &Kernel) -> Resu
 /// Looks at each instruction of a kernel into which all calls have been inlined.
 pub(super) fn in_optimised(module: &Module, kernel: &Function) -> Result<(), String> {
     let mut private_bytes: u64 = 0;
+    for global in kernel.uses().filter_map(|name| module.global(name)) {
+        global.properties.iter().try_for_each(|it| alignment(it))?;
+    }
     for line in &kernel.body {
         let Instruction { opcode, parts, .. } = Instruction::parse(line);
         match (opcode, &parts[..]) {
             ("call" | "tail" | "musttail" | "notail" | "invoke" | "callbr", _) => {
                 call(module, line)?
             }
-            ("alloca", [ty, _align]) => {
+            ("alloca", [ty, align]) => {
+                alignment(align)?;
                 private_bytes =
                     private_bytes.saturating_add(module.layout(ty).map_or(u64::MAX, |it| it.0))
             }
@@ -96,6 +101,19 @@ pub(super) fn in_optimised(module: &Module, kernel: &Function) -> Result<(), Str
         ));
     }
     Ok(())
+}
+
+/// Looks at the `property` of a variable, which may be such as `align 4`.
+fn alignment(property: &str) -> Result<(), String> {
+    match property
+        .strip_prefix("align ")
+        .and_then(|it| it.parse::<u64>().ok())
+    {
+        Some(bytes) if bytes > MOST_ALIGNMENT => Err(format!(
+            "it has a variable that is aligned to {bytes} bytes"
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn call(module: &Module, line: &str) -> Result<(), String> {

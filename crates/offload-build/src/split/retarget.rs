@@ -10,8 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 const GENERIC: &str = "ptr addrspace(4)";
 const SHARED_PARAM: &str = "%offload.shared";
 
-/// The atomic instructions that the back end would make plain, as calls. All have the widest scope and the
-/// strongest order that they may need.
+/// The functions that stand for fences and for atomic loads and stores, which the back end would make plain.
 const DECLARATIONS: &str = "declare spir_func void @_Z21__spirv_MemoryBarrierii(i32, i32)
 declare spir_func i32 @_Z18__spirv_AtomicLoadPU3AS4iii(ptr addrspace(4), i32, i32)
 declare spir_func i64 @_Z18__spirv_AtomicLoadPU3AS4lii(ptr addrspace(4), i32, i32)
@@ -81,10 +80,6 @@ pub(super) fn kernel(
 /// Leaves in `program` only what the results of [`kernel`] need around them.
 pub(super) fn surroundings(program: &mut Module, variables: &Variables) {
     program.globals = variables.used().cloned().collect();
-    program
-        .globals
-        .iter_mut()
-        .for_each(|it| it.properties.iter_mut().for_each(spirv::limit_alignment));
     // Clang declares an intrinsic by itself, with the types that a call has.
     let is_builtin =
         |function: &Function| !function.is_defined() && function.has_keyword("spir_func");

@@ -122,7 +122,9 @@ fn split(
     let object = compiled.map_err(failed)?.1;
     variables.share(module);
     module.add(include_str!("alone.ll"));
-    set.keep(|kernel, name| Ok(redirect(module, kernel, &name)));
+    for (symbol, name) in set.keep(|kernel, name| Ok((kernel.symbol.clone(), name))) {
+        redirect(module, &symbol, &name);
+    }
     Ok(Some(object))
 }
 
@@ -148,9 +150,8 @@ fn failed(error: Error) -> String {
     format!("clang cannot compile its split form: {message}")
 }
 
-/// Makes `kernel` a function that is called once for each group, and that calls `split` for several items.
-fn redirect(module: &mut Module, kernel: &Kernel, split: &str) {
-    let symbol = &kernel.symbol;
+/// Makes the kernel `symbol` a function that is called once for each group, and that calls `split` for several items.
+fn redirect(module: &mut Module, symbol: &str, split: &str) {
     let alone = format!("{split}.alone");
     if let Some(entry) = module.function_mut(symbol) {
         entry.name.clone_from(&alone);

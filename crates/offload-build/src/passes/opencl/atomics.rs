@@ -5,6 +5,7 @@ use super::fences::{
     self, ACQUIRE, ACQUIRE_RELEASE, DEVICE, GLOBAL_MEMORY, GROUP, LOCAL_MEMORY, RELAXED, RELEASE,
 };
 use crate::ir::Operand;
+use std::slice;
 
 pub(super) fn replace(builtin: &Builtin<'_>, code: &mut Code) -> Option<Operand> {
     let name = (builtin.name.strip_prefix("atomic_")).or(builtin.name.strip_prefix("atom_"))?;
@@ -127,7 +128,7 @@ impl Atomic<'_> {
             letter.repeat(values.len())
         );
         let returns = if operation == "Store" { "void" } else { ty };
-        let arguments = [&[self.pointer.clone()], &*numbers, values].concat();
+        let arguments = [slice::from_ref(self.pointer), &numbers, values].concat();
         self.code.call(
             returns,
             &format!("__spirv_Atomic{operation}"),

@@ -14,7 +14,7 @@ use crate::ir::syntax::{replace_tokens, without_words};
 use crate::ir::{Call, Emitter, Function, Instruction, Module, Operand};
 
 /// The back end writes an alignment as a signed byte, so a larger one becomes nonsense.
-const MOST_ALIGNMENT: u64 = 64;
+pub(crate) const MOST_ALIGNMENT: u64 = 64;
 
 /// Changes the optimised module just before it is translated, since the optimiser would undo most of this.
 pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
@@ -97,7 +97,7 @@ fn align_copy(mut call: Call) -> Option<Vec<String>> {
     Some(vec![call.to_string()])
 }
 
-pub(crate) fn limit_alignment(text: &mut String) {
+fn limit_alignment(text: &mut String) {
     if !text.contains("align ") {
         return;
     }
