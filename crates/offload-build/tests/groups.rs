@@ -93,12 +93,11 @@ fn only_a_cpu_kernel_that_needs_the_extension_asks_for_it() {
     ] {
         let text =
             format!("#include <offload.h>\nOFFLOAD_GROUP_KERNEL(k, (int *, p)) {{ {call}; }}");
+        let folder = sources::folder_with(&[("k.c", &text)]);
+        let build = offload_build::Build::new(folder.path().join("k.c")).keep_fibers(true);
         let descriptor = [1, flags, 1, 0, 8, 1].map(u32::to_ne_bytes);
         assert!(
-            contains(
-                &image(&[("k.c", &text)], "host").unwrap(),
-                descriptor.as_flattened()
-            ),
+            contains(&build.image("host").unwrap(), descriptor.as_flattened()),
             "{call}"
         );
     }
