@@ -14,6 +14,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 /// A copy or fill of fewer bytes ends before another thread has woken to help.
 const PIECE_BYTES: usize = 512 << 10;
@@ -23,6 +24,9 @@ const TILE_BYTES: usize = 8 << 10;
 const LEAST_ROW_BYTES: usize = 64;
 /// The threads that queues share have room for a kernel that takes this much stack.
 const SHARED_THREAD_STACK_BYTES: usize = 1 << 20;
+/// In a row of launches, the workers wait for the slowest of them, and through launches of one group. If they
+/// slept meanwhile, the next launch would start on few cores.
+const AWAKE: Duration = Duration::from_micros(500);
 
 /// Takes the failure of a command, on any of the threads that run it.
 type Report<'a> = &'a (dyn Fn(Error) + Sync);
@@ -86,7 +90,7 @@ impl Shares {
 impl Default for Executor {
     fn default() -> Self {
         Self {
-            workers: Workers::new("offload-worker", available_cores() - 1),
+            workers: Workers::new("offload-worker", available_cores() - 1).staying_awake(AWAKE),
             stacks: StackPool::default(),
             vectors: abi::widest_vectors(),
         }

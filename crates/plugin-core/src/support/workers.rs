@@ -21,6 +21,8 @@ pub struct Workers {
     shared: Arc<Shared>,
     name: &'static str,
     most: usize,
+    /// How long a helper looks for the next job before it sleeps.
+    awake: Duration,
     /// The process that made this value. A forked child has none of its threads.
     process: u32,
 }
@@ -61,8 +63,16 @@ impl Workers {
             shared: Arc::default(),
             name,
             most,
+            awake: SPIN,
             process: std::process::id(),
         }
+    }
+
+    /// Lets the helpers look for the next job this long before they sleep, for jobs that come in a row.
+    #[must_use]
+    pub fn staying_awake(mut self, time: Duration) -> Self {
+        self.awake = time;
+        self
     }
 
     /// Calls `work` here and on up to `helpers` other threads, and returns when every call has.
@@ -103,9 +113,9 @@ impl Workers {
     }
 
     fn start_thread(&self) -> Option<JoinHandle<()>> {
-        let shared = Arc::clone(&self.shared);
+        let (shared, awake) = (Arc::clone(&self.shared), self.awake);
         let builder = thread::Builder::new().name(self.name.into());
-        builder.spawn(move || shared.help()).ok()
+        builder.spawn(move || shared.help(awake)).ok()
     }
 }
 
@@ -139,11 +149,11 @@ impl Shared {
         self.state.lock()
     }
 
-    fn help(&self) {
+    fn help(&self, awake: Duration) {
         let mut state = self.lock();
         while !state.closed {
             let Some(offer) = state.offers.iter_mut().find(|offer| offer.wanted > 0) else {
-                state = self.await_offer(state);
+                state = self.await_offer(state, awake);
                 continue;
             };
             offer.wanted -= 1;
@@ -166,11 +176,15 @@ impl Shared {
     }
 
     /// Waits until another offer has been made, or the workers are closed.
-    fn await_offer<'a>(&'a self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+    fn await_offer<'a>(
+        &'a self,
+        state: MutexGuard<'a, State>,
+        awake: Duration,
+    ) -> MutexGuard<'a, State> {
         let seen = self.offers_made.load(Ordering::Relaxed);
         let is_new = || self.offers_made.load(Ordering::Relaxed) != seen;
         drop(state);
-        spin_until(is_new);
+        spin_until(is_new, awake);
         let state = self.lock();
         if is_new() || state.closed {
             return state;
@@ -189,8 +203,8 @@ impl Shared {
     }
 }
 
-fn spin_until(done: impl Fn() -> bool) {
-    Backoff::new(Duration::ZERO, SPIN).poll_awake(done);
+fn spin_until(done: impl Fn() -> bool, most: Duration) {
+    Backoff::new(Duration::ZERO, most).poll_awake(done);
 }
 
 /// Takes back a job's offer when it is dropped, and waits for the helpers that have joined the job.
@@ -205,7 +219,7 @@ impl Drop for Withdraw<'_> {
             .offers
             .retain(|offer| !std::ptr::eq(offer.job, job));
         if !is_done() {
-            spin_until(is_done);
+            spin_until(is_done, SPIN);
             drop(shared.finished.wait_while(shared.lock(), |_| !is_done()));
         }
     }
