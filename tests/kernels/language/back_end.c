@@ -98,3 +98,19 @@ OFFLOAD_KERNEL(divide_extended, (OFFLOAD_GLOBAL const int8_t *, in), (OFFLOAD_GL
   out[1] = (uint32_t)in[0] / (uint32_t)in[1];
   out[2] = (uint64_t)(in[0] * 1000000) / (uint64_t)in[1];
 }
+
+struct counts {
+  uint32_t first, others[15];
+};
+
+// The variable must keep its size, though an atomic operation on a word is all that names its start.
+OFFLOAD_GROUP_KERNEL(count_in_struct, (OFFLOAD_GLOBAL struct counts *, out)) {
+  OFFLOAD_SHARED(struct counts, counts);
+  if (offload_local_id(0) == 0)
+    counts = *out;
+  offload_barrier();
+  offload_atomic_add(&counts.first, 1);
+  offload_barrier();
+  if (offload_local_id(0) == 0)
+    out[1] = counts;
+}

@@ -7,6 +7,7 @@ mod folding;
 mod integers;
 mod overflow;
 mod pairs;
+mod shared_types;
 
 use super::Refusal;
 use super::assembly;
@@ -41,6 +42,7 @@ pub(crate) fn legalise(module: &mut Module) -> Result<(), Refusal> {
         function.replace_calls(|call| overflow::expand(&call, &mut out));
         function.replace_calls(align_copy);
         function.replace_lines(|line| folding::prevent(line, &mut out));
+        function.replace_lines(|line| shared_types::keep(line, &mut out));
         pairs::split_phis(function);
         contract::fuse(function, &mut out, |_| true);
         function.body.iter_mut().for_each(limit_alignment);

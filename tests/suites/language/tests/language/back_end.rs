@@ -7,6 +7,7 @@ use offload_conformance::assert_same;
 cases![
     a_copy_may_have_a_source_that_is_not_aligned,
     a_pointer_may_be_null,
+    a_shared_variable_keeps_its_size_under_an_atomic,
     a_true_comparison_of_vectors_is_minus_one,
     an_unsigned_division_keeps_the_bits_of_an_extended_sign,
     bit_fields_leave_their_neighbours_alone,
@@ -210,5 +211,15 @@ fn an_unsigned_division_keeps_the_bits_of_an_extended_sign(subject: &Subject) ->
         -3_000_000_i64 as u64 / 7,
     ];
     assert_eq!(subject.queue.download(&out)?, expected);
+    Ok(())
+}
+
+fn a_shared_variable_keeps_its_size_under_an_atomic(subject: &Subject) -> Result<()> {
+    let mut counts = subject.queue.upload(&[[7_u32; 16], [0; 16]])?;
+    let grid = Grid::new(1, 40);
+    subject.launch("back_end", "count_in_struct", grid, (&mut counts,))?;
+    let mut expected = [7; 16];
+    expected[0] += 40;
+    assert_eq!(subject.queue.download(&counts)?[1], expected);
     Ok(())
 }
