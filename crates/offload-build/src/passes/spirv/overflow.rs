@@ -42,10 +42,10 @@ fn product_overflows(bits: &str, factors: [&str; 2], product: &str, out: &mut Em
     let ty = format!("i{bits}");
     let [a, b] =
         factors.map(|it| out.value(format!("call {ty} @llvm.abs.{ty}({ty} {it}, i1 false)")));
-    let pair = format!("{{ {ty}, i1 }}");
-    let call = format!("call {pair} @llvm.umul.with.overflow.{ty}({ty} {a}, {ty} {b})");
-    let unsigned = out.value(call);
-    let is_too_large = out.value(format!("extractvalue {pair} {unsigned}, 1"));
+    // Intel's compilers refuse the instruction that gives both halves of a product.
+    let divisor = out.value(format!("call {ty} @llvm.umax.{ty}({ty} {a}, {ty} 1)"));
+    let most = out.value(format!("udiv {ty} -1, {divisor}"));
+    let is_too_large = out.value(format!("icmp ugt {ty} {b}, {most}"));
     let sign = out.value(format!("xor {ty} {}, {}", factors[0], factors[1]));
     let difference = out.value(format!("xor {ty} {sign}, {product}"));
     let differs = out.value(format!("icmp slt {ty} {difference}, 0"));
