@@ -142,6 +142,12 @@ fn instruction(line: &str, width: Width, out: &mut Emitter) -> Option<Vec<String
             let count = format!("call {ty} @llvm.ctpop.{ty}({ty} {value})");
             out.named(instruction.result?, count)
         }
+        "call" | "tail" if line.contains("@llvm.bitreverse.") => {
+            let value = width.constants(&Call::parse(line)?.arguments.first()?.value);
+            let high = out.value(format!("call {ty} @llvm.bitreverse.{ty}({ty} {value})"));
+            let spare = width.holder - width.bits;
+            out.named(instruction.result?, format!("lshr {ty} {high}, {spare}"))
+        }
         "call" | "tail" if !line.contains("@llvm.") && !line.contains(" -") => {
             out.line(widened(line))
         }
@@ -203,4 +209,15 @@ fn access(instruction: &Instruction<'_>, width: Width, out: &mut Emitter) -> Opt
         .into_iter()
         .for_each(|result| width.name_masked(result, &loaded, out));
     Some(())
+}
+
+#[test]
+fn reversed_bits_move_down_to_the_unusual_width() {
+    let line = "  %r = call i31 @llvm.bitreverse.i31(i31 %x)";
+    let lines = instruction(line, Width::of("i31").unwrap(), &mut Emitter::new("t"));
+    let expected = [
+        "  %offload.t.1 = call i32 @llvm.bitreverse.i32(i32 %x)",
+        "  %r = lshr i32 %offload.t.1, 1",
+    ];
+    assert_eq!(lines.unwrap(), expected);
 }

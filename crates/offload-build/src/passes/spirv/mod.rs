@@ -88,10 +88,14 @@ fn compare_addresses(line: &str, out: &mut Emitter) -> Option<Vec<String>> {
 }
 
 /// The back end states the alignment of a copy's target for its source too, so both get the lesser one.
+/// A copy of no bytes is dropped, since SPIR-V forbids it.
 fn align_copy(mut call: Call) -> Option<Vec<String>> {
     let is_copy = ["llvm.memcpy.", "llvm.memmove."]
         .iter()
         .any(|start| call.callee.starts_with(start));
+    if is_copy && call.arguments.get(2)?.value == "0" {
+        return Some(Vec::new());
+    }
     let both = call.arguments.get_mut(..2).filter(|_| is_copy)?;
     let least = both.iter().map(|it| it.alignment().unwrap_or(1)).min()?;
     both.iter_mut()
@@ -125,4 +129,10 @@ fn change_parameters(kernel: &mut Function, out: &mut Emitter) {
         }
     }
     kernel.prepend(out.take());
+}
+
+#[test]
+fn a_copy_of_no_bytes_is_dropped() {
+    let line = "  call void @llvm.memmove.p4.p4.i64(ptr %a, ptr %b, i64 0, i1 false)";
+    assert_eq!(align_copy(Call::parse(line).unwrap()), Some(Vec::new()));
 }
