@@ -230,6 +230,11 @@ fn generate(seed: u64, is_reference: bool) -> Function {
         };
         it.pool.push((id, Varies::WithId));
     }
+    // These two wrap within a row, as a signed and as an unsigned number.
+    for start in [0x7fff_fff5, 0xffff_fff3] {
+        let id = it.code.with_constant(Op::Add, it.pool[0].0, start);
+        it.pool.push((id, Varies::WithId));
+    }
     // The first item's x is 0, which the compiler does not know.
     let at = it.code.offset(memory, 4);
     let zero = it.code.load(Type::I32, at, WORD);
