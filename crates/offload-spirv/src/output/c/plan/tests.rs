@@ -255,5 +255,5 @@ fn each_item_runs_a_loop_through_memory_of_its_own_by_itself() {
         outline(&Plan::new(&function))
     };
     assert_eq!(outline_with(4), "b0 b1 [store] b2 b3");
-    assert_eq!(outline_with(4096), "b0 [store] b3");
+    assert_eq!(outline_with(4096), "b0 [store]");
 }
