@@ -29,6 +29,8 @@ use crate::Output;
 use crate::error::{Error, error};
 use call::{Call, Expansion};
 use rspirv::spirv;
+use std::io::Read;
+use std::sync::LazyLock;
 
 /// An instruction of the set OpenCL.std. A literal operand is given as an `I32` constant.
 pub(crate) fn opencl(
@@ -138,8 +140,18 @@ pub(crate) fn unsupported(op: spirv::Op) -> Error {
 
 /// The SPIR-V module that holds the library for this output. `cargo xtask spirv-library` writes both.
 pub(crate) fn library(output: &Output) -> &'static [u8] {
+    fn unpack(packed: &[u8]) -> Vec<u8> {
+        let mut module: Vec<u8> = Vec::new();
+        let unpacked = flate2::bufread::DeflateDecoder::new(packed).read_to_end(&mut module);
+        unpacked.expect("the build script has compressed it");
+        module
+    }
+    static CPU: LazyLock<Vec<u8>> =
+        LazyLock::new(|| unpack(include_bytes!(concat!(env!("OUT_DIR"), "/cpu.spv"))));
+    static GPU: LazyLock<Vec<u8>> =
+        LazyLock::new(|| unpack(include_bytes!(concat!(env!("OUT_DIR"), "/gpu.spv"))));
     match output {
-        Output::C => include_bytes!("../../library/cpu.spv"),
-        _ => include_bytes!("../../library/gpu.spv"),
+        Output::C => &CPU,
+        _ => &GPU,
     }
 }
