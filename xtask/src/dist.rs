@@ -33,16 +33,20 @@ pub const RELEASES: [Release; 2] = [
 ];
 
 pub fn run() -> Result<()> {
-    let built = root().join("target/release");
-    let packages = "-p offload-capi -p offload-capi-23 -p offload-sycl -p offload-cli";
-    let build = format!("build --release {packages} --features {FEATURES} --target-dir target");
-    run_command(&mut cargo(&build))?;
+    let built = root().join("target");
+    for what in [
+        "--profile library -p offload-capi -p offload-capi-23 -p offload-sycl",
+        "--release -p offload-cli",
+    ] {
+        let build = format!("build {what} --features {FEATURES} --target-dir target");
+        run_command(&mut cargo(&build))?;
+    }
 
     // New files, since a running program may have the old ones mapped.
     let dist = target_folder("dist")?;
     fs::remove_dir_all(&dist)?;
     for release in &RELEASES {
-        release.write_libraries(&built)?;
+        release.write_libraries(&built.join("library"))?;
         release.write_texts()?;
     }
     for name in CMAKE_FILES {
@@ -52,7 +56,7 @@ pub fn run() -> Result<()> {
     let command = target_folder("dist/bin")?.join("offload");
     run_command(
         Command::new("strip")
-            .arg(built.join("offload"))
+            .arg(built.join("release/offload"))
             .arg("-o")
             .arg(command),
     )?;
