@@ -39,14 +39,8 @@ pub fn translate(module: &[u8], options: &Options) -> Result<Translation, Error>
     output::write(passes::run(module, options)?, options)
 }
 
-/// Tells why [`translate`] would refuse `module`, without writing the output.
-pub fn check(module: &[u8], options: &Options) -> Result<(), Error> {
-    passes::run(read::module(module, options)?, options).map(drop)
-}
-
 /// Why `module` cannot be translated for `target`, in the form that a verdict asks for.
 pub fn refusal(module: &[u8], target: &offload_image::Target) -> Option<String> {
-    // Unlike `check`, this also finds what only the output refuses, such as a GPU that is too old.
     let translated = translate(module, &Options::new(Output::of(target)?));
     translated.err().map(|error| error.to_string())
 }

@@ -1,6 +1,6 @@
 use crate::{assemble, outputs};
 use offload_spirv::ErrorKind::{self, Invalid, TooLarge, Unsupported};
-use offload_spirv::{Options, check, translate};
+use offload_spirv::{Options, translate};
 
 /// A module whose kernel `k` runs `body`. `declarations` may end in functions.
 fn module(declarations: &str, body: &str) -> Vec<u8> {
@@ -36,7 +36,6 @@ fn assert_refused(module: &[u8], kind: ErrorKind, cause: &str) {
             "{message}"
         );
         assert_eq!(error.kind(), kind, "{message}");
-        assert_eq!(check(module, &options), Err(error));
     }
 }
 
