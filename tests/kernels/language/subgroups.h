@@ -125,3 +125,15 @@ OFFLOAD_GROUP_KERNEL(stuck, OUT(uint32_t, out)) {
   offload_barrier();
 }
 #endif
+
+// Lanes leave the loop one by one, and an NVIDIA GPU does not join them again unless it is told to.
+// Every item takes the branch, but no compiler can know that.
+OFFLOAD_GROUP_KERNEL(vote_after_polling, (OFFLOAD_GLOBAL uint32_t *, counter),
+                     (OFFLOAD_GLOBAL volatile uint32_t *, absent)) {
+  if (absent[offload_local_id(0)]) {
+    for (uint32_t old = 0, found; (found = offload_atomic_compare_exchange(counter, old, old + 1)) != old;)
+      old = found;
+    absent[offload_local_id(0)] = offload_subgroup_size() - __builtin_popcountll(offload_subgroup_ballot(1));
+  }
+  offload_barrier();
+}

@@ -1,5 +1,6 @@
 //! The body of a kernel: its blocks, its inputs, and the operations in which items meet.
 
+use super::masks::{Mask, Masks};
 use super::merge::Runs;
 use super::writer::{Class, Operand, Writer, emit, put, type_name};
 use super::{Symbols, Target, arithmetic, atomics, memory, variables};
@@ -7,6 +8,9 @@ use crate::analysis::{Among, Graph, Uniformity};
 use crate::error::{Result, bail};
 use crate::ir::{Block, Builtin, End, Function, Lanes, Op, Sign, Value, Variable};
 use rustc_hash::FxHashSet;
+
+/// The GPU does not wait for lanes that have ended or do not exist.
+const ALL_LANES: Operand = Operand::Integer(-1);
 
 pub(super) fn write(
     text: &mut String,
@@ -21,12 +25,18 @@ pub(super) fn write(
     let uniformity =
         has_barrier.then(|| Uniformity::new(function, &Graph::new(function), Among::Group));
     let runs = Runs::find(function, variables);
+    let masks = Masks::find(function);
+    let mut lanes_of: Vec<Operand> = Vec::with_capacity(function.blocks.len());
     let mut writer = Writer::new(function, target);
     for block in function.all_blocks() {
         put!(&mut writer.text, "${block}:\n");
         let is_divergent = uniformity.as_ref().is_some_and(|it| it.is_divergent(block));
-        // The lanes that have met for one operation stay together for the rest of the block.
-        let mut active: Option<Operand> = None;
+        let active = match masks.of_blocks[block.index()] {
+            Mask::Unused | Mask::All => ALL_LANES,
+            Mask::Of(earlier) => lanes_of[earlier.index()],
+            Mask::Active => active_lanes(&mut writer),
+        };
+        lanes_of.push(active);
         for &value in &function[block].body {
             match function[value].op {
                 Op::Load(_) | Op::Store(_) => memory::write(&mut writer, runs.written_at(&value)),
@@ -35,14 +45,16 @@ pub(super) fn write(
                 Op::Barrier => emit!(writer, "bar.sync 0"),
                 Op::Ballot(lanes) | Op::Shuffle(lanes) | Op::SubgroupBarrier(lanes) => {
                     let mask = match lanes {
-                        // The GPU does not wait for lanes that have ended or do not exist.
-                        Lanes::All => Operand::Integer(-1),
-                        Lanes::Active => *active.get_or_insert_with(|| active_lanes(&mut writer)),
+                        Lanes::All => ALL_LANES,
+                        Lanes::Active => active,
                     };
                     write_across_lanes(&mut writer, value, mask);
                 }
                 _ => write_instruction(&mut writer, value, symbols)?,
             }
+        }
+        if masks.meet_at_end.contains(&block) {
+            emit!(writer, "bar.warp.sync {active}");
         }
         write_end(&mut writer, block)?;
     }

@@ -4,6 +4,7 @@
 mod arithmetic;
 mod atomics;
 mod kernel;
+mod masks;
 mod memory;
 mod merge;
 mod signature;

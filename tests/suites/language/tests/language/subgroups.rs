@@ -8,6 +8,7 @@ use offload_conformance::{assert_same, is_spirv_alone, refused};
 use std::fmt::Debug;
 
 cases![
+    lanes_vote_together_after_polling_in_a_branch,
     items_fill_subgroups_in_order,
     reductions_and_scans_cover_the_lanes_that_are_left,
     nan_loses_against_any_number,
@@ -297,5 +298,20 @@ fn lanes_that_wait_for_each_other_fail_the_launch_on_the_cpu(subject: &Subject) 
     );
     subject.launch(C, "stuck", Grid::new(1, 64), (&mut out,))?;
     assert_eq!(subject.queue.download(&out)?[31..33], [496, 1520]);
+    Ok(())
+}
+
+fn lanes_vote_together_after_polling_in_a_branch(subject: &Subject) -> Result<()> {
+    let mut counter = subject.queue.upload(&[0_u32])?;
+    let mut absent = subject.queue.upload(&[1_u32; 64])?;
+    let arguments = (&mut counter, &mut absent);
+    subject.launch(
+        "subgroups",
+        "vote_after_polling",
+        Grid::new(1, 64),
+        arguments,
+    )?;
+    assert_eq!(subject.queue.download(&counter)?, [64]);
+    assert_same(&subject.queue.download(&absent)?, &[0; 64], "absent lanes");
     Ok(())
 }
