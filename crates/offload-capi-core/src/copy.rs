@@ -44,7 +44,6 @@ pub unsafe fn copy(
     bytes: usize,
 ) -> Result {
     let queue = queue.map(Handle::get).transpose()?;
-    let queue: Option<&engine::Queue> = queue.as_ref().map(|queue| &queue.inner);
     let (to_device, from_device) = (to_device.get()?, from_device.get()?);
     let is_within_host = to_device.is_host() && from_device.is_host();
     if bytes == 0 {
@@ -55,14 +54,15 @@ pub unsafe fn copy(
     let (target, source) = (to.region()?, from.region()?);
     // SAFETY: our own memory is in bounds and outlives all queued work. The caller vouches for the rest.
     unsafe {
-        match queue {
+        match &queue {
             Some(queue) if target.is_ordinary() || source.is_ordinary() => {
+                let queue = &queue.inner;
                 match is_within_host && queue.device().backend() != Backend::Host {
                     true => copy_within_host(queue, target, source),
                     false => copy_ordinary(queue, target, source),
                 }
             }
-            Some(queue) => Ok(queue.copy(target, source)?),
+            Some(queue) => Ok(queue.inner.copy(target, source)?),
             None => {
                 let hosts = [target.host_address(), source.host_address()];
                 if let (true, [Some(to), Some(from)]) = (is_within_host, hosts) {
