@@ -2,6 +2,7 @@
 
 use offload_conformance::fixture_path;
 use offload_suite_capi::*;
+use std::collections::HashSet;
 use std::process::Command;
 
 #[test]
@@ -83,13 +84,9 @@ fn clangs_sycl_program_registers_its_kernel() {
 
     let (report, complaints) = texts(on_ours(program).output().unwrap());
     assert!(!complaints.contains("__sycl_"), "{complaints}");
-    assert!(
-        report.contains("no image with the kernel `_ZTS5Scale` fits host:0"),
-        "{report}"
-    );
-    if std::env::var("OFFLOAD_TEST_REQUIRE").is_ok_and(|backend| backend == "level-zero") {
-        assert!(report.contains("result 42\n"), "{report}");
-    }
+    // Its SPIR-V runs on every device.
+    let results: HashSet<&str> = report.lines().collect();
+    assert_eq!(results, HashSet::from(["result 42"]));
 }
 
 #[test]
