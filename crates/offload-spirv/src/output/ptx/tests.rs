@@ -41,15 +41,7 @@ fn taking(params: &[(u32, u32, u32, Option<Type>)]) -> Interface {
 }
 
 fn variable(space: Space, size: u64) -> Variable {
-    Variable {
-        name: None,
-        space,
-        size,
-        align: 8,
-        is_constant: false,
-        bytes: Vec::new(),
-        addresses: Vec::new(),
-    }
+    Variable::zeroed(space, size, 8)
 }
 
 #[test]

@@ -81,12 +81,7 @@ fn run(text: &str, main: &str, flags: &[&str]) -> String {
 fn variable(name: Option<&str>, space: Space, size: u64) -> Variable {
     Variable {
         name: name.map(String::from),
-        space,
-        size,
-        align: 8,
-        is_constant: false,
-        bytes: Vec::new(),
-        addresses: Vec::new(),
+        ..Variable::zeroed(space, size, 8)
     }
 }
 
