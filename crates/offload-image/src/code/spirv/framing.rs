@@ -11,19 +11,30 @@ const HEADER_BYTES: usize = 20;
 /// The specification's universal limit.
 const MOST_IDS: u32 = 4_194_303;
 
-/// The grammar by opcode. rspirv's own look-up walks its whole table.
-static GRAMMAR: LazyLock<Vec<Option<&'static grammar::Instruction<'static>>>> =
-    LazyLock::new(|| {
-        let last = INSTRUCTION_TABLE
+type Grammar = Option<&'static grammar::Instruction<'static>>;
+
+/// The opcodes of SPIR-V itself are below this, and those of its extensions far above.
+const CORE_OPCODES: usize = 512;
+
+/// The grammar of an opcode. rspirv's own look-up walks its whole table, which is sorted.
+fn grammar_of(opcode: usize) -> Grammar {
+    fn table(end: usize) -> Vec<Grammar> {
+        let mut table: Vec<Grammar> = Vec::with_capacity(CORE_OPCODES);
+        for entry in INSTRUCTION_TABLE
             .iter()
-            .map(|entry| entry.opcode as usize)
-            .max();
-        let mut table = vec![None; last.unwrap_or(0) + 1];
-        INSTRUCTION_TABLE
-            .iter()
-            .for_each(|entry| table[entry.opcode as usize] = Some(entry));
+            .take_while(|it| (it.opcode as usize) < end)
+        {
+            table.resize(entry.opcode as usize, None);
+            table.push(Some(entry));
+        }
         table
-    });
+    }
+    // The whole table has 50 KB, which a small module's first load would notice, so it waits for an extension.
+    static CORE: LazyLock<Vec<Grammar>> = LazyLock::new(|| table(CORE_OPCODES));
+    static ALL: LazyLock<Vec<Grammar>> = LazyLock::new(|| table(usize::MAX));
+    let table = if opcode < CORE_OPCODES { &CORE } else { &ALL };
+    table.get(opcode).copied().flatten()
+}
 
 pub(super) struct Header {
     pub version: Version,
@@ -54,7 +65,7 @@ pub struct Instruction<'a> {
     /// Where it starts in the module, in bytes.
     pub offset: usize,
     /// `None` for an instruction that is newer than the grammar.
-    pub grammar: Option<&'static grammar::Instruction<'static>>,
+    pub grammar: Grammar,
     operands: &'a [[u8; 4]],
 }
 
@@ -160,7 +171,7 @@ pub fn instructions(module: &[u8]) -> impl Iterator<Item = Result<Instruction<'_
                 .as_chunks()
                 .0;
             next = offset + size;
-            let grammar = GRAMMAR.get(first as usize & 0xffff).copied().flatten();
+            let grammar = grammar_of(first as usize & 0xffff);
             Ok(Instruction {
                 offset,
                 grammar,
@@ -225,5 +236,19 @@ pub fn validate(module: &[u8]) -> Result<()> {
             )
         }
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_opcode_finds_its_grammar() {
+        for entry in INSTRUCTION_TABLE.iter() {
+            let found = grammar_of(entry.opcode as usize).map(|it| it.opcode);
+            assert_eq!(found, Some(entry.opcode));
+        }
+        assert_eq!([511, 4000, 65535].map(grammar_of), [None; 3]);
     }
 }
