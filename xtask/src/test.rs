@@ -6,6 +6,7 @@ use crate::shell::{self, cargo, root};
 use crate::stages::Stages;
 use crate::{dist, fixtures, install};
 use anyhow::{Result, ensure};
+use std::panic::resume_unwind;
 
 pub const CONFORMANCE: &str = "tests/suites/conformance:conformance";
 pub const GPT2: &str = "examples/gpt2:logits";
@@ -127,8 +128,14 @@ fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
         |name: &str| options.stages.is_empty() || options.stages.iter().any(|stage| stage == name);
     stages.require("packages", || install::debian(&PACKAGES))?;
     stages.require("packages", install::mpi)?;
-    stages.require("fixtures", || fixtures::build(&[]))?;
-    stages.require("dist", dist::run)?;
+    // Each of the two leaves a core idle for long, so they run side by side.
+    stages.require("fixtures and dist", || {
+        std::thread::scope(|scope| {
+            let dist = scope.spawn(dist::run);
+            fixtures::build(&[])?;
+            dist.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })
+    })?;
     let programs = stages.require("build", || Programs::build(root()))?;
 
     let runs_plain = |program: &&Program| {
