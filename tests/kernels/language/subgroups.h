@@ -133,7 +133,14 @@ OFFLOAD_GROUP_KERNEL(vote_after_polling, (OFFLOAD_GLOBAL uint32_t *, counter),
   if (absent[offload_local_id(0)]) {
     for (uint32_t old = 0, found; (found = offload_atomic_compare_exchange(counter, old, old + 1)) != old;)
       old = found;
-    absent[offload_local_id(0)] = offload_subgroup_size() - __builtin_popcountll(offload_subgroup_ballot(1));
+    // Two paths lead to the vote, and a third goes past it.
+    switch (absent[offload_local_id(0)]) {
+    case 2:
+      offload_atomic_add(counter, 1);
+      __attribute__((fallthrough));
+    case 1:
+      absent[offload_local_id(0)] = offload_subgroup_size() - __builtin_popcountll(offload_subgroup_ballot(1));
+    }
   }
   offload_barrier();
 }

@@ -1,6 +1,6 @@
 //! The body of a kernel: its blocks, its inputs, and the operations in which items meet.
 
-use super::masks::{Mask, Masks};
+use super::masks::{ALL_LANES, Masks};
 use super::merge::Runs;
 use super::writer::{Class, Operand, Writer, emit, put, type_name};
 use super::{Symbols, Target, arithmetic, atomics, memory, variables};
@@ -8,9 +8,6 @@ use crate::analysis::{Among, Graph, Uniformity};
 use crate::error::{Result, bail};
 use crate::ir::{Block, Builtin, End, Function, Lanes, Op, Sign, Value, Variable};
 use rustc_hash::FxHashSet;
-
-/// The GPU does not wait for lanes that have ended or do not exist.
-const ALL_LANES: Operand = Operand::Integer(-1);
 
 pub(super) fn write(
     text: &mut String,
@@ -25,18 +22,12 @@ pub(super) fn write(
     let uniformity =
         has_barrier.then(|| Uniformity::new(function, &Graph::new(function), Among::Group));
     let runs = Runs::find(function, variables);
-    let masks = Masks::find(function);
-    let mut lanes_of: Vec<Operand> = Vec::with_capacity(function.blocks.len());
     let mut writer = Writer::new(function, target);
+    let masks = Masks::new(&mut writer);
     for block in function.all_blocks() {
         put!(&mut writer.text, "${block}:\n");
         let is_divergent = uniformity.as_ref().is_some_and(|it| it.is_divergent(block));
-        let active = match masks.of_blocks[block.index()] {
-            Mask::Unused | Mask::All => ALL_LANES,
-            Mask::Of(earlier) => lanes_of[earlier.index()],
-            Mask::Active => active_lanes(&mut writer),
-        };
-        lanes_of.push(active);
+        let active = masks.enter(&mut writer, block);
         for &value in &function[block].body {
             match function[value].op {
                 Op::Load(_) | Op::Store(_) => memory::write(&mut writer, runs.written_at(&value)),
@@ -53,9 +44,7 @@ pub(super) fn write(
                 _ => write_instruction(&mut writer, value, symbols)?,
             }
         }
-        if masks.meet_at_end.contains(&block) {
-            emit!(writer, "bar.warp.sync {active}");
-        }
+        masks.leave(&mut writer, block);
         write_end(&mut writer, block)?;
     }
     writer.finish(text);
@@ -96,12 +85,6 @@ fn write_instruction(writer: &mut Writer, value: Value, symbols: &Symbols) -> Re
         _ => arithmetic::write(writer, value)?,
     }
     Ok(())
-}
-
-fn active_lanes(writer: &mut Writer) -> Operand {
-    let mask = writer.new_register(Class::Bits32);
-    emit!(writer, "activemask.b32 {mask}");
-    mask
 }
 
 fn write_across_lanes(writer: &mut Writer, value: Value, mask: Operand) {
