@@ -183,6 +183,8 @@ fn a_kernel_comes_from_whichever_image_fits() {
     let error = registry.kernel(&cpu(), "tick").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::DoesNotFit);
     assert!(error.to_string().contains("ptx sm_80"), "{error}");
+    let start = "no image with the kernel `tick` fits host:0";
+    assert!(error.to_string().contains(start), "{error}");
     // SAFETY: the image does not fit, so none of it runs.
     let refusal = unsafe { cpu().load(&for_gpu) }.unwrap_err();
     for error in [error, refusal] {
