@@ -6,6 +6,7 @@ use crate::pool::{Pool, PoolStats};
 use crate::process::{self, Context, PerProcess, Process};
 use crate::sync::{BriefLock, Rank, SetupLock};
 use crate::timeline::{ActiveList, DeviceQueues, Effort, Points, Timeline};
+use offload_image::Vendor;
 use plugin_core::backend::{Backend, Detail, DeviceInfo, MemoryKind, Plugin, Setting};
 use plugin_core::support::{Workers, available_cores};
 use plugin_core::{Result, error};
@@ -200,6 +201,32 @@ impl Device {
     pub fn detail(&self, detail: Detail) -> Option<u64> {
         self.check_plugin().ok()?;
         self.0.plugin.detail(self.0.index, detail)
+    }
+
+    /// Fails, with the reason, unless its kernels can use ordinary host memory. It does not start.
+    pub fn check_unified_shared_memory(&self) -> Result<()> {
+        self.check_plugin()?;
+        if self.detail(Detail::UnifiedSharedMemory) == Some(1) {
+            return Ok(());
+        }
+        let target = &self.info().target;
+        let reason = match target.vendor() {
+            Vendor::Nvidia => {
+                "its driver reports no access to pageable memory, which needs a coherent link to \
+                 the CPU, as on Grace Hopper, or HMM: NVIDIA's open kernel modules 535 or later \
+                 on Linux 6.1.24 or later"
+            }
+            Vendor::Amd if target.to_string().contains(":xnack-") => {
+                "XNACK is off; set HSA_XNACK=1, and if it stays off, start Linux with amdgpu.noretry=0"
+            }
+            Vendor::Amd => "that needs XNACK, which this GPU does not offer",
+            _ => "its back end does not offer that",
+        };
+        let (label, name) = (self.label(), self.info().name.escape_debug());
+        Err(error!(
+            Unsupported,
+            "kernels on {label} ({name}) cannot use ordinary host memory: {reason}"
+        ))
     }
 
     pub(crate) fn plugin(&self) -> &dyn Plugin {

@@ -93,6 +93,10 @@ impl Plugin for AmdgpuPlugin {
         match detail {
             Detail::DefaultSharedBytes => Some(gpu.info().limits.shared_bytes.into()),
             Detail::MaxAllocationBytes => Some(gpu.info().memory_bytes),
+            // With XNACK a GPU repeats an access once the kernel driver has mapped its page.
+            Detail::UnifiedSharedMemory => {
+                Some(gpu.info().target.to_string().contains(":xnack+").into())
+            }
             _ => gpu.detail(detail),
         }
     }

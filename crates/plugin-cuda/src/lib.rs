@@ -73,6 +73,7 @@ impl Plugin for CudaPlugin {
             Detail::MaxAllocationBytes => Some(gpu.info.memory_bytes),
             // `%globaltimer` counts nanoseconds.
             Detail::TimestampHz => Some(1_000_000_000),
+            Detail::UnifiedSharedMemory => ask(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
             _ => None,
         }
     }

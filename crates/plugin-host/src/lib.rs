@@ -49,6 +49,7 @@ impl Plugin for HostPlugin {
             Detail::MemoryClockMhz => processor::memory_clock_mhz(),
             Detail::DefaultSharedBytes => Some(processor::SHARED_BYTES.into()),
             Detail::MaxAllocationBytes => Some(plugin_core::support::host_memory_bytes()),
+            Detail::UnifiedSharedMemory => Some(1),
             _ => None,
         }
     }

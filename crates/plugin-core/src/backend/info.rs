@@ -145,6 +145,8 @@ pub enum Detail {
     MaxAllocationBytes,
     /// The rate of the clock that device code reads, in Hz.
     TimestampHz,
+    /// 1 if kernels can use any ordinary host address, and otherwise 0.
+    UnifiedSharedMemory,
 }
 
 /// What the engine may leave to a started device.
