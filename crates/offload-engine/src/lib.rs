@@ -52,6 +52,7 @@ mod transfer;
 
 #[cfg(feature = "spirv")]
 pub use compile::specialize;
+pub use conventions::{IndirectEntry, OpenMpHost};
 pub use device::Device;
 pub use event::{Completion, Event};
 pub use graph::{Graph, GraphBuilder, Node};

@@ -127,6 +127,7 @@ impl Binary {
                         &contents.images()[chosen],
                         &device.info().target,
                     )?],
+                    None,
                 ),
             }
         }?;

@@ -9,10 +9,12 @@ mod profraw;
 mod setup;
 mod target_region;
 
+pub use device_environment::{IndirectEntry, OpenMpHost};
+
 use crate::device::Device;
 use crate::memory::Memory;
 use crate::program::{self, LoadedImage, Part, Program, Selected};
-use offload_image::Format;
+use offload_image::{Format, Vendor};
 use plugin_core::Result;
 use setup::Setup;
 use std::sync::Arc;
@@ -29,21 +31,53 @@ impl Program {
     /// # Safety
     /// The constructors and destructors in those images are sound.
     pub unsafe fn load(device: &Device, file: &[u8]) -> Result<Self> {
-        let _span =
-            tracing::debug_span!("load", device = device.label(), bytes = file.len()).entered();
         // SAFETY: the caller's promise.
-        unsafe { Self::load_selected(device, program::select(device, file)?) }
+        unsafe { Self::load_file(device, file, None) }
+    }
+
+    /// Like [`load`](Self::load), for the host side of an OpenMP program. A GPU also gets the
+    /// stack and the heap that `LIBOMPTARGET_STACK_SIZE` and `LIBOMPTARGET_HEAP_SIZE` ask for.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub unsafe fn load_for_openmp(
+        device: &Device,
+        file: &[u8],
+        host: &OpenMpHost<'_>,
+    ) -> Result<Self> {
+        if matches!(device.info().target.vendor(), Vendor::Nvidia | Vendor::Amd) {
+            device_environment::apply_settings(device)?;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Self::load_file(device, file, Some(host)) }
     }
 
     /// # Safety
     /// As for [`load`](Self::load).
-    pub(crate) unsafe fn load_selected(device: &Device, selected: Vec<Selected>) -> Result<Self> {
+    unsafe fn load_file(
+        device: &Device,
+        file: &[u8],
+        host: Option<&OpenMpHost<'_>>,
+    ) -> Result<Self> {
+        let _span =
+            tracing::debug_span!("load", device = device.label(), bytes = file.len()).entered();
+        // SAFETY: the caller's promise.
+        unsafe { Self::load_selected(device, program::select(device, file)?, host) }
+    }
+
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub(crate) unsafe fn load_selected(
+        device: &Device,
+        selected: Vec<Selected>,
+        host: Option<&OpenMpHost<'_>>,
+    ) -> Result<Self> {
         let started = device.start()?;
         let mut parts: Vec<Part> = Vec::new();
         let loaded = selected.into_iter().try_for_each(|mut source| {
             source.compile(device)?;
             // SAFETY: the caller's promise.
-            parts.push(unsafe { set_up(LoadedImage::load(started, source)?) }?);
+            parts.push(unsafe { set_up(LoadedImage::load(started, source)?, host) }?);
             Ok(())
         });
         // If a later image has failed, dropping the program finishes the earlier ones.
@@ -58,7 +92,7 @@ impl Program {
 ///
 /// # Safety
 /// Its constructors and destructors are sound.
-unsafe fn set_up(image: Arc<LoadedImage>) -> Result<Part> {
+unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Result<Part> {
     messages::supply(&image).map_err(|error| error.context("setting up printf and assert"))?;
     let mut warning = None;
     let mut finish = None;
@@ -70,20 +104,20 @@ unsafe fn set_up(image: Arc<LoadedImage>) -> Result<Part> {
             tracing::warn!(device = image.device.device().label(), "{NO_RPC_SERVER}");
             warning = Some(NO_RPC_SERVER);
         }
-        let mut heap: Option<Memory> = None;
+        let mut kept: Vec<Memory> = Vec::new();
         if has(device_environment::VARIABLE) || constructors::INIT.kernel(metadata).is_some() {
             let program = Program::of_image(&image);
             let setup = Setup::new(&program)?;
-            heap = device_environment::supply(&setup)
+            kept = device_environment::supply(&setup, host)
                 .map_err(|error| error.context("setting up OpenMP's device runtime"))?;
             // SAFETY: the caller's promise.
             unsafe { constructors::INIT.run(&setup) }?;
         }
         let has_counters = has(counters::NAMES);
-        if has_counters || heap.is_some() || constructors::FINI.kernel(metadata).is_some() {
+        if has_counters || !kept.is_empty() || constructors::FINI.kernel(metadata).is_some() {
             // SAFETY: the caller's promise.
             let tear_down =
-                move |program: &Program| unsafe { tear_down(program, has_counters, heap) };
+                move |program: &Program| unsafe { tear_down(program, has_counters, kept) };
             finish = Some(Box::new(tear_down) as program::Finish);
         }
     }
@@ -94,12 +128,12 @@ unsafe fn set_up(image: Arc<LoadedImage>) -> Result<Part> {
     })
 }
 
-/// Runs the destructors of an image that no work uses any more, and saves its counters. The `heap`
-/// from which the image's `malloc` took memory lives until then.
+/// Runs the destructors of an image that no work uses any more, and saves its counters. What is `kept`
+/// for the image's kernels, such as their heap, lives until then.
 ///
 /// # Safety
 /// The destructors are sound.
-unsafe fn tear_down(program: &Program, has_counters: bool, _heap: Option<Memory>) -> Result<()> {
+unsafe fn tear_down(program: &Program, has_counters: bool, _kept: Vec<Memory>) -> Result<()> {
     let setup = Setup::new(program)?;
     // SAFETY: the caller's promise.
     let destroyed = unsafe { constructors::FINI.run(&setup) };

@@ -72,6 +72,11 @@ impl Kernel {
         Ok(Grid::new(teams, threads))
     }
 
+    /// The grid that an OpenMP program's launch of `request` gets.
+    pub fn region_grid(&self, request: Loop) -> Result<Grid> {
+        self.loop_grid(request)
+    }
+
     fn launch_param(&self) -> Option<LaunchParam> {
         let place = self.target_region()?.environment.launch_param;
         place.filter(|_| !self.params().is_empty())

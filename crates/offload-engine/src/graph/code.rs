@@ -92,7 +92,7 @@ impl Code {
 impl KeptAlive for Code {
     fn visit_kernels(&self, visit: &mut dyn FnMut(&str, usize)) {
         for kernel in &self.parts.kernels {
-            visit(kernel.name(), kernel.program().identity());
+            visit(kernel.label(), kernel.program().identity());
         }
     }
 

@@ -89,7 +89,7 @@ impl Queue {
                 shapes,
                 names_foreign_memory: batching.is_none().then_some(&is_foreign),
             });
-        let operation = Operation::Launch(&launch, kernel.name(), candidate);
+        let operation = Operation::Launch(&launch, kernel.label(), candidate);
         let with_place =
             (kernel.meeting_place()).map(|place| with_written(arguments.list(), place));
         let uses = with_place.as_deref().unwrap_or(arguments.list());
@@ -119,5 +119,5 @@ fn with_written<'a>(list: &[Argument<'a>], region: Region<'a>) -> Vec<Argument<'
 
 #[cold]
 fn launch_span(kernel: &Kernel) -> Box<tracing::span::EnteredSpan> {
-    Box::new(tracing::trace_span!("launch", kernel = kernel.name()).entered())
+    Box::new(tracing::trace_span!("launch", kernel = kernel.label()).entered())
 }

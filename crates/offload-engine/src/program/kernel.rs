@@ -12,7 +12,7 @@ use crate::timeline::{AcceptedShapes, KeptAlive, Operation, Timeline};
 use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param};
 use plugin_core::backend::{DeviceInfo, HostFunction, KernelHandle, KernelRecord, Launch};
 use plugin_core::{Error, Result};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Most kernels run best with groups of about this size.
 const USUAL_GROUP_ITEMS: u32 = 256;
@@ -30,7 +30,7 @@ pub(crate) struct Inner {
 
 impl KeptAlive for Inner {
     fn visit_kernels(&self, visit: &mut dyn FnMut(&str, usize)) {
-        visit(&self.prepared.name, self.program.identity());
+        visit(self.prepared.label(), self.program.identity());
     }
 
     #[inline]
@@ -51,6 +51,7 @@ pub(crate) struct TargetRegion {
 
 pub(super) struct Prepared {
     name: String,
+    label: OnceLock<String>,
     handle: KernelHandle,
     /// It is set if a kernel of its image has `printf` or `assert`.
     messages: Option<KernelMessages>,
@@ -64,6 +65,11 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
+    #[inline]
+    fn label(&self) -> &str {
+        self.label.get().unwrap_or(&self.name)
+    }
+
     pub(super) fn needs_whole_grid(&self) -> bool {
         self.limits.needs_whole_grid
     }
@@ -80,6 +86,7 @@ impl Prepared {
         let limits = KernelLimits::new(info, needs_whole_grid, record, &device.limits);
         Self {
             name: info.name.clone(),
+            label: OnceLock::new(),
             handle: record.handle,
             messages,
             params: params.copied().collect(),
@@ -167,6 +174,18 @@ impl Kernel {
     #[inline]
     pub fn name(&self) -> &str {
         &self.0.prepared.name
+    }
+
+    /// What the profile and errors call it: the label that it was given, or else its name.
+    #[inline]
+    pub fn label(&self) -> &str {
+        self.0.prepared.label()
+    }
+
+    /// Gives it the label that `make` returns, unless it has been given one.
+    #[inline]
+    pub fn label_once(&self, make: impl FnOnce() -> String) {
+        self.0.prepared.label.get_or_init(make);
     }
 
     /// The program that it belongs to.
@@ -308,6 +327,6 @@ impl Kernel {
 
     #[cold]
     pub(crate) fn launch_error(&self, error: Error) -> Error {
-        error.context(format_args!("launching `{}`", self.name().escape_debug()))
+        error.context(format_args!("launching `{}`", self.label().escape_debug()))
     }
 }
