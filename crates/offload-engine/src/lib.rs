@@ -61,7 +61,7 @@ pub use memory::{
     AddressMap, BadRange, BoxLayout, BoxRegion, IpcHandle, Mapped, Memory, Region, Resolved,
 };
 pub use pool::PoolStats;
-pub use process::{PerProcess, Process, batching_from_environment};
+pub use process::{PerProcess, Process, batching_from_environment, switch_from_environment};
 pub use program::{ChosenImage, Extent, Grid, Kernel, Loop, Program};
 pub use queue::Queue;
 pub use registry::Registry;

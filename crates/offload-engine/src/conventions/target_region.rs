@@ -1,6 +1,6 @@
 //! Launching the kernel of an OpenMP target region.
 
-use crate::launch::{Argument, Arguments};
+use crate::launch::{Argument, ArgumentBlock, Arguments};
 use crate::memory::{Memory, Region};
 use crate::program::{Grid, Kernel, Loop, TargetRegion};
 use crate::queue::Queue;
@@ -122,11 +122,7 @@ impl Queue {
         let params = kernel.loop_params();
         let place = kernel.launch_param();
         Arguments::check_count(arguments, params).map_err(|error| kernel.launch_error(error))?;
-        let environment = match region.buffer_bytes(&grid) {
-            0 => None,
-            bytes => Some(self.reduction_environment(bytes, place)),
-        };
-        let environment = (environment.transpose()).map_err(|error| kernel.launch_error(error))?;
+        let environment = self.launch_environment(kernel, region, &grid)?;
 
         let pairs = arguments.iter().zip(params);
         let words: SmallVec<[Option<[u8; 8]>; 24]> = pairs
@@ -152,6 +148,48 @@ impl Queue {
         };
         // SAFETY: the launch keeps its environment alive. The rest is the caller's promise.
         unsafe { self.launch(kernel, &grid, arguments) }
+    }
+
+    /// Adds a launch as a compiler's host code asks for it, with one of `words` for each parameter.
+    /// It puts the launch environment into the word at `environment_at`, and returns what must be
+    /// kept until the launch has finished.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_region(
+        &self,
+        kernel: &Kernel,
+        grid: &Grid,
+        words: &mut [u64],
+        environment_at: Option<usize>,
+    ) -> Result<Option<Memory>> {
+        let mut environment = None;
+        if let Some(word) = environment_at.and_then(|index| words.get_mut(index)) {
+            if let Some(region) = kernel.target_region() {
+                environment = self.launch_environment(kernel, region, grid)?;
+            }
+            *word = environment.as_ref().map_or(NO_ENVIRONMENT, Memory::address) as u64;
+        }
+        let mut block = ArgumentBlock::new();
+        Arguments::lay_out_words(words, kernel.params(), &mut block)
+            .map_err(|error| kernel.launch_error(error))?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(kernel, grid, Arguments::Block(&block)) }.map(|()| environment)
+    }
+
+    /// The launch environment of `kernel`, if it needs one.
+    fn launch_environment(
+        &self,
+        kernel: &Kernel,
+        region: &TargetRegion,
+        grid: &Grid,
+    ) -> Result<Option<Memory>> {
+        match region.buffer_bytes(grid) {
+            0 => Ok(None),
+            bytes => (self.reduction_environment(bytes, kernel.launch_param()))
+                .map(Some)
+                .map_err(|error| kernel.launch_error(error)),
+        }
     }
 
     /// A launch environment with counters of zero and a buffer of `bytes`. Each launch has its own,

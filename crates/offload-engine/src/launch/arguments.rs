@@ -151,6 +151,25 @@ impl<'a> Arguments<'a> {
         ))
     }
 
+    /// Builds a `block` in which each of `params` has the low bytes of one of `words`.
+    pub(crate) fn lay_out_words(
+        words: &[u64],
+        params: &[Param],
+        block: &mut ArgumentBlock,
+    ) -> Result<()> {
+        let is_word = |param: &Param| param.size <= 8 && (param.offset as usize) < LARGEST_BLOCK;
+        if words.len() != params.len() || !params.iter().all(is_word) {
+            let found = format!("{} arguments of 8 bytes were given", words.len());
+            return Err(wrong_signature(found, params));
+        }
+        for (word, param) in words.iter().zip(params) {
+            let (start, bytes) = (param.offset as usize, param.size as usize);
+            pad(block, block.len().max(start + bytes));
+            block[start..][..bytes].copy_from_slice(&word.to_le_bytes()[..bytes]);
+        }
+        Ok(())
+    }
+
     /// The `bytes` of the argument block, which are built in `block` if need be.
     #[inline]
     pub(super) fn lay_out<'b>(

@@ -36,6 +36,19 @@ impl Memory {
             bytes: self.0.bytes,
         }
     }
+
+    /// Its address on the device, for a caller that keeps it alive for as long as work uses that.
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.0.address
+    }
+
+    /// The `bytes` at that `address` or behind it. Ordering their uses is left to the caller.
+    #[inline]
+    pub fn untracked(&self, address: usize, bytes: usize) -> Result<Region<'_>> {
+        let whole = Region::unordered(self, self.0.address, self.0.bytes);
+        whole.part(address.wrapping_sub(self.0.address), bytes)
+    }
 }
 
 impl<'a> Region<'a> {

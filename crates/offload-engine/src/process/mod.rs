@@ -11,7 +11,5 @@ mod settings;
 pub(crate) use context::{Context, RunningCallback, callback_error, longest_callback};
 pub(crate) use fork::{FORKED, forked_error};
 pub use fork::{PerProcess, Process};
-pub use settings::batching_from_environment;
-pub(crate) use settings::{
-    number_from_environment, switch_from_environment, text_from_environment,
-};
+pub use settings::{batching_from_environment, switch_from_environment};
+pub(crate) use settings::{number_from_environment, text_from_environment};

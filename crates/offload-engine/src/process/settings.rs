@@ -23,7 +23,7 @@ pub fn batching_from_environment() -> Option<bool> {
 }
 
 /// Whether the environment variable `name` says on or off, if it is set.
-pub(crate) fn switch_from_environment(name: &str) -> Option<bool> {
+pub fn switch_from_environment(name: &str) -> Option<bool> {
     let text = text_from_environment(name)?;
     match text.to_string_lossy().trim().to_ascii_lowercase().as_str() {
         "0" | "off" | "no" | "false" => Some(false),

@@ -97,3 +97,14 @@ impl Grid {
         self
     }
 }
+
+/// Reads as "[4, 1, 1] groups of [256, 1, 1] work-items".
+impl std::fmt::Display for Grid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{:?} groups of {:?} work-items",
+            self.groups, self.group_size
+        )
+    }
+}

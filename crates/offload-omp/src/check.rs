@@ -1,0 +1,74 @@
+//! What `OFFLOAD_OMP_CHECK` adds: warnings of unmapped pointers, and a list of the costliest copies.
+
+use crate::report;
+use offload_support::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+/// The length of the list at exit.
+const LISTED_VARIABLES: usize = 10;
+
+static WARNINGS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// By variable and source line.
+static COPIES: Mutex<BTreeMap<String, Totals>> = Mutex::new(BTreeMap::new());
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+#[derive(Default)]
+struct Totals {
+    copies: u64,
+    /// By [`Direction`].
+    bytes: [u64; 2],
+    time: Duration,
+}
+
+#[inline]
+pub fn is_on() -> bool {
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| {
+        offload_engine::switch_from_environment("OFFLOAD_OMP_CHECK").unwrap_or(false)
+    });
+    *IS_ON
+}
+
+/// Prints `warning` unless it has been printed before.
+pub fn warn_once(warning: String) {
+    if WARNINGS.lock().insert(warning.clone()) {
+        report::warn(warning);
+    }
+}
+
+pub fn count_copy(variable: String, direction: Direction, bytes: usize, time: Duration) {
+    let mut copies = COPIES.lock();
+    let totals = copies.entry(variable).or_default();
+    totals.copies += 1;
+    totals.bytes[direction as usize] += bytes as u64;
+    totals.time += time;
+}
+
+/// Lists the variables of which the most bytes have been copied since the last call.
+pub fn report() {
+    let mut copies = Vec::from_iter(std::mem::take(&mut *COPIES.lock()));
+    if copies.is_empty() {
+        return;
+    }
+    copies.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.bytes.iter().sum::<u64>()));
+    let mut text = format!(
+        "omptarget check: the variables that were copied most\n{:>16} {:>16} {:>9} {:>11}  variable",
+        "bytes to device", "bytes to host", "copies", "time (ms)"
+    );
+    for (variable, totals) in copies.iter().take(LISTED_VARIABLES) {
+        let ([up, down], count) = (totals.bytes, totals.copies);
+        let time = totals.time.as_secs_f64() * 1e3;
+        _ = write!(
+            text,
+            "\n{up:>16} {down:>16} {count:>9} {time:>11.3}  {variable}"
+        );
+    }
+    report::print(text);
+}

@@ -1,0 +1,28 @@
+//! The C ABI of LLVM's libomptarget, on the engine. `docs/openmp.md` is its manual.
+//!
+//! Each module uses only those that are listed before it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `source` | The names and source lines that compilers pass. |
+//! | `abi` | The arrays and structs with which compilers describe a construct. |
+//! | `libomp` | What we call of the host's OpenMP runtime. |
+//! | `report` | Errors, warnings, and the lines of `LIBOMPTARGET_INFO`. |
+//! | `check` | What `OFFLOAD_OMP_CHECK` adds. |
+//! | `addresses` | The memory that a program has allocated or locked through us. |
+//! | `mapping` | Which host memory is mapped on a device, and the copies that constructs cause. |
+//! | `region` | Running a target region. |
+//! | `device`, `devices` | A device with its loaded code, and the devices' numbers. |
+//! | `constructs` | The functions that compilers call for constructs. |
+
+mod abi;
+mod addresses;
+mod check;
+mod constructs;
+mod device;
+mod devices;
+mod libomp;
+mod mapping;
+mod region;
+mod report;
+mod source;

@@ -1,0 +1,307 @@
+//! One run of a construct: what its steps share. `enter`, `exit` and `update` add the steps.
+
+use super::environment::DataEnvironment;
+use super::item::{Entries, Item, Role};
+use super::table::{ConstructId, Key, Table};
+use super::transfers::Transfers;
+use crate::abi::MapType;
+use crate::check::{self, Direction};
+use crate::report::{self, Topic};
+use crate::source::{Location, Origin};
+use offload_engine::{Device, Memory, Queue};
+use offload_support::sync::MutexGuard;
+use plugin_core::{Error, Result, error};
+use std::time::Instant;
+
+/// A queue and the lists that a construct needs. It is reused, so that a construct allocates little.
+pub(super) struct Workspace {
+    pub queue: Queue,
+    pub items: Vec<Item>,
+    pub transfers: Transfers,
+    /// The mappings that the construct has made, and the block of the small ones.
+    pub created: Vec<Key>,
+    pub block: Option<Memory>,
+    /// The mappings that it keeps busy.
+    pub busy: Vec<Key>,
+    /// The pointers to upload, each with its mapping.
+    pub pointers: Vec<(Key, std::ops::Range<usize>)>,
+    /// With `OFFLOAD_OMP_CHECK`, the variables in `transfers` and their sizes.
+    pub copied: Vec<(Origin, usize)>,
+}
+
+impl Workspace {
+    #[cold]
+    pub fn new(device: &Device) -> Result<Box<Self>> {
+        let queue = Queue::new(device)?;
+        // Every launch is followed by a wait, so there is nothing to batch.
+        queue.set_batching(false);
+        Ok(Box::new(Self {
+            queue,
+            items: Vec::new(),
+            transfers: Transfers::default(),
+            created: Vec::new(),
+            block: None,
+            busy: Vec::new(),
+            pointers: Vec::new(),
+            copied: Vec::new(),
+        }))
+    }
+}
+
+/// What a step needs to know of its construct besides the lists.
+#[derive(Clone, Copy)]
+pub(super) struct Context {
+    pub environment: &'static DataEnvironment,
+    pub location: Location,
+    /// That of the latest step.
+    pub id: ConstructId,
+}
+
+/// An error in any of its steps must end the process, since the table may be half changed.
+pub struct Construct {
+    pub(super) context: Context,
+    pub(super) workspace: Box<Workspace>,
+}
+
+impl Context {
+    #[inline]
+    pub fn origin(&self, item: &Item) -> Origin {
+        Origin::new(item.name, self.location)
+    }
+
+    /// Locks the table once none of the mappings of `items` is busy, and begins a step.
+    #[inline]
+    pub fn lock(&mut self, items: &[Item]) -> MutexGuard<'static, Table> {
+        let mut table = self.environment.lock_when(|table| {
+            let is_busy = |key: Option<Key>| key.is_some_and(|key| table[key].is_busy);
+            items
+                .iter()
+                .filter(|it| it.role != Role::Literal)
+                .any(|item| {
+                    is_busy(table.find(&item.range()))
+                        || is_busy(
+                            item.pointer_range()
+                                .and_then(|range| table.overlapping(&range)),
+                        )
+                })
+        });
+        self.id = table.next_construct();
+        table
+    }
+
+    /// The mapping of `item`, which has bytes. Only an implicit item may reach beyond that.
+    #[inline]
+    pub fn find_storage(&self, table: &Table, item: &Item) -> Result<Option<Key>> {
+        if item
+            .begin
+            .checked_add(item.bytes)
+            .is_none_or(|end| end > isize::MAX as usize)
+        {
+            return Err(self.refusal(
+                table,
+                item,
+                "has a negative or impossible length; check its bounds",
+            ));
+        }
+        match table.overlapping(&item.range()) {
+            Some(key) if table[key].contains(&item.range()) => Ok(Some(key)),
+            Some(key) if item.kind.has(MapType::IMPLICIT) => Ok(Some(key)),
+            Some(key) => {
+                let other = &table[key];
+                let why = format_args!(
+                    "overlaps the mapping of {other}, and does not lie within it; a mapping cannot grow, so map the whole first, or unmap the other"
+                );
+                Err(self.refusal(table, item, why))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// Deals with an `item` that is not mapped, and for which no mapping is made.
+    #[inline]
+    pub fn note_absent(&self, table: &Table, item: &Item) -> Result<()> {
+        if table.is_unified {
+            return Ok(());
+        }
+        if item.kind.has(MapType::PRESENT) {
+            let why = "has the modifier `present`, but is not mapped; map it first, with `target enter data` or `target data`";
+            return Err(self.refusal(table, item, why));
+        }
+        let (number, origin) = (self.environment.number(), self.origin(item));
+        report::info!(
+            MissingMappings,
+            number,
+            "{origin} does not have a valid device counterpart"
+        );
+        Ok(())
+    }
+
+    #[cold]
+    pub fn refusal(&self, table: &Table, item: &Item, why: impl std::fmt::Display) -> Error {
+        if Topic::Table.is_wanted() {
+            self.environment.print_locked(table);
+        }
+        let advice = match item.name.text() {
+            Some(_) => "",
+            None => " (compile with -g to see names and source lines)",
+        };
+        error!(
+            InvalidArgument,
+            "on device {}, {} ({} bytes at {:#x}) {why}{advice}",
+            self.environment.number(),
+            self.origin(item),
+            item.bytes as isize,
+            item.begin
+        )
+    }
+
+    /// Tells the user's diagnostics of a copy of `bytes` for `item`.
+    #[inline]
+    pub fn note_copy(
+        &self,
+        copied: &mut Vec<(Origin, usize)>,
+        item: &Item,
+        direction: Direction,
+        bytes: usize,
+    ) {
+        if check::is_on() {
+            copied.push((self.origin(item), bytes));
+        }
+        let way = match direction {
+            Direction::ToDevice => "host to device",
+            Direction::ToHost => "device to host",
+        };
+        let (number, origin) = (self.environment.number(), self.origin(item));
+        report::info!(
+            Copies,
+            number,
+            "Copying data from {way}: {bytes} bytes of {origin}"
+        );
+    }
+}
+
+impl Construct {
+    /// Begins the construct `what`, such as "target update".
+    #[inline]
+    pub fn new(
+        environment: &'static DataEnvironment,
+        location: Location,
+        entries: &Entries,
+        what: &str,
+    ) -> Result<Self> {
+        let mut workspace = environment.take_workspace()?;
+        entries.expand(&mut workspace.items);
+        let context = Context {
+            environment,
+            location,
+            id: 0,
+        };
+        let construct = Self { context, workspace };
+        if Topic::Arguments.is_wanted() {
+            construct.print_entries(what);
+        }
+        Ok(construct)
+    }
+
+    #[cold]
+    fn print_entries(&self, what: &str) {
+        let number = self.context.environment.number();
+        let entries = || self.workspace.items.iter().filter(|it| it.entry.is_some());
+        let line = self
+            .context
+            .location
+            .line()
+            .unwrap_or("an unknown line".into());
+        report::inform(
+            number,
+            format_args!(
+                "Entering OpenMP {what} at {line} with {} arguments:",
+                entries().count()
+            ),
+        );
+        for item in entries() {
+            let name = item.name.text().unwrap_or("unknown".into());
+            let implicit = if item.kind.has(MapType::IMPLICIT) {
+                " (implicit)"
+            } else {
+                ""
+            };
+            report::inform(
+                number,
+                format_args!("{}({name})[{}]{implicit}", item.map_type(), item.bytes),
+            );
+        }
+    }
+
+    /// The queue that has its work.
+    #[inline]
+    pub fn queue(&self) -> &Queue {
+        &self.workspace.queue
+    }
+
+    /// Starts the copies that have been noted. Downloads have finished on return.
+    #[inline]
+    pub(super) fn copy(&mut self, direction: Direction) -> Result<()> {
+        let Workspace {
+            queue,
+            transfers,
+            copied,
+            ..
+        } = &mut *self.workspace;
+        if transfers.is_empty() && copied.is_empty() {
+            return Ok(());
+        }
+        let start = check::is_on().then(Instant::now);
+        // SAFETY: `Entries::new` was promised the host memory, and the pieces are cleared after a wait.
+        unsafe {
+            match direction {
+                Direction::ToDevice => transfers.upload(queue),
+                Direction::ToHost => transfers.download(queue),
+            }
+        }?;
+        if let Some(start) = start {
+            queue.synchronize()?;
+            // Variables travel together, so they share the time by their sizes.
+            let total: usize = copied.iter().map(|(_, bytes)| bytes).sum();
+            let time_per_byte = start.elapsed().as_secs_f64() / total.max(1) as f64;
+            for (origin, bytes) in copied.drain(..) {
+                let time = std::time::Duration::from_secs_f64(time_per_byte * bytes as f64);
+                check::count_copy(origin.to_string(), direction, bytes, time);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for its uploads, and lets other constructs use the mappings that they fill.
+    #[inline]
+    pub fn finish_uploads(&mut self) -> Result<()> {
+        if !self.workspace.transfers.is_empty() {
+            self.workspace.queue.synchronize()?;
+            self.workspace.transfers.clear();
+        }
+        self.release_busy();
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn release_busy(&mut self) {
+        if !self.workspace.busy.is_empty() {
+            let mut table = self.context.environment.table.lock();
+            for key in self.workspace.busy.drain(..) {
+                table.set_busy(key, false);
+            }
+        }
+    }
+
+    /// Ends a construct whose work has finished.
+    #[inline]
+    pub fn end(mut self) {
+        let workspace = &mut *self.workspace;
+        workspace.items.clear();
+        workspace.created.clear();
+        workspace.block = None;
+        workspace.transfers.clear();
+        workspace.transfers.forget_prefetched();
+        self.context.environment.put_workspace(self.workspace);
+    }
+}

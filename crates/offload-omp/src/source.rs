@@ -1,0 +1,122 @@
+//! The names and source lines that compilers pass. They have contents only with debug information.
+
+use offload_support::text::escaped;
+use std::ffi::{CStr, c_char};
+use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// What a compiler writes in place of a name that it does not know.
+const UNKNOWN: &str = "unknown";
+
+/// libomp's `ident_t`.
+#[repr(C)]
+struct Ident {
+    _flags: [i32; 4],
+    /// `;file;function;line;column;;`
+    text: *const c_char,
+}
+
+/// Where a construct stands. It is null, or points to an [`Ident`] of the calling code.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Location(usize);
+
+/// A list item of a clause. It is null, or points to `;item;file;line;column;;` in the calling code.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Name(usize);
+
+/// The first three fields of `text`, made safe for a terminal, if the compiler knew the first.
+///
+/// # Safety
+/// `text` is null or a C string.
+unsafe fn fields(text: *const c_char) -> Option<[String; 3]> {
+    // SAFETY: the caller's promise.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    let text = escaped(&text.to_string_lossy(), &[]);
+    // The first field may itself hold a semicolon, so the others are counted from the end.
+    let mut from_end = text.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
+    let [_column, line, second, first] = std::array::from_fn(|_| from_end.next());
+    let first = first.filter(|first| ![UNKNOWN, ""].contains(first))?;
+    Some([first, second?, line?].map(String::from))
+}
+
+impl Location {
+    /// Its file and line, as `main.c:12`.
+    pub fn line(self) -> Option<String> {
+        // SAFETY: a location comes only from a compiler's call, and `Origin` forgets a stale one.
+        let [file, _function, line] = unsafe { fields((self.0 as *const Ident).as_ref()?.text) }?;
+        Some(format!("{file}:{line}"))
+    }
+}
+
+impl Name {
+    /// The item as the source spells it, such as `a[0:n]`.
+    pub fn text(self) -> Option<String> {
+        // SAFETY: a name comes only from a compiler's call, and `Origin` forgets a stale one.
+        unsafe { fields(self.0 as *const c_char) }.map(|[item, ..]| item)
+    }
+}
+
+/// Counts the libraries that have been closed, and with them their names and locations.
+static CLOSED_LIBRARIES: AtomicU32 = AtomicU32::new(0);
+
+/// Makes every [`Origin`] so far anonymous. Call it before a library's memory goes away.
+pub fn forget_origins() {
+    CLOSED_LIBRARIES.fetch_add(1, Ordering::AcqRel);
+}
+
+/// A list item and its construct, in a form that can be kept after the call.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    name: Name,
+    location: Location,
+    closed_libraries: u32,
+}
+
+impl Origin {
+    #[inline]
+    pub fn new(name: Name, location: Location) -> Self {
+        Self {
+            name,
+            location,
+            closed_libraries: CLOSED_LIBRARIES.load(Ordering::Acquire),
+        }
+    }
+
+    fn is_readable(&self) -> bool {
+        self.closed_libraries == CLOSED_LIBRARIES.load(Ordering::Acquire)
+    }
+}
+
+/// Reads as "`a[0:n]` at main.c:12".
+impl Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = self.is_readable().then_some(self);
+        match known.and_then(|it| it.name.text()) {
+            Some(name) => write!(f, "`{name}`")?,
+            None => write!(f, "an unnamed variable")?,
+        }
+        (known.and_then(|it| it.location.line())).map_or(Ok(()), |line| write!(f, " at {line}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_the_first_field_as_harmless_text() {
+        for (given, expected) in [
+            (c";a[0:n];main.c;3;9;;", Some("a[0:n]")),
+            (c";a[0:({ n; })];main.c;3;9;;", Some("a[0:({ n; })]")),
+            (c";\x1b[2J;main.c;3;9;;", Some("\\u{1b}[2J")),
+            (c";unknown;unknown;0;0;;", None),
+            (c";;", None),
+            (c"", None),
+        ] {
+            assert_eq!(Name(given.as_ptr().addr()).text().as_deref(), expected);
+        }
+        assert_eq!(Name::default().text(), None);
+    }
+}
