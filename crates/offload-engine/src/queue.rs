@@ -103,6 +103,12 @@ impl Queue {
         self.timeline.take_failure(tail)
     }
 
+    /// Whether all work so far has finished. It never blocks, and reports no failure of that work.
+    #[inline]
+    pub fn is_idle(&self) -> Result<bool> {
+        self.timeline.poll_as_owner()
+    }
+
     /// The point after all work so far. On an idle queue it needs no driver call.
     #[inline]
     pub fn record(&self) -> Result<Event> {

@@ -14,7 +14,8 @@ use std::ptr::null;
 const RUN_ON_HOST: i32 = -1;
 /// The number of teams that stands for a region without a `teams` construct.
 const NO_TEAMS: i32 = -1;
-const LATEST_VERSION: u32 = 4;
+/// That of LLVM 23.
+const LATEST_VERSION: u32 = 5;
 
 #[derive(Clone, Copy)]
 enum DataConstruct {

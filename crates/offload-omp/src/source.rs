@@ -1,5 +1,6 @@
 //! The names and source lines that compilers pass. They have contents only with debug information.
 
+use offload_image::names::short_name;
 use offload_support::text::escaped;
 use std::ffi::{CStr, c_char};
 use std::fmt::{self, Display};
@@ -56,6 +57,25 @@ impl Name {
         // SAFETY: a name comes only from a compiler's call, and `Origin` forgets a stale one.
         unsafe { fields(self.0 as *const c_char) }.map(|[item, ..]| item)
     }
+}
+
+/// Names a region by its source line, as `main.c:12`. Without debug information it is `saxpy:12`, from
+/// the function and line that a compiler puts into the `symbol`.
+pub fn region_label(location: Location, symbol: &str) -> String {
+    let from_symbol = || {
+        // Two numbers that stand for the file come first, and a count may follow the line.
+        let rest = symbol
+            .strip_prefix("__omp_offloading_")?
+            .splitn(3, '_')
+            .nth(2)?;
+        let (function, line) = rest.rsplit_once("_l")?;
+        Some(format!(
+            "{}:{}",
+            short_name(function),
+            line.split('_').next()?
+        ))
+    };
+    (location.line()).unwrap_or_else(|| escaped(&from_symbol().unwrap_or(symbol.into()), &[]))
 }
 
 /// Counts the libraries that have been closed, and with them their names and locations.
@@ -118,5 +138,20 @@ mod tests {
             assert_eq!(Name(given.as_ptr().addr()).text().as_deref(), expected);
         }
         assert_eq!(Name::default().text(), None);
+    }
+
+    #[test]
+    fn a_region_without_debug_information_is_named_by_its_symbol() {
+        for (symbol, expected) in [
+            ("__omp_offloading_fe00_2a_add_lists_l12", "add_lists:12"),
+            ("__omp_offloading_fe00_2a_main_l12_1", "main:12"),
+            (
+                "__omp_offloading_fe00_2a__ZN4mesh6smoothEi_l7",
+                "mesh::smooth:7",
+            ),
+            ("saxpy", "saxpy"),
+        ] {
+            assert_eq!(region_label(Location::default(), symbol), expected);
+        }
     }
 }

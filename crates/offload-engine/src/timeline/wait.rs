@@ -3,6 +3,7 @@
 //! | Function | Blocks | Also |
 //! |---|---|---|
 //! | `poll` | no | |
+//! | `poll_as_owner` | no | saves a marker by asking the queue itself |
 //! | `wait` | polls for a while, then sleeps | lets go of what finished work needed |
 //! | `wait_as_owner` | the same | saves a marker by asking the queue itself |
 //! | `wait_unless_stuck` | polls, and gives up behind a callback that does not return | |
@@ -81,6 +82,18 @@ impl Timeline {
             self.poll_marker(&marker)?;
         }
         Ok(self.has_completed(number))
+    }
+
+    /// Like [`poll`](Self::poll) of the tail, for the queue that owns this timeline.
+    pub(crate) fn poll_as_owner(self: &Arc<Self>) -> Result<bool> {
+        let tail = self.tail();
+        if self.has_completed(tail) || !self.is_issued(tail) || self.driver().check().is_err() {
+            return self.poll(tail);
+        }
+        if self.is_driver_idle()? {
+            self.complete_through(tail);
+        }
+        Ok(self.has_completed(tail))
     }
 
     /// Whether this thread is in a callback, and can learn from there that operation `number` has finished.

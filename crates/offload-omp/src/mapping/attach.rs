@@ -44,8 +44,11 @@ pub fn attach(
     table[holder].found_by = id;
     let is_new = |key: Key| table[key].created_by == id;
     let Some(pointee) = pointee else {
-        // The pointer keeps the host's value, which a new copy of it does not have yet.
-        let needs_value = is_new(holder) && item.role != Role::Attachment;
+        // The pointer is to have the host's value. A new copy of it does not have that yet, nor does
+        // one that is still attached to an earlier pointee and that the device could follow.
+        let (has_no_value, is_usable) = (is_new(holder), item.base == 0 || table.is_unified);
+        let needs_value = item.role != Role::Attachment
+            && (has_no_value || is_usable && table[holder].detach(&pointer));
         return needs_value.then_some((holder, pointer));
     };
     let is_forced = is_new(holder) || is_new(pointee) || item.kind.has(MapType::ALWAYS);
@@ -66,11 +69,7 @@ pub fn attach(
     if !is_forced && mapping.attached.get(&pointer.end) == Some(&value) {
         return None;
     }
-    while let Some(end) =
-        { mapping.attached_in(pointer.clone()).next() }.map(|(start, old)| start + old.len())
-    {
-        mapping.attached.remove(&end);
-    }
+    mapping.detach(&pointer);
     mapping.attached.insert(pointer.end, value);
     Some((holder, pointer))
 }

@@ -7,6 +7,7 @@ use super::placement::place;
 use super::table::{Cause, Key, Mapping, Table};
 use super::transfers::LARGEST_RUN;
 use crate::abi::MapType;
+use crate::addresses::ADDRESSES;
 use crate::check::{self, Direction};
 use crate::report;
 use crate::source::Origin;
@@ -88,6 +89,8 @@ impl Context {
         created: &mut Vec<Key>,
     ) -> Result<()> {
         for item in items.iter_mut() {
+            // SAFETY: the construct is being entered.
+            unsafe { item.read_base() };
             match item.role {
                 Role::Storage => item.mapping = self.map_storage(table, item, created)?,
                 Role::Private => item.mapping = Some(self.map_private(table, item, created)),
@@ -205,18 +208,21 @@ impl Construct {
         self.parameter_items().map(|item| item.device_base as u64)
     }
 
-    /// The kernel's arguments that point into no mapping, and where they point.
-    pub fn unmapped_pointers(&self) -> Vec<(Origin, usize)> {
+    /// The kernel's arguments that point to memory of which the device knows nothing.
+    pub fn unmapped_pointers(&self) -> Vec<Origin> {
         if self.context.environment.table.lock().is_unified {
             return Vec::new();
         }
-        let is_unmapped =
-            |item: &&Item| item.role == Role::Pointer && item.mapping.is_none() && item.begin != 0;
-        let describe = |item: &Item| (self.context.origin(item), item.begin);
-        self.parameter_items()
-            .filter(is_unmapped)
-            .map(describe)
-            .collect()
+        let is_unmapped = |item: &&Item| {
+            let is_ours = || {
+                ADDRESSES
+                    .resolve(item.begin, 1)
+                    .is_ok_and(|it| it.device().is_some())
+            };
+            item.role == Role::Pointer && item.mapping.is_none() && item.begin != 0 && !is_ours()
+        };
+        let unmapped = self.parameter_items().filter(is_unmapped);
+        unmapped.map(|item| self.context.origin(item)).collect()
     }
 
     /// Starts to download, behind the kernel, the small variables that were mapped for it alone.

@@ -40,7 +40,8 @@ pub struct Item {
     pub role: Role,
     pub kind: MapType,
     pub name: Name,
-    /// The address that the source's expression starts from, such as `p` in `p[2:n]`.
+    /// The address that the source's expression starts from, such as `p` in `p[2:n]`. If a pointer
+    /// holds it, it is known only after [`read_base`](Self::read_base).
     pub base: usize,
     pub begin: usize,
     pub bytes: usize,
@@ -55,10 +56,8 @@ pub struct Item {
 }
 
 impl Item {
-    /// # Safety
-    /// `base` can be read if `kind` says that it is the address of a pointer.
     #[inline]
-    unsafe fn new(base: usize, begin: usize, size: i64, kind: MapType, name: Name) -> Self {
+    fn new(base: usize, begin: usize, size: i64, kind: MapType, name: Name) -> Self {
         let bytes = usize::try_from(size).unwrap_or(usize::MAX);
         let has_pointer = kind.has(MapType::POINTER_AND_OBJECT | MapType::ATTACH);
         let role = match () {
@@ -70,11 +69,10 @@ impl Item {
             () if kind.has(MapType::RETURN_ADDRESS) => Role::Address,
             () => Role::Pointer,
         };
-        let (base, pointer_at) = match (has_pointer, role) {
-            (true, Role::Capture) => (begin, base),
-            // SAFETY: the caller's promise.
-            (true, _) if base != 0 => (unsafe { (base as *const usize).read_unaligned() }, base),
-            _ => (base, 0),
+        let (base, pointer_at) = if has_pointer {
+            (begin, base)
+        } else {
+            (base, 0)
         };
         Self {
             role,
@@ -87,6 +85,20 @@ impl Item {
             entry: None,
             mapping: None,
             device_base: base,
+        }
+    }
+
+    /// Reads its base from the pointer that holds it. Only the start of a construct may, since at the
+    /// end of `target data` the pointer's address may have been replaced with a device's.
+    ///
+    /// # Safety
+    /// It is an entry of a construct that is being entered.
+    #[inline]
+    pub unsafe fn read_base(&mut self) {
+        if self.pointer_at != 0 && self.role != Role::Capture {
+            // SAFETY: the caller's promise.
+            self.base = unsafe { (self.pointer_at as *const usize).read_unaligned() };
+            self.device_base = self.base;
         }
     }
 
@@ -212,6 +224,6 @@ unsafe extern "C" fn __tgt_push_mapper_component(
     kind: MapType,
     name: Name,
 ) {
-    // SAFETY: as above, and the caller vouches for the entry.
+    // SAFETY: `Entries::expand` made the handle of its list, which it does not use meanwhile.
     unsafe { (*handle.cast::<Vec<Item>>()).push(Item::new(base, begin, size, kind, name)) };
 }

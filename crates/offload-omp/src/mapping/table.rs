@@ -113,6 +113,15 @@ impl Mapping {
         (later.map(|(end, value)| (end - value.len(), &value[..])))
             .take_while(move |(start, _)| *start < range.end)
     }
+
+    /// Forgets the attached pointers that overlap `range`, and returns whether there were any.
+    #[inline]
+    pub fn detach(&mut self, range: &Range<usize>) -> bool {
+        let end_of = |(start, value): (usize, &[u8])| start + value.len();
+        let ends: SmallVec<[usize; 1]> = self.attached_in(range.clone()).map(end_of).collect();
+        ends.iter().for_each(|end| _ = self.attached.remove(end));
+        !ends.is_empty()
+    }
 }
 
 /// Reads as "`a[0:n]` at main.c:12 (80 bytes at 0x1000)".

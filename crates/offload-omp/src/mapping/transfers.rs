@@ -10,6 +10,7 @@ use crate::addresses::ADDRESSES;
 use offload_engine::{Memory, Queue, Region};
 use plugin_core::Result;
 use plugin_core::backend::{Backend, MemoryKind};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Copying a gap of up to this size costs less than a further copy would.
@@ -304,34 +305,26 @@ impl Transfers {
         pieces: Range<usize>,
         pinned: &Memory,
     ) -> Result<()> {
-        let for_each_run = |visit: &dyn Fn(&[Piece], usize, Region<'_>) -> Result<()>| {
-            let (mut next, mut place) = (pieces.start, pinned.address());
-            while next < pieces.end {
-                let run = self.run_from(next, false);
-                let from = self.device_side(run)?;
-                visit(run, place, from)?;
-                (next, place) = (next + run.len(), place + from.bytes());
-            }
-            Ok(())
-        };
-        // SAFETY: both ends are kept until the wait.
-        for_each_run(&|_, place, from| unsafe {
-            queue.copy(pinned.untracked(place, from.bytes())?, from)
-        })?;
+        // Each run, with its place in the buffer.
+        let mut runs: SmallVec<[(&[Piece], usize); 8]> = SmallVec::new();
+        let (mut next, mut place) = (pieces.start, pinned.address());
+        while next < pieces.end {
+            let run = self.run_from(next, false);
+            let from = self.device_side(run)?;
+            // SAFETY: both ends are kept until the wait.
+            unsafe { queue.copy(pinned.untracked(place, from.bytes())?, from) }?;
+            runs.push((run, place));
+            (next, place) = (next + run.len(), place + from.bytes());
+        }
         queue.synchronize()?;
-        for_each_run(&|run, place, _| {
+        for (run, place) in runs {
             for piece in run {
+                let arrived_at = place + (piece.device - run[0].device);
                 // SAFETY: the caller's promise, and the piece has arrived within its run.
-                unsafe {
-                    copy_bytes(
-                        piece.host,
-                        place + (piece.device - run[0].device),
-                        piece.bytes,
-                    )
-                };
+                unsafe { copy_bytes(piece.host, arrived_at, piece.bytes) };
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// Adds a download of `span`, which lies in `block`, before it is known to be needed. If it is,

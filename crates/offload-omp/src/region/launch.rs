@@ -25,7 +25,7 @@ fn grid_of(kernel: &Kernel, arguments: &KernelArguments) -> Result<Grid> {
     let grid = if is_exact || kernel.mode() == ExecutionMode::Bare {
         Grid::new(teams.map(|it| it.max(1)), threads.map(|it| it.max(1)))
     } else {
-        kernel.loop_grid(
+        kernel.region_grid(
             Loop::new(arguments.trip_count)
                 .teams(teams[0])
                 .threads(threads[0]),
@@ -34,7 +34,8 @@ fn grid_of(kernel: &Kernel, arguments: &KernelArguments) -> Result<Grid> {
     Ok(grid.shared_bytes(arguments.shared_bytes as usize))
 }
 
-/// Starts `region` on device `number`, and returns what must be kept until it has finished.
+/// Starts `region` on device `number`, and returns what must be kept until it has finished. The
+/// profile and the engine's errors call it by its `label`.
 ///
 /// # Safety
 /// `construct` was made of `arguments`, which are those of `region`, and has been entered.
@@ -43,6 +44,7 @@ pub unsafe fn launch(
     construct: &Construct,
     number: usize,
     region: &Region,
+    label: impl Fn() -> String,
     arguments: &KernelArguments,
 ) -> Result<Option<Memory>> {
     let mut words: SmallVec<[u64; 32]> = SmallVec::new();
@@ -58,6 +60,7 @@ pub unsafe fn launch(
     let symbol = region.symbol.escape_debug();
     match &region.code {
         Code::Gpu(kernel) => {
+            kernel.label_once(label);
             let grid = grid_of(kernel, arguments)?;
             report::info!(
                 Launches,

@@ -2,7 +2,6 @@
 
 use super::running::Running;
 use crate::{libomp, report};
-use offload_engine::Event;
 use offload_support::Backoff;
 use plugin_core::Result;
 use std::ffi::c_void;
@@ -11,28 +10,25 @@ use std::time::Duration;
 /// A thread polls for this long before it hands the task back, since libomp takes longer to run a
 /// task again than a short kernel takes.
 const PATIENCE: Duration = Duration::from_micros(50);
+/// libomp asks about a task again and again without a pause. From this time on, we sleep in between.
+const SLEEP_AFTER: Duration = Duration::from_millis(10);
 
 /// What a task's handle points to.
 struct Unfinished {
     running: Running,
-    end: Event,
-}
-
-/// Whether `end` passes within our patience. A failure counts, since finishing reports it.
-fn passes_soon(end: &Event) -> bool {
-    Backoff::new(PATIENCE / 2, PATIENCE).poll_awake(|| end.is_finished().unwrap_or(true))
+    backoff: Backoff,
 }
 
 pub fn finish_later(running: Running) -> Result<()> {
     let Some(handle) = libomp::task_handle() else {
         return running.finish();
     };
-    let end = running.end_of_kernel()?;
-    if passes_soon(&end) {
+    if Backoff::new(PATIENCE / 2, PATIENCE).poll_awake(|| running.can_finish()) {
         return running.finish();
     }
+    let backoff = Backoff::new(Duration::ZERO, SLEEP_AFTER);
     // SAFETY: the place is the running task's own.
-    unsafe { *handle = Box::into_raw(Box::new(Unfinished { running, end })).cast() };
+    unsafe { *handle = Box::into_raw(Box::new(Unfinished { running, backoff })).cast() };
     Ok(())
 }
 
@@ -44,14 +40,17 @@ pub fn finish_later(running: Running) -> Result<()> {
 unsafe extern "C" fn __tgt_target_nowait_query(handle: *mut *mut c_void) {
     // SAFETY: the caller's promise. libomp runs a task on one thread at a time.
     report::or_fatal("__tgt_target_nowait_query", || unsafe {
-        let unfinished = handle
+        let Some(unfinished) = handle
             .as_ref()
-            .map_or(std::ptr::null_mut(), |it| it.cast::<Unfinished>());
-        if !unfinished.as_ref().is_some_and(|it| passes_soon(&it.end)) {
+            .and_then(|it| it.cast::<Unfinished>().as_ref())
+        else {
+            return Ok(());
+        };
+        if !unfinished.running.can_finish() {
+            unfinished.backoff.pause();
             return Ok(());
         }
-        let finished = Box::from_raw(unfinished).running.finish();
-        *handle = std::ptr::null_mut();
-        finished
+        let unfinished = handle.replace(std::ptr::null_mut()).cast::<Unfinished>();
+        Box::from_raw(unfinished).running.finish()
     });
 }

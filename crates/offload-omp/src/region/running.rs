@@ -5,9 +5,9 @@ use super::launch::launch;
 use crate::abi::KernelArguments;
 use crate::check;
 use crate::mapping::{Construct, DataEnvironment, Entries};
-use crate::source::Location;
-use offload_engine::{Event, Memory};
-use plugin_core::{Error, Result};
+use crate::source::{self, Location};
+use offload_engine::Memory;
+use plugin_core::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -22,44 +22,7 @@ pub struct Running {
     location: Location,
     number: usize,
     launched_at: Instant,
-    _launch_environment: Option<Memory>,
-}
-
-/// Names a region for the user. Its symbol has its function and line even without debug information.
-fn describe(region: &Region, location: Location) -> String {
-    let symbol = &region.symbol;
-    let from_symbol = || {
-        let [_device, _file, rest] =
-            *Vec::from_iter(symbol.strip_prefix("__omp_offloading_")?.splitn(3, '_'))
-        else {
-            return None;
-        };
-        let (function, line) = rest.rsplit_once("_l")?;
-        let line = line.split('_').next()?;
-        Some(format!("line {line} in `{}`", function.escape_debug()))
-    };
-    match location.line().or_else(from_symbol) {
-        Some(line) => format!("the target region at {line}"),
-        None => format!("the kernel `{}`", symbol.escape_debug()),
-    }
-}
-
-#[cold]
-fn failure(error: Error, region: &Region, location: Location, number: usize) -> Error {
-    error.context(format_args!(
-        "{} failed on device {number}",
-        describe(region, location)
-    ))
-}
-
-#[cold]
-fn warn_of_unmapped_pointers(construct: &Construct, region: &Region, location: Location) {
-    for (origin, _) in construct.unmapped_pointers() {
-        check::warn_once(format!(
-            "{} gets {origin}, which points to host memory that is not mapped; map what it points to, or name a device's pointer in `is_device_ptr`",
-            describe(region, location)
-        ));
-    }
+    launch_environment: Option<Memory>,
 }
 
 impl Running {
@@ -74,7 +37,6 @@ impl Running {
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let entries = unsafe { Entries::new(arguments.arrays, arguments.count as i32) };
-        let number = environment.number();
         let mut construct = Construct::new(environment, location, &entries, "kernel")?;
         construct.enter()?;
         let blocks_briefly = matches!(region.code, Code::Gpu(_))
@@ -83,34 +45,65 @@ impl Running {
         if !blocks_briefly {
             construct.finish_uploads()?;
         }
-        if check::is_on() {
-            warn_of_unmapped_pointers(&construct, &region, location);
-        }
-        let launched_at = Instant::now();
-        // SAFETY: the caller's promise, and the construct has been entered.
-        let launched = unsafe { launch(&construct, number, &region, arguments) }
-            .and_then(|kept| construct.prefetch().map(|()| kept));
-        Ok(Self {
-            _launch_environment: launched
-                .map_err(|error| failure(error, &region, location, number))?,
+        let mut running = Self {
             construct,
             region,
             location,
-            number,
-            launched_at,
+            number: environment.number(),
+            launched_at: Instant::now(),
+            launch_environment: None,
+        };
+        if check::is_on() {
+            running.unmapped_pointers().for_each(check::warn_once);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { running.launch(arguments) }.map_err(|error| running.failure(error))?;
+        Ok(running)
+    }
+
+    /// # Safety
+    /// `arguments` are those that it was started with.
+    #[inline]
+    unsafe fn launch(&mut self, arguments: &KernelArguments) -> Result<()> {
+        let label = || self.label();
+        // SAFETY: the caller's promise, and the construct has been entered.
+        self.launch_environment =
+            unsafe { launch(&self.construct, self.number, &self.region, label, arguments) }?;
+        self.construct.prefetch()
+    }
+
+    fn label(&self) -> String {
+        source::region_label(self.location, &self.region.symbol)
+    }
+
+    /// A sentence for each pointer that the kernel gets and may not be able to follow.
+    #[cold]
+    fn unmapped_pointers(&self) -> impl Iterator<Item = String> {
+        self.construct.unmapped_pointers().into_iter().map(|pointer| {
+            format!(
+                "the target region `{}` gets {pointer}, which points to host memory that is not mapped; map what it points to, or name a device's pointer in `is_device_ptr`",
+                self.label()
+            )
         })
     }
 
+    #[cold]
     fn failure(&self, error: Error) -> Error {
-        failure(error, &self.region, self.location, self.number)
+        let (label, number) = (self.label(), self.number);
+        let mut message = format!("the target region `{label}` failed on device {number}: {error}");
+        if error.kind() == ErrorKind::DeviceLost {
+            message.extend(
+                self.unmapped_pointers()
+                    .map(|cause| format!("\nA possible cause: {cause}")),
+            );
+        }
+        Error::new(error.kind(), message)
     }
 
-    /// The point at which [`finish`](Self::finish) no longer has to wait for the kernel.
-    pub fn end_of_kernel(&self) -> Result<Event> {
-        self.construct
-            .queue()
-            .record()
-            .map_err(|error| self.failure(error))
+    /// Whether [`finish`](Self::finish) need not wait for the kernel. That reports any failure.
+    #[inline]
+    pub fn can_finish(&self) -> bool {
+        self.construct.queue().is_idle().unwrap_or(true)
     }
 
     /// Waits for the kernel, and brings its data back.
@@ -118,7 +111,7 @@ impl Running {
     pub fn finish(mut self) -> Result<()> {
         (self.construct.queue().synchronize()).map_err(|error| self.failure(error))?;
         let was_brief = self.launched_at.elapsed() <= BRIEF;
-        // Threads that share the region then share its cache line too.
+        // A store that changes nothing would still slow other threads that run the region.
         if self.region.was_brief.load(Ordering::Relaxed) != was_brief {
             self.region.was_brief.store(was_brief, Ordering::Relaxed);
         }
