@@ -12,11 +12,15 @@ use plugin_core::support::{Workers, available_cores};
 use plugin_core::{Result, error};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 /// The default limit of a pool whose memory is the host's.
 const HOST_POOL_LIMIT: usize = 1 << 30;
 /// The most pinned memory that a device keeps for copies of ordinary host memory.
 const STAGING_LIMIT: usize = 112 << 20;
+/// The helpers of a copy stay awake through the wait that follows it, since a copy of a mebibyte
+/// is over before a helper that sleeps has woken.
+const COPIERS_AWAKE: Duration = Duration::from_micros(150);
 
 /// What the devices of one runtime share. A forked child that starts a device makes its own.
 pub(crate) struct Shared {
@@ -31,7 +35,8 @@ impl Shared {
             Arc::new(Self {
                 active: Arc::default(),
                 background: Arc::new(Background::new()),
-                copiers: Workers::new("offload-copy", available_cores() - 1),
+                copiers: Workers::new("offload-copy", available_cores() - 1)
+                    .staying_awake(COPIERS_AWAKE),
             })
         })
     }

@@ -3,7 +3,7 @@
 //! longer than copying a whole chunk.
 
 use super::host_copy::{copy_bytes, stream_bytes};
-use super::plan::{Direction, PIECE, Plan, RING};
+use super::plan::{Direction, Plan, RING};
 use plugin_core::backend::{BoxCopy, CopyKind, Pitched};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -21,6 +21,7 @@ pub(super) struct Pieces {
     host: HostSide,
     bytes: usize,
     pub(super) chunk_bytes: usize,
+    piece_bytes: usize,
     copy: unsafe fn(usize, usize, usize),
     ring: [Chunk; RING],
     /// Pieces before this offset have a slot that is ready for them.
@@ -50,6 +51,7 @@ impl Pieces {
             host,
             bytes,
             chunk_bytes: plan.chunk_bytes,
+            piece_bytes: plan.piece_bytes,
             copy: if plan.bypasses_cache {
                 stream_bytes
             } else {
@@ -99,7 +101,9 @@ impl Pieces {
 
     /// Moves one piece, if there is one to take.
     pub(super) fn move_one(&self) -> bool {
-        let take = |next: usize| (next < self.open.load(Ordering::Acquire)).then_some(next + PIECE);
+        let take = |next: usize| {
+            (next < self.open.load(Ordering::Acquire)).then_some(next + self.piece_bytes)
+        };
         let Ok(offset) = self
             .next
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
@@ -107,7 +111,7 @@ impl Pieces {
             return false;
         };
         let chunk = &self.ring[offset / self.chunk_bytes % RING];
-        let bytes = PIECE.min(self.bytes - offset);
+        let bytes = self.piece_bytes.min(self.bytes - offset);
         let slot = chunk.slot.load(Ordering::Relaxed) + offset % self.chunk_bytes;
         // SAFETY: the piece lies in the host's memory and in an open slot, and is this thread's alone.
         unsafe {

@@ -2,15 +2,18 @@
 
 /// Chunks that may be under way at once. A copy of more chunks is *long*, and reuses its slots.
 pub(super) const RING: usize = 8;
-/// What one thread moves at a time.
-pub(super) const PIECE: usize = 64 << 10;
+/// What one thread moves at a time in a long copy.
+const PIECE: usize = 64 << 10;
+/// The same in any other copy, where a chunk is done sooner if all threads share it.
+const SHORT_PIECE: usize = PIECE / 2;
 /// The most that one slot holds.
 const LARGEST_CHUNK: usize = 4 << 20;
 /// Below this, the driver call for a further chunk costs more than its overlap saves.
 const SMALLEST_CHUNK: usize = 256 << 10;
 
-/// A thread takes about as long to wake as the caller does to move this much.
-const BYTES_PER_HELPER: usize = 1 << 20;
+/// A smaller copy gains less from helpers that are awake than it loses by waking those that sleep.
+const HELPERS_FROM: usize = 512 << 10;
+const BYTES_PER_HELPER: usize = 128 << 10;
 /// Fewer threads do not fill a PCIe 5 link, and more only contend for memory.
 const MOST_HELPERS: usize = 7;
 /// A long upload takes more, because its threads read main memory and not what the device has just written.
@@ -43,6 +46,7 @@ pub(super) enum Direction {
 pub(super) struct Plan {
     /// What one slot and one device copy hold. It is a whole number of pieces, or the whole copy.
     pub(super) chunk_bytes: usize,
+    pub(super) piece_bytes: usize,
     pub(super) helpers: usize,
     /// The most chunks that hold a slot at once, apart from uploads that the device has.
     pub(super) open_slots: usize,
@@ -66,13 +70,17 @@ impl Plan {
             }
             Direction::Upload => (MOST_HELPERS_OF_LONG_UPLOAD, LONG_UPLOADS_AHEAD, 0),
         };
-        let helpers = (bytes / BYTES_PER_HELPER).min(most_helpers).min(cores - 1);
+        let helpers = match bytes {
+            ..HELPERS_FROM => 0,
+            _ => (bytes / BYTES_PER_HELPER).min(most_helpers).min(cores - 1),
+        };
         let found_slots = slot_bytes / LARGEST_CHUNK;
         let new_slots = FIRST_NEW_SLOTS + found_slots + chunks / CHUNKS_PER_NEW_SLOT;
         let fills_shared_cache =
             helpers >= HELPERS_TO_WRITE_THROUGH_CACHE && found_slots + new_slots >= RING;
         Self {
             chunk_bytes,
+            piece_bytes: if chunks > RING { PIECE } else { SHORT_PIECE },
             helpers,
             open_slots,
             new_slots,
@@ -105,6 +113,15 @@ mod tests {
                 expected,
                 "{bytes} on {cores}"
             );
+        }
+    }
+
+    #[test]
+    fn a_short_copy_takes_helpers_from_half_a_mebibyte_and_leaves_the_caller_a_core() {
+        for direction in [Upload, Download] {
+            let helpers = |(bytes, cores)| Plan::new(direction, bytes, cores, 0).helpers;
+            let copies = [(MIB / 2 - 1, 16), (MIB / 2, 16), (MIB, 16), (MIB, 2)];
+            assert_eq!(copies.map(helpers), [0, 4, 7, 1]);
         }
     }
 

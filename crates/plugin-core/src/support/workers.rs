@@ -40,7 +40,17 @@ struct Shared {
 struct State {
     offers: Vec<Offer>,
     threads: Vec<JoinHandle<()>>,
+    /// The helpers that are awake and look for an offer.
+    looking: usize,
     closed: bool,
+}
+
+impl State {
+    /// How many sleeping helpers the offers could use.
+    fn helpers_to_wake(&self) -> usize {
+        let wanted: usize = self.offers.iter().map(|offer| offer.wanted).sum();
+        wanted.saturating_sub(self.looking)
+    }
 }
 
 /// A job that `wanted` more helpers may join.
@@ -106,9 +116,12 @@ impl Workers {
         {
             state.threads.push(thread);
         }
+        let to_wake = state.helpers_to_wake();
         drop(state);
-        // Each helper wakes the next ones, so that the caller pays for one system call.
-        self.shared.offered.notify_one();
+        // Each helper wakes the next ones, so that the caller pays for at most one system call.
+        if to_wake > 0 {
+            self.shared.offered.notify_one();
+        }
         own()
     }
 
@@ -178,14 +191,16 @@ impl Shared {
     /// Waits until another offer has been made, or the workers are closed.
     fn await_offer<'a>(
         &'a self,
-        state: MutexGuard<'a, State>,
+        mut state: MutexGuard<'a, State>,
         awake: Duration,
     ) -> MutexGuard<'a, State> {
         let seen = self.offers_made.load(Ordering::Relaxed);
         let is_new = || self.offers_made.load(Ordering::Relaxed) != seen;
+        state.looking += 1;
         drop(state);
         spin_until(is_new, awake);
-        let state = self.lock();
+        let mut state = self.lock();
+        state.looking -= 1;
         if is_new() || state.closed {
             return state;
         }
@@ -194,9 +209,9 @@ impl Shared {
             .wait_while(state, |state| !is_new() && !state.closed);
         // Waking other helpers is slow. This thread does it before it joins the job, because from
         // then on the caller has to wait for it.
-        let wanted: usize = state.offers.iter().map(|offer| offer.wanted).sum();
+        let to_wake = state.helpers_to_wake();
         drop(state);
-        for _ in 1..wanted.min(3) {
+        for _ in 1..to_wake.min(3) {
             self.offered.notify_one();
         }
         self.lock()

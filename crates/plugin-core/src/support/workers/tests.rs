@@ -40,6 +40,17 @@ fn every_sleeping_helper_is_woken_when_all_are_wanted() {
 }
 
 #[test]
+fn a_job_gets_all_its_helpers_when_only_some_are_awake() {
+    let workers = Workers::new("helper", 6).staying_awake(4 * SPIN);
+    for round in 0..300 {
+        let wanted = 1 + round * round % 6;
+        let everyone = Barrier::new(wanted + 1);
+        workers.run(wanted, &|| _ = everyone.wait());
+        thread::sleep(SPIN * (round % 7) as u32);
+    }
+}
+
+#[test]
 fn a_job_ends_while_every_helper_is_blocked_in_another() {
     let (workers, both) = (Workers::new("helper", 1), Barrier::new(2));
     let block = || {
