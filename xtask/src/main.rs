@@ -49,6 +49,9 @@ enum Task {
         /// Writes only the language suite, with its fixtures as they were last built.
         #[arg(long)]
         language: bool,
+        /// Writes only the libomptarget suite, with the library as it was last built.
+        #[arg(long, conflicts_with = "language")]
+        libomptarget: bool,
     },
     /// Measures the runtime beside its peers.
     Bench(bench::Options),
@@ -88,7 +91,13 @@ fn main() -> anyhow::Result<()> {
         Task::Pack {
             folder,
             language: true,
+            ..
         } => pack::language_suite(&folder),
+        Task::Pack {
+            folder,
+            libomptarget: true,
+            ..
+        } => pack::libomptarget_suite(&folder),
         Task::Pack { folder, .. } => install::mpi().and_then(|()| pack::run(&folder)),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),

@@ -37,6 +37,7 @@ for program in tests/{conformance,language}; do
   OFFLOAD_TEST_SPIRV=1 "$program" "$@" || status=1
 done
 ./c-api/run || status=1
+./libomptarget/run "$@" || status=1
 exit $status
 "#;
 
@@ -67,6 +68,13 @@ cd "$(dirname "$(readlink -f "$0")")" || exit
 OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_CACHE_DIR=${OFFLOAD_CACHE_DIR:-$PWD/cache} exec ./language "$@"
 "#;
 
+const LIBOMPTARGET_RUNNER: &str = r#"#!/bin/bash
+# Runs the OpenMP programs on the library in `lib`, for each build that fits a device.
+cd "$(dirname "$(readlink -f "$0")")" || exit
+export LD_LIBRARY_PATH=$PWD/libomp${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_TEST_LIBOMPTARGET=${OFFLOAD_TEST_LIBOMPTARGET:-$PWD/lib} exec ./libomptarget "$@"
+"#;
+
 pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
     shell::run(Command::new("strip").arg("-o").args([to, from]))
 }
@@ -90,6 +98,7 @@ pub fn run(folder: &Path) -> Result<()> {
             .arg(folder),
     )?;
     pack_c_tests(&folder.join("c-api"))?;
+    pack_libomptarget(&programs, &folder.join("libomptarget"))?;
     write_script(&folder.join("run"), RUNNER)
 }
 
@@ -108,6 +117,37 @@ pub fn language_suite(folder: &Path) -> Result<()> {
             .arg(folder.join("fixtures")),
     )?;
     write_script(&folder.join("run"), LANGUAGE_RUNNER)
+}
+
+/// Writes the libomptarget suite alone. It builds its programs, but not the library.
+pub fn libomptarget_suite(folder: &Path) -> Result<()> {
+    fixtures::build(&[fixtures::Set::Libomptarget])?;
+    let programs = Programs::build_package("offload-suite-libomptarget")?;
+    pack_libomptarget(&programs, folder)
+}
+
+/// The suite, its programs, our library under each of its names, and LLVM's libomp.
+fn pack_libomptarget(programs: &Programs, folder: &Path) -> Result<()> {
+    fixtures::libomptarget::build_for_nvidia()?;
+    let copy_into = |subfolder: &str, flags: &str, paths: &[PathBuf]| {
+        let to = folder.join(subfolder);
+        fs::create_dir_all(&to)?;
+        shell::run(Command::new("cp").arg(flags).args(paths).arg(to))
+    };
+    let library = std::env::var_os("OFFLOAD_TEST_LIBOMPTARGET")
+        .map_or_else(|| root().join("target/dist/lib"), PathBuf::from);
+    let mut names = fixtures::entries(&library)?;
+    names.retain(|path| path.to_string_lossy().contains("/libomptarget.so."));
+    copy_into("lib", "-P", &names)?;
+    copy_into("libomp", "-L", &[fixtures::libomptarget::libomp()])?;
+    copy_into(
+        "fixtures",
+        "-r",
+        &[root().join("target/fixtures/libomptarget")],
+    )?;
+    let suite = programs.find(test::LIBOMPTARGET)?;
+    copy_stripped(&suite.path, &folder.join("libomptarget"))?;
+    write_script(&folder.join("run"), LIBOMPTARGET_RUNNER)
 }
 
 /// Each C library, with the behaviour program built against it.

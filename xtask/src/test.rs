@@ -11,12 +11,14 @@ use std::panic::resume_unwind;
 pub const CONFORMANCE: &str = "tests/suites/conformance:conformance";
 pub const GPT2: &str = "examples/gpt2:logits";
 pub const LANGUAGE: &str = "tests/suites/language:language";
+pub const LIBOMPTARGET: &str = "tests/suites/libomptarget:libomptarget";
 pub const MODEL: &str = "tests/suites/model:model";
 pub const OPENMP: &str = "tests/suites/openmp:openmp";
 pub const RANDOM: &str = "tests/suites/random:random";
 pub const SAXPY: &str = "crates/offload:saxpy";
 const RANDOM_ON_CUDA: &str = "tests/suites/random:random cuda:0";
 const RANDOM_ON_AMD: &str = "tests/suites/random:random amdgpu:0";
+const LIBOMPTARGET_ON_AMD: &str = "tests/suites/libomptarget:libomptarget gfx942";
 /// The cases that it skips run from SPIR-V in the other stages already.
 const LANGUAGE_FROM_SPIRV: &str = "tests/suites/language:language --skip builtins::";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
@@ -54,7 +56,7 @@ const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
+        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
     Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],
