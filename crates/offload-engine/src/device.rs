@@ -7,7 +7,9 @@ use crate::process::{self, Context, PerProcess, Process};
 use crate::sync::{BriefLock, Rank, SetupLock};
 use crate::timeline::{ActiveList, DeviceQueues, Effort, Points, Timeline};
 use offload_image::Vendor;
-use plugin_core::backend::{Backend, Detail, DeviceInfo, MemoryKind, Plugin, Setting};
+use plugin_core::backend::{
+    Backend, Detail, DeviceInfo, MemoryKind, NativeDevice, Plugin, Setting,
+};
 use plugin_core::support::{Workers, available_cores};
 use plugin_core::{Result, error};
 use std::ops::Deref;
@@ -322,6 +324,11 @@ impl Device {
         changed.map_err(|error| {
             error.context(format_args!("setting {what} to {bytes} bytes on {label}"))
         })
+    }
+
+    /// The driver's own name for it, if the back end tells.
+    pub fn native(&self) -> Result<Option<NativeDevice>> {
+        Ok(self.start()?.driver().abilities.native)
     }
 
     /// What the pool of `kind` holds.

@@ -9,7 +9,7 @@ use crate::sys::*;
 use offload_support::sync::Mutex;
 use offload_support::{HostWork, call};
 use plugin_core::Result;
-use plugin_core::backend::{Abilities, Device, QueueHandle, Queues};
+use plugin_core::backend::{Abilities, Device, NativeDevice, QueueHandle, Queues};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
@@ -104,6 +104,10 @@ impl Device for CudaDevice {
         let mut abilities = Abilities::default();
         abilities.domain = Arc::as_ptr(&self.system).addr();
         abilities.peer_index = Some(self.index);
+        abilities.native = Some(NativeDevice::Cuda {
+            device: self.gpu().id,
+            context: self.context,
+        });
         // On Jetson and under WSL, the host crashes if it touches managed memory while any kernel runs.
         abilities.managed_is_pinned = !self.shares_managed_memory;
         abilities.releases_wait_for_device = true;

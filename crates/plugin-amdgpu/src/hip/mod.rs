@@ -17,7 +17,9 @@ use api::Api;
 use offload_support::{HostWork, call};
 use parking_lot::Mutex;
 use plugin_core::Result;
-use plugin_core::backend::{Abilities, Detail, Device, DeviceInfo, Unavailable, UnavailableCause};
+use plugin_core::backend::{
+    Abilities, Detail, Device, DeviceInfo, NativeDevice, Unavailable, UnavailableCause,
+};
 use std::ffi::c_int;
 use std::sync::Arc;
 use streams::{OwnStreams, Stream};
@@ -205,6 +207,7 @@ impl Device for HipDevice {
         let mut abilities = Abilities::default();
         abilities.domain = Arc::as_ptr(&self.api).addr();
         abilities.peer_index = Some(self.ordinal as usize);
+        abilities.native = Some(NativeDevice::Hip(self.ordinal));
         abilities.releases_wait_for_device = true;
         abilities.peers_need_own_allocations = true;
         abilities.runs_constructors = true;

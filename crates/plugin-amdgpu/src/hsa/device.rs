@@ -10,7 +10,7 @@ use offload_support::handle;
 use plugin_core::Result;
 use plugin_core::backend::{
     Abilities, BoxCopy, Callback, Command, CopyKind, Device, EventHandle, Events, FaultSink,
-    Graphs, Launch, QueueHandle, Queues, Refused,
+    Graphs, Launch, NativeDevice, QueueHandle, Queues, Refused,
 };
 use std::sync::Arc;
 use std::time::Duration;
@@ -46,6 +46,7 @@ impl Device for HsaDevice {
         // ROCr starts once in a process, and gives every instance of the plugin the same list of GPUs.
         abilities.domain = std::ptr::from_ref(self.gpu.agent.api).addr();
         abilities.peer_index = Some(self.gpu.agent.index);
+        abilities.native = Some(NativeDevice::Hsa(self.gpu.agent.handle.handle));
         abilities.managed_is_pinned = true;
         abilities.independent_callbacks = true;
         abilities.peers_need_own_allocations = true;

@@ -149,6 +149,23 @@ pub enum Detail {
     UnifiedSharedMemory,
 }
 
+/// A device as its driver names it, for a program that calls that driver too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NativeDevice {
+    /// A device of CUDA.
+    Cuda {
+        /// Its `CUdevice`.
+        device: i32,
+        /// The `CUcontext` that holds its memory and streams.
+        context: usize,
+    },
+    /// A `hipDevice_t`.
+    Hip(i32),
+    /// The handle in an `hsa_agent_t`.
+    Hsa(u64),
+}
+
 /// What the engine may leave to a started device.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -184,6 +201,8 @@ pub struct Abilities {
     pub prefetches: bool,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
+    /// The driver's own name for the device, which OpenMP's interop objects give out.
+    pub native: Option<NativeDevice>,
 }
 
 impl Default for Abilities {
@@ -201,6 +220,7 @@ impl Default for Abilities {
             batches_launches: false,
             prefetches: false,
             spin: Duration::from_micros(100),
+            native: None,
         }
     }
 }

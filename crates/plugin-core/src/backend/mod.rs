@@ -34,7 +34,7 @@ mod queues;
 pub use boxes::{BoxCopy, BoxFill, Pitched};
 pub use command::{Command, Launch, Refused};
 pub use faults::{FaultSink, Position};
-pub use info::{Abilities, Backend, Detail, DeviceInfo, Limits};
+pub use info::{Abilities, Backend, Detail, DeviceInfo, Limits, NativeDevice};
 pub use memory::{ALIGNMENT, Allocation, CopyKind, Memory, MemoryKind, PrefetchTo};
 pub use pci::PciAddress;
 pub use plugin::{Device, Plugin, Unavailable, UnavailableCause};
