@@ -6,7 +6,7 @@ use std::ops::{BitAnd, BitOr, Not};
 
 /// The bits that say what to do with one entry of a construct.
 ///
-/// The top 16 name the entry's parent struct. They are not needed here, since a member lies within
+/// The top 16 name the entry's parent struct. Mapping does not need them, since a member lies within
 /// its parent's mapping and a construct changes a mapping's count only once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
@@ -35,6 +35,11 @@ impl MapType {
     pub const NULL_IF_UNMAPPED: Self = Self(0x8000);
     /// The beginning points to a description of a strided section.
     pub const NON_CONTIGUOUS: Self = Self(1 << 44);
+
+    /// The index of the entry for the struct of which it is a member.
+    pub fn parent(self) -> Option<u32> {
+        ((self.0 >> 48) as u32).checked_sub(1)
+    }
 
     /// Whether it has any of `bits`.
     #[inline]

@@ -6,7 +6,7 @@
 use crate::abi::{EntryArrays, KernelArguments, MapType, Mapper};
 use crate::mapping::{Construct, Entries};
 use crate::source::{Location, Name};
-use crate::{devices, region, report};
+use crate::{compiler, devices, region, report};
 use plugin_core::{Result, error};
 use std::ptr::null;
 
@@ -45,7 +45,7 @@ impl DataConstruct {
                 construct.return_addresses(entries);
             }
             Self::End => construct.exit_data()?,
-            Self::Update => construct.update()?,
+            Self::Update => construct.update(entries)?,
         }
         construct.end();
         Ok(())
@@ -92,6 +92,7 @@ unsafe fn launch(location: Location, device: i64, key: usize, arguments: &Kernel
         let Some(device) = devices::for_construct(device)? else {
             return Ok(RUN_ON_HOST);
         };
+        compiler::note_launch(arguments.version);
         if arguments.version > LATEST_VERSION {
             return Err(error!(
                 Unsupported,

@@ -8,21 +8,35 @@
 //! | `abi` | The arrays and structs with which compilers describe a construct. |
 //! | `libomp` | What we call of the host's OpenMP runtime. |
 //! | `report` | Errors, warnings, and the lines of `LIBOMPTARGET_INFO`. |
+//! | `compiler` | Whether LLVM 23 built the program. |
+//! | `tasks` | Work in a task of libomp's. |
+//! | `shape` | Copies of a part of an array with any number of dimensions. |
 //! | `check` | What `OFFLOAD_OMP_CHECK` adds. |
 //! | `addresses` | The memory that a program has allocated or locked through us. |
 //! | `mapping` | Which host memory is mapped on a device, and the copies that constructs cause. |
 //! | `region` | Running a target region. |
 //! | `device`, `devices` | A device with its loaded code, and the devices' numbers. |
 //! | `constructs` | The functions that compilers call for constructs. |
+//! | `routines` | The functions with which programs allocate, copy and ask. |
+//! | `interop` | Interop objects. |
+//! | `kernel_language` | Launches with `<<<...>>>`. |
+//! | `unsupported` | The entry points of RPC callbacks, OMPT, and record and replay. |
 
 mod abi;
 mod addresses;
 mod check;
+mod compiler;
 mod constructs;
 mod device;
 mod devices;
+mod interop;
+mod kernel_language;
 mod libomp;
 mod mapping;
 mod region;
 mod report;
+mod routines;
+mod shape;
 mod source;
+mod tasks;
+mod unsupported;

@@ -162,7 +162,9 @@ impl Entries {
                 let name = element(arrays.names, index).unwrap_or_default();
                 let mut item = Item::new(base, begin, size, kind, name);
                 let mapper = element(arrays.mappers, index).flatten();
-                if let (Some(mapper), Role::Storage) = (mapper, item.role) {
+                if let (Some(mapper), Role::Storage) = (mapper, item.role)
+                    && !kind.has(MapType::NON_CONTIGUOUS)
+                {
                     mapper(
                         std::ptr::from_mut(items).cast(),
                         base,
@@ -178,6 +180,30 @@ impl Entries {
             item.entry = Some(index as u32);
             items.push(item);
         }
+    }
+
+    /// Adds what the mapper of `item`, a section with gaps, pushes for each row of `bytes`. It says
+    /// whether there is a mapper.
+    pub(super) fn expand_rows(
+        &self,
+        item: &Item,
+        rows: impl Iterator<Item = usize>,
+        bytes: usize,
+        items: &mut Vec<Item>,
+    ) -> bool {
+        // SAFETY: `new` was promised this entry, and each row is an array of its elements.
+        unsafe {
+            let of_entry = |index: u32| element(self.arrays.mappers, index as usize).flatten();
+            let Some(mapper) = item.entry.and_then(of_entry) else {
+                return false;
+            };
+            let (handle, kind) = (
+                std::ptr::from_mut(items),
+                item.kind & !MapType::NON_CONTIGUOUS,
+            );
+            rows.for_each(|row| mapper(handle.cast(), row, row, bytes as i64, kind, item.name));
+        }
+        true
     }
 
     /// Gives the caller the addresses that `use_device_ptr` and `use_device_addr` ask for.

@@ -19,6 +19,7 @@ mod environment;
 mod exit;
 mod item;
 mod placement;
+mod strided;
 mod table;
 mod transfers;
 mod update;

@@ -81,7 +81,7 @@ fn cut(mapping: &Mapping, range: Range<usize>, mut visit: impl FnMut(Range<usize
 }
 
 /// Runs `copy` with the region of some host memory, which the device reads in place if it is pinned.
-fn with_host(
+pub fn with_host(
     address: usize,
     bytes: usize,
     copy: impl FnOnce(Region<'_>) -> Result<()>,
