@@ -80,10 +80,7 @@ impl Driver {
     /// Fails in a forked child, where not even the engine's own state of this device may be touched.
     #[inline]
     pub(crate) fn check_process(&self) -> Result<()> {
-        match self.is_inherited() {
-            true => Err(process::forked_error(&self.label)),
-            false => Ok(()),
-        }
+        self.process.check(&self.label)
     }
 
     /// Whether this process is a forked child of the one that started the device.

@@ -65,4 +65,5 @@ pub use process::{PerProcess, Process, batching_from_environment, switch_from_en
 pub use program::{ChosenImage, Extent, Grid, Kernel, Loop, Program};
 pub use queue::Queue;
 pub use registry::Registry;
-pub use runtime::{Runtime, built_in_plugins};
+pub use runtime::{Candidates, Runtime, built_in_plugins};
+pub use sync::{SetupGuard, SetupLock};

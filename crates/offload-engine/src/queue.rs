@@ -146,6 +146,15 @@ impl Queue {
             .map(drop)
     }
 
+    /// Waits for all work so far, and then runs `kernel` on the calling thread. The profile shows
+    /// that as a launch of `name`.
+    #[inline]
+    pub fn run_on_caller(&self, name: &str, kernel: impl FnOnce()) -> Result<()> {
+        self.synchronize()?;
+        self.timeline.profile_host_launch(name, kernel);
+        Ok(())
+    }
+
     /// The driver's own stream. From now on every wait covers what others add to it.
     pub fn native(&self) -> Result<usize> {
         self.timeline.share()

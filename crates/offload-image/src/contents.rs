@@ -55,6 +55,30 @@ pub fn may_hold_code(start: &[u8]) -> bool {
     containers::may_hold_code(start)
 }
 
+/// Reads the `images` that an OpenMP program registers, as one group of alternatives. Those that
+/// are damaged become warnings.
+#[doc(hidden)]
+pub fn read_registered<'a>(images: impl IntoIterator<Item = &'a [u8]>) -> Contents<'a> {
+    // Our compiler cannot supply OpenMP's device runtime to SPIR-V.
+    let mut all = Contents {
+        translator: Translator::Absent,
+        ..Contents::default()
+    };
+    for image in images {
+        match read_as_image(image) {
+            Ok(contents) => {
+                all.images.extend(contents.images);
+                all.warnings.extend(contents.warnings);
+            }
+            Err(damage) => all.warnings.push(damage),
+        }
+    }
+    for image in &mut all.images {
+        (image.group, image.may_be_split, image.is_openmp) = (0, false, true);
+    }
+    all
+}
+
 /// Like [`read`], but takes any shared object for an image, as a container's entry would.
 pub(crate) fn read_as_image(file: &[u8]) -> Result<Contents<'_>> {
     walk(file, &mut |_| {}, containers::read_payload)

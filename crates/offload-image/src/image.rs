@@ -138,6 +138,8 @@ pub struct Image<'a> {
     pub(crate) may_be_split: bool,
     /// Input to a linker, such as a device library, which the file can run without.
     pub(crate) is_optional: bool,
+    /// An OpenMP compiler made it, and has flags of its own for naming targets.
+    pub(crate) is_openmp: bool,
     pub(crate) build_options: Option<Arc<str>>,
     pub(crate) symbols: Option<Arc<[String]>>,
     pub(crate) signatures: Option<Signatures>,

@@ -45,6 +45,9 @@ pub use code::spirv::framing as spirv_framing;
 // For `offload-build`, which refuses an image that would not load.
 #[doc(hidden)]
 pub use code::unresolved;
+// For `offload-omp`.
+#[doc(hidden)]
+pub use contents::read_registered;
 pub use contents::{Contents, Progress, may_hold_code, read, read_with_progress};
 pub use environment::{ExecutionMode, KernelEnvironment, LaunchParam};
 pub use error::Error;

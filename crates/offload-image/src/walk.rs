@@ -211,6 +211,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             is_obfuscated: false,
             may_be_split: false,
             is_optional: false,
+            is_openmp: false,
             build_options: None,
             symbols: None,
             signatures: None,

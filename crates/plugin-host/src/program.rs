@@ -11,6 +11,7 @@ use offload_support::sync::Mutex;
 use plugin_core::backend::{GlobalLocation, HostFunction, KernelHandle, LoadImage};
 use plugin_core::{Result, error};
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -47,8 +48,9 @@ enum Source {
 
 pub struct Program {
     source: Source,
-    /// The image's own variables and their sizes. Only these are looked up, because the loader
-    /// would also find the C library's.
+    /// The name under which the loader knows the image.
+    path: String,
+    /// The sizes of the image's variables.
     globals: HashMap<String, usize>,
     kernels: Mutex<Vec<Arc<Kernel>>>,
 }
@@ -57,6 +59,7 @@ impl Program {
     pub fn of_function(function: HostFunction) -> Self {
         Self {
             source: Source::Function(function),
+            path: String::new(),
             globals: HashMap::new(),
             kernels: Mutex::default(),
         }
@@ -83,6 +86,7 @@ impl Program {
         let globals = image.metadata.globals.iter();
         Ok(Self {
             source: Source::Library(library),
+            path,
             globals: globals
                 .map(|global| (global.name.clone(), global.size as usize))
                 .collect(),
@@ -112,14 +116,25 @@ impl Program {
         Ok(handle)
     }
 
+    /// Where the image's own variable or function `name` lies.
     pub fn global(&self, name: &str) -> Option<GlobalLocation> {
         let Source::Library(library) = &self.source else {
             return None;
         };
-        let bytes = Some(*self.globals.get(name)?);
+        let bytes = self.globals.get(name).copied();
         // SAFETY: only the symbol's address is taken.
         let address = *unsafe { library.get::<*mut u8>(name) }.ok()? as usize;
-        Some(GlobalLocation { address, bytes })
+        // The loader also finds the symbols of the libraries that the image needs.
+        (bytes.is_some() || self.holds(address)).then_some(GlobalLocation { address, bytes })
+    }
+
+    fn holds(&self, address: usize) -> bool {
+        // SAFETY: zeros are a valid record, and one that `dladdr` has filled has a C string as its path.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address as *const _, &mut found) != 0
+                && CStr::from_ptr(found.dli_fname).to_bytes() == self.path.as_bytes()
+        }
     }
 }
 

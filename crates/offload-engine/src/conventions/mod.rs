@@ -14,6 +14,7 @@ pub use device_environment::{IndirectEntry, OpenMpHost};
 use crate::device::Device;
 use crate::memory::Memory;
 use crate::program::{self, LoadedImage, Part, Program, Selected};
+use crate::sync::BriefLock;
 use offload_image::{Format, Vendor};
 use plugin_core::Result;
 use setup::Setup;
@@ -124,7 +125,7 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
     Ok(Part {
         image,
         warning,
-        finish,
+        finish: BriefLock::new(finish),
     })
 }
 

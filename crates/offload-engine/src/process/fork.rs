@@ -3,7 +3,7 @@
 //! A child has a copy of its parent's memory, but none of its other threads. A lock that one of
 //! those threads held stays locked for ever, so a child must not touch what its parent made.
 
-use plugin_core::{Error, error};
+use plugin_core::{Error, Result, error};
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
@@ -42,6 +42,15 @@ impl Process {
     #[inline]
     pub fn is_current(self) -> bool {
         FORKS.load(Ordering::Relaxed) == self.0
+    }
+
+    /// Fails in a child that was forked from this process, where `what` cannot be used.
+    #[inline]
+    pub fn check(self, what: &str) -> Result<()> {
+        match self.is_current() {
+            true => Ok(()),
+            false => Err(forked_error(what)),
+        }
     }
 }
 

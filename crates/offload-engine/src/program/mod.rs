@@ -23,7 +23,8 @@ pub use sizing::Loop;
 
 use crate::background::wait_briefly;
 use crate::device::{Device, Started};
-use crate::timeline::{Epoch, Points};
+use crate::sync::BriefLock;
+use crate::timeline::{Epoch, Point, Points};
 use names::NameIndex;
 use offload_image::KernelInfo;
 use plugin_core::{Result, error};
@@ -50,7 +51,19 @@ pub(crate) struct Part {
     pub(crate) image: Arc<LoadedImage>,
     /// What the image expects of the runtime and will not get.
     pub(crate) warning: Option<&'static str>,
-    pub(crate) finish: Option<Finish>,
+    pub(crate) finish: BriefLock<Option<Finish>>,
+}
+
+impl Part {
+    fn is_unfinished(&self) -> bool {
+        self.finish.lock().is_some()
+    }
+
+    /// Only the first call does anything.
+    fn finish(&self) -> Result<()> {
+        let finish = self.finish.lock().take();
+        finish.map_or(Ok(()), |finish| finish(&Program::of_image(&self.image)))
+    }
 }
 
 impl Program {
@@ -81,7 +94,7 @@ impl Program {
         let part = Part {
             image: Arc::clone(image),
             warning: None,
-            finish: None,
+            finish: BriefLock::default(),
         };
         Self::new(&image.device, vec![part], |_| true)
     }
@@ -166,6 +179,26 @@ impl Program {
         Ok(Kernel::new(self, prepared, meeting_place))
     }
 
+    /// Runs its destructors and saves its profile, and leaves it loaded. This is for the end of a
+    /// process, so it waits only a second for the device's work, which may never end.
+    pub fn finish(&self) -> Result<()> {
+        let Inner { device, parts, .. } = &*self.0;
+        if !parts.iter().any(Part::is_unfinished) {
+            return Ok(());
+        }
+        device.driver().check()?;
+        let running = device.queues.active.unfinished(Epoch::FIRST);
+        let has_ended = || running.iter().all(Point::poll_past);
+        wait_briefly(has_ended);
+        if !has_ended() {
+            return Err(error!(
+                InvalidArgument,
+                "kernels are still running, so destructors do not run and no profile is saved; wait for all work first"
+            ));
+        }
+        (parts.iter().rev().map(Part::finish)).fold(Ok(()), Result::and)
+    }
+
     /// Waits for the work that uses the program, unloads it, and reports what a drop could not.
     /// If a clone, kernel or variable of it is alive, the last of those unloads it instead.
     pub fn unload(self) -> Result<()> {
@@ -205,9 +238,9 @@ impl Inner {
 /// Finishes each of `parts`, the last first, and gives its image to `unload` unless that is still in use.
 fn finish_parts(parts: Vec<Part>, unload: impl Fn(LoadedImage) -> Result<()>) -> Result<()> {
     let mut outcome = Ok(());
-    for Part { image, finish, .. } in parts.into_iter().rev() {
-        let finished = finish.map_or(Ok(()), |finish| finish(&Program::of_image(&image)));
-        let unloaded = Arc::into_inner(image).map_or(Ok(()), &unload);
+    for part in parts.into_iter().rev() {
+        let finished = part.finish();
+        let unloaded = Arc::into_inner(part.image).map_or(Ok(()), &unload);
         outcome = outcome.and(finished).and(unloaded);
     }
     outcome
@@ -226,7 +259,7 @@ impl Drop for Inner {
         // Queued launches keep the program alive, so only work on its variables can be left.
         let points = self.work_on_variables();
         let parts = std::mem::take(&mut self.parts);
-        let has_finish = parts.iter().any(|part| part.finish.is_some());
+        let has_finish = parts.iter().any(Part::is_unfinished);
         let finish = move || {
             if let Err(error) = finish_parts(parts, |_unloaded_when_dropped| Ok(())) {
                 tracing::warn!(%error, "unloading a program failed");

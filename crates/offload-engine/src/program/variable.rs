@@ -2,7 +2,7 @@
 
 use super::{LoadedImage, Program, symbol_called, unknown_name};
 use crate::memory::Memory;
-use offload_image::GlobalInfo;
+use offload_image::{Format, GlobalInfo};
 use plugin_core::{Result, error};
 
 impl Program {
@@ -58,6 +58,18 @@ impl Program {
             variable,
             program,
         ))
+    }
+
+    /// The address of the function `name` of a CPU image, which is valid while the program is loaded.
+    pub fn function_address(&self, name: &str) -> Result<usize> {
+        self.0.device.driver().check()?;
+        let is_for_cpu = |image: &&LoadedImage| image.source.format == Some(Format::Host);
+        for image in self.loaded_images().filter(is_for_cpu) {
+            if let Some((location, _)) = image.variable(name)? {
+                return Ok(location.address);
+            }
+        }
+        Err(unknown_name("function", name, self.kernel_names()))
     }
 
     /// Fills `value`, which must be of its size, with what the image says that `name` starts as.

@@ -6,6 +6,7 @@ mod rank;
 mod selector;
 
 pub use built_in::built_in_plugins;
+pub use selector::Candidates;
 
 use crate::device::{Device, Shared};
 use crate::process::{self, PerProcess, Process};

@@ -29,5 +29,5 @@ use simulated as system;
 
 pub(crate) use mutex::{Condvar, Latch, Mutex, MutexGuard};
 pub(crate) use rank::Rank;
-pub(crate) use setup_lock::SetupLock;
+pub use setup_lock::{SetupGuard, SetupLock};
 pub(crate) use system::{AtomicBool, AtomicU64, AtomicUsize, Backoff, BriefLock, now, thread};

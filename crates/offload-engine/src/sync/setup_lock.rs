@@ -14,8 +14,8 @@ const FREE: u32 = u32::MAX;
 
 /// It remembers which process holds it. If a thread of the parent held it at a fork, the child gets
 /// an error instead of waiting for ever.
-pub(crate) struct SetupLock<T> {
-    rank: Rank,
+pub struct SetupLock<T> {
+    rank: Option<Rank>,
     holder: AtomicU32,
     value: UnsafeCell<T>,
 }
@@ -23,14 +23,24 @@ pub(crate) struct SetupLock<T> {
 // SAFETY: `holder` lets one thread at a time reach the value.
 unsafe impl<T: Send> Sync for SetupLock<T> {}
 
-pub(crate) struct SetupGuard<'a, T> {
+/// Access to the value of a [`SetupLock`].
+pub struct SetupGuard<'a, T> {
     lock: &'a SetupLock<T>,
-    _holding: Holding,
+    _holding: Option<Holding>,
     borrows: PhantomData<&'a mut T>,
 }
 
 impl<T> SetupLock<T> {
     pub(crate) const fn new(rank: Rank, value: T) -> Self {
+        Self::with_rank(Some(rank), value)
+    }
+
+    /// A lock of a front end's, which takes it before any of the engine's.
+    pub const fn outermost(value: T) -> Self {
+        Self::with_rank(None, value)
+    }
+
+    const fn with_rank(rank: Option<Rank>, value: T) -> Self {
         Self {
             rank,
             holder: AtomicU32::new(FREE),
@@ -40,8 +50,10 @@ impl<T> SetupLock<T> {
 
     /// Waits for the lock. `what` names the thing that it guards, for the error.
     #[track_caller]
-    pub(crate) fn lock(&self, what: &str) -> Result<SetupGuard<'_, T>> {
-        self.rank.check_order();
+    pub fn lock(&self, what: &str) -> Result<SetupGuard<'_, T>> {
+        if let Some(rank) = self.rank {
+            rank.check_order();
+        }
         let Process(ours) = Process::current();
         let mut backoff: Option<Backoff> = None;
         let take =
@@ -59,7 +71,7 @@ impl<T> SetupLock<T> {
         }
         Ok(SetupGuard {
             lock: self,
-            _holding: self.rank.hold(),
+            _holding: self.rank.map(Rank::hold),
             borrows: PhantomData,
         })
     }

@@ -144,17 +144,30 @@ impl OpenSpan {
 impl Timeline {
     /// Runs a `copy` of `bytes` that the calling thread makes in this idle queue's place, and adds it to the profile.
     pub(crate) fn profile_host_copy(&self, bytes: usize, copy: impl FnOnce()) {
+        self.profile_host_work(|| copy_label(CopyKind::HostToHost, bytes), copy);
+    }
+
+    /// The same for the kernel `name`.
+    pub(crate) fn profile_host_launch(&self, name: &str, kernel: impl FnOnce()) {
+        let label = || Label {
+            category: "launch",
+            name: name.into(),
+            bytes: None,
+        };
+        self.profile_host_work(label, kernel);
+    }
+
+    fn profile_host_work(&self, label: impl FnOnce() -> Label, work: impl FnOnce()) {
         let Some(Track { profile, id, .. }) = self.track.as_deref() else {
-            return copy();
+            return work();
         };
         let start = profile.now();
-        copy();
-        let label = copy_label(CopyKind::HostToHost, bytes);
+        work();
         let length = profile.now() - start;
         profile.add_spans(
             *id,
             &[Span {
-                label,
+                label: label(),
                 start,
                 length,
             }],

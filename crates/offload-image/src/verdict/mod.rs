@@ -51,6 +51,8 @@ pub struct Verdict {
     lacks_only_stubs: bool,
     /// The file has no SPIR-V, which our compiler would make fit.
     lacks_spirv: bool,
+    /// An OpenMP compiler made all of the file's images.
+    is_openmp: bool,
     /// The file's warnings and notes, either of which may hide an image that fits.
     remarks: Vec<String>,
 }
@@ -129,6 +131,7 @@ impl Verdict {
         Self {
             lacks_only_stubs: !chosen.is_empty() && failed.peek().is_some() && failed.all(is_stub),
             lacks_spirv: translation::would_help(contents, target),
+            is_openmp: !images.is_empty() && images.iter().all(|image| image.is_openmp),
             target: target.clone(),
             winners: chosen.iter().map(|&index| label(&images[index])).collect(),
             losers: lost.map(loser).collect(),

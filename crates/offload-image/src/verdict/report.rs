@@ -60,6 +60,12 @@ impl Verdict {
         }
         let name = &self.target;
         let rebuild = match &self.target.device {
+            Device::Nvidia { .. } | Device::Amd { .. } if self.is_openmp => {
+                format!("rebuild with --offload-arch={name}")
+            }
+            Device::Cpu if self.is_openmp => {
+                format!("rebuild with -fopenmp-targets={name}-unknown-linux-gnu")
+            }
             Device::Nvidia { sm, .. } => {
                 format!(
                     "rebuild with --offload-arch={name} (clang) or -gencode arch=compute_{sm},code={name} (nvcc)"
