@@ -15,7 +15,10 @@
 //! | `addresses` | The memory that a program has allocated or locked through us. |
 //! | `mapping` | Which host memory is mapped on a device, and the copies that constructs cause. |
 //! | `region` | Running a target region. |
+//! | `exit` | Telling the end of the process from the closing of a library. |
+//! | `library` | The programs and shared libraries that have registered device code. |
 //! | `device`, `devices` | A device with its loaded code, and the devices' numbers. |
+//! | `registration` | The functions that a library calls when it is loaded and when it ends. |
 //! | `constructs` | The functions that compilers call for constructs. |
 //! | `routines` | The functions with which programs allocate, copy and ask. |
 //! | `interop` | Interop objects. |
@@ -29,11 +32,14 @@ mod compiler;
 mod constructs;
 mod device;
 mod devices;
+mod exit;
 mod interop;
 mod kernel_language;
 mod libomp;
+mod library;
 mod mapping;
 mod region;
+mod registration;
 mod report;
 mod routines;
 mod shape;

@@ -1,7 +1,7 @@
 //! The code of a target region on one device.
 
+use super::cpu::CpuFunction;
 use offload_engine::Kernel;
-use plugin_core::{Result, error};
 use std::sync::atomic::AtomicBool;
 
 pub struct Region {
@@ -24,23 +24,5 @@ impl Region {
             code,
             was_brief: AtomicBool::new(false),
         }
-    }
-}
-
-/// A region of a CPU image.
-pub struct CpuFunction;
-
-impl CpuFunction {
-    /// Runs it on this thread. `version` is that of the kernel arguments.
-    ///
-    /// # Safety
-    /// `words` are its arguments, the dynamic pointer among them.
-    pub unsafe fn call(
-        &self,
-        _queue: &offload_engine::Queue,
-        _words: &[u64],
-        _version: u32,
-    ) -> Result<()> {
-        Err(error!(Unsupported, "not yet"))
     }
 }

@@ -72,6 +72,7 @@ pub unsafe fn launch(
             unsafe { (construct.queue()).launch_region(kernel, &grid, &mut words, environment_at) }
         }
         Code::Cpu(function) => {
+            function.label_once(label);
             report::info!(
                 Launches,
                 number,

@@ -1,11 +1,13 @@
 //! Running a target region: its data goes in, its code runs, and its data comes back.
 
 mod code;
+mod cpu;
 mod launch;
 mod nowait;
 mod running;
 
-pub use code::{Code, CpuFunction, Region};
+pub use code::{Code, Region};
+pub use cpu::CpuFunction;
 
 use crate::abi::KernelArguments;
 use crate::mapping::DataEnvironment;

@@ -1,0 +1,247 @@
+//! A device, with the code that has been loaded on it.
+
+mod loaded;
+
+use crate::library::{self, Library};
+use crate::mapping::DataEnvironment;
+use crate::region::Region;
+use crate::{exit, report};
+use loaded::Loaded;
+use offload_engine::{Process, SetupLock};
+use plugin_core::backend::MemoryKind;
+use plugin_core::{Result, error};
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+use std::ffi::CString;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+/// With 0, freed memory goes straight back to the driver. Other values tune only LLVM's own pool.
+const POOL_VARIABLE: &str = "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD";
+
+thread_local! {
+    /// A CPU image's constructors run on the thread that loads it, and may call this library.
+    static IS_LOADING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct Device {
+    pub data: DataEnvironment,
+    /// What `omp_get_uid_from_device` gives.
+    pub uid: CString,
+    /// The process that first used it. A forked child must not touch its locks.
+    user: OnceLock<Process>,
+    /// The latest [`library::generation`] of which every library is loaded.
+    generation: AtomicU64,
+    /// Lets one thread load at a time. Unloading does not take it, since a thread that closes a
+    /// library holds the system loader's lock, for which loading may wait.
+    loading: SetupLock<()>,
+    /// Whoever holds this calls neither a driver nor the system's loader.
+    code: RwLock<LoadedCode>,
+}
+
+#[derive(Default)]
+struct LoadedCode {
+    /// In the order of their registration. Of an inline function or a weak variable that several
+    /// have, the first one's counts.
+    libraries: Vec<Loaded>,
+    /// Those that have run, by their keys.
+    regions: HashMap<usize, Arc<Region>>,
+    /// The host addresses of the globals that are mapped.
+    mapped: HashSet<usize>,
+}
+
+impl LoadedCode {
+    fn map_globals(&mut self, data: &DataEnvironment) -> Result<()> {
+        for global in self.libraries.iter().flat_map(|loaded| &loaded.globals) {
+            if self.mapped.insert(global.host) {
+                data.add_global(global.host, global.memory.clone(), &global.name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes out the libraries that are no longer registered, with their regions and globals.
+    fn take_closed(&mut self, data: &DataEnvironment) -> Vec<Loaded> {
+        let is_closed = |loaded: &mut Loaded| !loaded.library.is_registered();
+        let closed = Vec::from_iter(self.libraries.extract_if(.., is_closed));
+        for loaded in &closed {
+            self.regions.retain(|key, _| !loaded.has_region(*key));
+        }
+        // Where another library has the same variable, that one's takes over or stays.
+        for global in closed.iter().flat_map(|loaded| &loaded.globals) {
+            if self.mapped.remove(&global.host) {
+                data.remove_global(global.host);
+            }
+        }
+        closed
+    }
+}
+
+impl Device {
+    /// OpenMP's device `number`. It does not start `engine`.
+    pub fn new(engine: &offload_engine::Device, number: usize, uid: &str) -> Self {
+        Self {
+            data: DataEnvironment::new(engine.clone(), number),
+            uid: CString::new(uid).unwrap_or_default(),
+            user: OnceLock::new(),
+            generation: AtomicU64::new(u64::MAX),
+            loading: SetupLock::outermost(()),
+            code: RwLock::default(),
+        }
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, LoadedCode> {
+        self.code.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, LoadedCode> {
+        self.code.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_used_here(&self) -> bool {
+        self.user.get().is_some_and(|user| user.is_current())
+    }
+
+    /// Makes sure that every library of `generation` is loaded. There are `devices` in all.
+    #[inline]
+    pub fn prepare(&self, generation: u64, devices: usize) -> Result<()> {
+        match self.generation.load(Ordering::Acquire) == generation && self.is_used_here() {
+            true => Ok(()),
+            false => self.load_new(devices),
+        }
+    }
+
+    #[cold]
+    fn load_new(&self, devices: usize) -> Result<()> {
+        let label = self.data.engine().label();
+        if IS_LOADING.get() {
+            return Ok(());
+        }
+        let _loading = self.loading.lock(label)?;
+        self.user.get_or_init(Process::current).check(label)?;
+        if std::env::var(POOL_VARIABLE).is_ok_and(|text| text.trim() == "0") {
+            self.data.engine().set_pool_limit(MemoryKind::Device, 0)?;
+        }
+        let generation = library::generation();
+        IS_LOADING.set(true);
+        let loaded = library::registered().and_then(|all| {
+            all.iter().try_for_each(|library| {
+                let (name, number) = (&library.name, self.data.number());
+                let failure = format_args!("loading the code of {name} on device {number}");
+                self.load(library, devices)
+                    .map_err(|error| error.context(failure))
+            })
+        });
+        IS_LOADING.set(false);
+        loaded.map(|()| self.generation.store(generation, Ordering::Release))
+    }
+
+    fn load(&self, library: &Arc<Library>, devices: usize) -> Result<()> {
+        let is_it = |loaded: &Loaded| Arc::ptr_eq(&loaded.library, library);
+        if self.read().libraries.iter().any(is_it) {
+            return Ok(());
+        }
+        let Some(parts) = library.parts_for(self.data.engine()) else {
+            return Ok(());
+        };
+        // SAFETY: the program has registered the image in order to run it.
+        let loaded = unsafe { Loaded::new(library, parts, &self.data, devices) }?;
+        exit::watch();
+        if library.needs_unified_memory() && loaded.program.is_ok() {
+            self.data.set_unified();
+            (loaded.globals.iter())
+                .try_for_each(|global| global.point_to_host(library, &self.data))?;
+        }
+        self.change_code(|code| code.libraries.push(loaded))
+    }
+
+    /// Makes `change`, brings the mapped globals up to date, and unloads the libraries that are closed.
+    fn change_code(&self, change: impl FnOnce(&mut LoadedCode)) -> Result<()> {
+        let mut code = self.write();
+        change(&mut code);
+        let closed = code.take_closed(&self.data);
+        let mapped = code.map_globals(&self.data);
+        drop(code);
+        for Loaded {
+            library,
+            program,
+            globals,
+            ..
+        } in closed
+        {
+            drop(globals);
+            if let Ok(program) = program {
+                self.warn_if_failed(&library, program.unload());
+            }
+        }
+        mapped
+    }
+
+    fn warn_if_failed(&self, library: &Library, unloaded: Result<()>) {
+        if let Err(error) = unloaded {
+            let (name, number) = (&library.name, self.data.number());
+            report::warn(format_args!(
+                "unloading the code of {name} from device {number}: {error}"
+            ));
+        }
+    }
+
+    /// Unloads the libraries that have been unregistered.
+    pub fn unload_closed(&self) -> Result<()> {
+        match self.is_used_here() {
+            true => self.change_code(|_| {}),
+            false => Ok(()),
+        }
+    }
+
+    /// Runs the destructors of `library` and saves its profile. Its code and variables stay, since
+    /// other threads of an exiting process may go on using them.
+    pub fn finish(&self, library: &Library) {
+        if !self.is_used_here() {
+            return;
+        }
+        let is_it = |loaded: &&Loaded| std::ptr::eq(&*loaded.library, library);
+        let program = (self.read().libraries.iter().find(is_it)).map(|it| it.program.clone());
+        if let Some(Ok(program)) = program {
+            self.warn_if_failed(library, program.finish());
+        }
+    }
+
+    /// The region that the host names by `key`.
+    #[inline]
+    pub fn region(&self, key: usize) -> Result<Arc<Region>> {
+        let known = self.read().regions.get(&key).cloned();
+        known.map_or_else(|| self.look_up(key), Ok)
+    }
+
+    #[cold]
+    fn look_up(&self, key: usize) -> Result<Arc<Region>> {
+        let number = self.data.number();
+        let failure = |error: plugin_core::Error| {
+            error.context(format_args!(
+                "a target region cannot run on device {number}"
+            ))
+        };
+        let mut places = Vec::from_iter(
+            self.read()
+                .libraries
+                .iter()
+                .filter_map(|it| it.place_of(key)),
+        );
+        places.sort_by_key(Result::is_err);
+        let place = places.into_iter().next().unwrap_or_else(|| {
+            Err(error!(
+                NotFound,
+                "no registered library has a region with the key {key:#x}; link the program with the offloading flags that it was compiled with"
+            ))
+        });
+        let region = place.and_then(|(program, symbol)| loaded::look_up(program, symbol));
+        let region = Arc::new(region.map_err(failure)?);
+        Ok(Arc::clone(
+            self.write()
+                .regions
+                .entry(key)
+                .or_insert_with(|| Arc::clone(&region)),
+        ))
+    }
+}
