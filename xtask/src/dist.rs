@@ -1,14 +1,25 @@
-//! `target/dist`: the C libraries, their headers and package files, and the command.
+//! `target/dist`: the C libraries with their headers and package files, libomptarget, and the command.
 
 use crate::shell::{cargo, root, run as run_command, target_folder};
 use anyhow::Result;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-const FEATURES: &str = "cuda,amdgpu,level-zero";
+/// Cargo unifies features within one call. libomptarget has a call of its own, since Level Zero and
+/// the SPIR-V compiler would take it past 5 MB.
+const BUILDS: [&str; 3] = [
+    "--profile library -p offload-capi -p offload-capi-23 -p offload-sycl --features cuda,amdgpu,level-zero",
+    "--profile library -p offload-omp --features cuda,amdgpu",
+    "--release -p offload-cli --features cuda,amdgpu,level-zero",
+];
 const HEADERS: [&str; 3] = ["OffloadAPI.h", "OffloadExtensions.h", "OffloadSycl.h"];
 const CMAKE_FILES: [&str; 2] = ["OffloadConfig.cmake", "OffloadConfigVersion.cmake"];
+
+pub const LIBOMPTARGET: &str = "libomptarget.so.22.1";
+/// The other releases of LLVM whose programs run on it.
+const LIBOMPTARGET_LINKS: [&str; 4] = ["19.1", "20.1", "21.1", "23.1"];
 
 /// A release of LLVM whose ABI we have.
 pub struct Release {
@@ -34,12 +45,8 @@ pub const RELEASES: [Release; 2] = [
 
 pub fn run() -> Result<()> {
     let built = root().join("target");
-    for what in [
-        "--profile library -p offload-capi -p offload-capi-23 -p offload-sycl",
-        "--release -p offload-cli",
-    ] {
-        let build = format!("build {what} --features {FEATURES} --target-dir target");
-        run_command(&mut cargo(&build))?;
+    for what in BUILDS {
+        run_command(&mut cargo(&format!("build {what} --target-dir target")))?;
     }
 
     // New files, since a running program may have the old ones mapped.
@@ -49,6 +56,7 @@ pub fn run() -> Result<()> {
         release.write_libraries(&built.join("library"))?;
         release.write_texts()?;
     }
+    write_libomptarget(&built.join("library"))?;
     for name in CMAKE_FILES {
         let text = read_text(&format!("package/{name}"))?;
         fs::write(target_folder("dist/lib/cmake/Offload")?.join(name), text)?;
@@ -61,6 +69,16 @@ pub fn run() -> Result<()> {
             .arg(command),
     )?;
     println!("wrote {}", dist.display());
+    Ok(())
+}
+
+fn write_libomptarget(built: &Path) -> Result<()> {
+    let archive = built.join("liboffload_omp.a");
+    link(&archive, "offload-omp", "libomptarget", LIBOMPTARGET, &[])?;
+    for release in LIBOMPTARGET_LINKS {
+        let name = format!("libomptarget.so.{release}");
+        symlink(LIBOMPTARGET, target_folder("dist/lib")?.join(name))?;
+    }
     Ok(())
 }
 
@@ -154,5 +172,5 @@ fn link(archive: &Path, package: &str, name: &str, soname: &str, needs: &[&str])
             .args(["-lm", "-ldl", "-lpthread"]),
     )?;
     let link_name = lib.join(format!("{name}.so"));
-    Ok(std::os::unix::fs::symlink(soname, link_name)?)
+    Ok(symlink(soname, link_name)?)
 }

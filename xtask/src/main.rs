@@ -55,7 +55,7 @@ enum Task {
     },
     /// Measures the runtime beside its peers.
     Bench(bench::Options),
-    /// Writes the C library, its header and the command to target/dist.
+    /// Writes the C libraries, their headers, libomptarget and the command to target/dist.
     Dist,
     /// Rebuilds the library of maths and printf that offload-spirv embeds.
     SpirvLibrary,
