@@ -15,7 +15,7 @@
 //! | `addresses` | The memory that a program has allocated or locked through us. |
 //! | `mapping` | Which host memory is mapped on a device, and the copies that constructs cause. |
 //! | `region` | Running a target region. |
-//! | `exit` | Telling the end of the process from the closing of a library. |
+//! | `exit` | The order of things at the end of the process. |
 //! | `library` | The programs and shared libraries that have registered device code. |
 //! | `device`, `devices` | A device with its loaded code, and the devices' numbers. |
 //! | `registration` | The functions that a library calls when it is loaded and when it ends. |

@@ -1,20 +1,22 @@
 //! The functions that a program or shared library calls when it is loaded, and when it ends.
 
+use crate::device::Device;
 use crate::library::{self, RawDescriptor};
 use crate::{check, devices, exit, report, source};
-use offload_engine::Process;
 use plugin_core::support::catch_panic;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Has the list of `OFFLOAD_OMP_CHECK` printed after the exit handlers that are yet to be registered.
-fn report_at_exit() {
-    static PARENT: OnceLock<Process> = OnceLock::new();
+/// Registers the exit handler that runs after those of every library with device code.
+fn prepare_for_exit() {
     extern "C" fn at_exit() {
-        if PARENT.get().is_some_and(|it| it.is_current()) {
+        // The list of a forked child would be its parent's.
+        if !devices::numbered().any(Device::is_inherited) {
             _ = catch_panic("the report at exit", check::report);
         }
+        exit::run_deferred_handlers();
     }
-    if PARENT.get().is_none() && PARENT.set(Process::current()).is_ok() {
+    static IS_PREPARED: AtomicBool = AtomicBool::new(false);
+    if !IS_PREPARED.swap(true, Ordering::Relaxed) {
         // SAFETY: the handler does not unwind, and this library is never unloaded.
         unsafe { libc::atexit(at_exit) };
     }
@@ -24,7 +26,7 @@ fn report_at_exit() {
 /// `descriptor` is null or as a linker writes it. All that it points to is constant until it is unregistered.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __tgt_register_lib(descriptor: Option<&RawDescriptor>) {
-    report_at_exit();
+    prepare_for_exit();
     report::or_fatal("__tgt_register_lib", || {
         // SAFETY: the caller's promise.
         descriptor.map_or(Ok(()), |it| unsafe { library::register(it) })
@@ -38,11 +40,11 @@ extern "C" fn __tgt_unregister_lib(descriptor: *const RawDescriptor) {
         let Ok(Some(library)) = library::unregister(descriptor) else {
             return Ok(());
         };
+        source::forget_origins();
         if exit::has_begun() {
-            devices::numbered().for_each(|device| device.finish(&library));
+            devices::numbered().for_each(|device| device.finish(|it| std::ptr::eq(it, &*library)));
             return Ok(());
         }
-        source::forget_origins();
         devices::numbered().try_for_each(|device| device.unload_closed())
     };
     report::attempt("__tgt_unregister_lib", unregister).unwrap_or_else(report::error);
@@ -63,7 +65,7 @@ extern "C" fn __tgt_register_requires(bits: i64) {
 /// Everything starts at its first use, so this has little to do.
 #[unsafe(no_mangle)]
 extern "C" fn __tgt_rtl_init() {
-    report_at_exit();
+    prepare_for_exit();
 }
 
 /// Devices and their numbers last as long as the process.

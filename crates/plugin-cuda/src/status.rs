@@ -117,6 +117,9 @@ impl From<Failure<'_>> for Error {
             CUDA_ERROR_LAUNCH_FAILED => {
                 "; a kernel may have trapped, as `this_grid().sync()` does unless its launch is cooperative"
             }
+            CUDA_ERROR_DEINITIALIZED => {
+                "; the driver's own exit handler has run, so use the GPU before `main` returns, and not in a static destructor or an earlier `atexit` handler"
+            }
             _ => "",
         };
         failure.into_error(failure.kind(), advice)

@@ -8,7 +8,7 @@ use crate::region::Region;
 use crate::{exit, report};
 use loaded::Loaded;
 use offload_engine::{Process, SetupLock};
-use plugin_core::backend::MemoryKind;
+use plugin_core::backend::{Backend, MemoryKind};
 use plugin_core::{Result, error};
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -98,13 +98,18 @@ impl Device {
         self.code.write().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether this process was forked from one that had used it.
+    pub fn is_inherited(&self) -> bool {
+        self.user.get().is_some_and(|user| !user.is_current())
+    }
+
     fn is_used_here(&self) -> bool {
         self.user.get().is_some_and(|user| user.is_current())
     }
 
     /// Makes sure that every library of `generation` is loaded. There are `devices` in all.
     #[inline]
-    pub fn prepare(&self, generation: u64, devices: usize) -> Result<()> {
+    pub fn prepare(&'static self, generation: u64, devices: usize) -> Result<()> {
         match self.generation.load(Ordering::Acquire) == generation && self.is_used_here() {
             true => Ok(()),
             false => self.load_new(devices),
@@ -112,7 +117,7 @@ impl Device {
     }
 
     #[cold]
-    fn load_new(&self, devices: usize) -> Result<()> {
+    fn load_new(&'static self, devices: usize) -> Result<()> {
         let label = self.data.engine().label();
         if IS_LOADING.get() {
             return Ok(());
@@ -136,7 +141,7 @@ impl Device {
         loaded.map(|()| self.generation.store(generation, Ordering::Release))
     }
 
-    fn load(&self, library: &Arc<Library>, devices: usize) -> Result<()> {
+    fn load(&'static self, library: &Arc<Library>, devices: usize) -> Result<()> {
         let is_it = |loaded: &Loaded| Arc::ptr_eq(&loaded.library, library);
         if self.read().libraries.iter().any(is_it) {
             return Ok(());
@@ -146,7 +151,7 @@ impl Device {
         };
         // SAFETY: the program has registered the image in order to run it.
         let loaded = unsafe { Loaded::new(library, parts, &self.data, devices) }?;
-        exit::watch();
+        exit::run_first(|| self.begin_exit());
         if library.needs_unified_memory() && loaded.program.is_ok() {
             self.data.set_unified();
             (loaded.globals.iter())
@@ -194,16 +199,33 @@ impl Device {
         }
     }
 
-    /// Runs the destructors of `library` and saves its profile. Its code and variables stay, since
-    /// other threads of an exiting process may go on using them.
-    pub fn finish(&self, library: &Library) {
+    /// Finishes every library now, unless the driver is sure to work until each one is unregistered.
+    fn begin_exit(&self) {
+        let can_wait =
+            self.data.engine().backend() == Backend::Cuda && exit::has_deferred_handlers();
+        if !can_wait {
+            self.finish(|_| true);
+        }
+    }
+
+    /// Runs the destructors of the libraries that are `meant`, and saves their profiles. Their code and
+    /// variables stay, since later exit handlers and other threads may go on using them.
+    pub fn finish(&self, is_meant: impl Fn(&Library) -> bool) {
         if !self.is_used_here() {
             return;
         }
-        let is_it = |loaded: &&Loaded| std::ptr::eq(&*loaded.library, library);
-        let program = (self.read().libraries.iter().find(is_it)).map(|it| it.program.clone());
-        if let Some(Ok(program)) = program {
-            self.warn_if_failed(library, program.finish());
+        let code = self.read();
+        let meant = code
+            .libraries
+            .iter()
+            .rev()
+            .filter(|it| is_meant(&it.library));
+        let meant = Vec::from_iter(
+            meant.filter_map(|it| Some((it.library.clone(), it.program.clone().ok()?))),
+        );
+        drop(code);
+        for (library, program) in meant {
+            self.warn_if_failed(&library, program.finish());
         }
     }
 

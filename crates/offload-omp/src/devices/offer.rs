@@ -1,11 +1,12 @@
 //! Which of the machine's devices a program is offered, and why it gets no others.
 
+use crate::exit;
 use crate::library::{self, Library};
 use offload_engine::{Candidates, Device, Runtime, built_in_plugins};
 use offload_image::Vendor;
 use plugin_core::Result;
 use plugin_core::backend::Backend;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 /// The back ends that run OpenMP's images, in the order in which their devices get numbers.
 const BACKENDS: [(Backend, Vendor); 3] = [
@@ -62,12 +63,21 @@ impl Offer {
 
     /// Each device to offer, with how many numbers it gets. `is_all_wanted` adds those that fit nothing.
     pub fn devices(&self, is_all_wanted: bool) -> Vec<(&'static Device, usize)> {
-        if self.libraries.is_empty() && !is_all_wanted {
-            return Vec::new();
+        if is_all_wanted || self.has_image_for(Backend::Cuda) {
+            exit::defer_cuda_handlers(|| self.list(is_all_wanted))
+        } else if self.libraries.is_empty() {
+            Vec::new()
+        } else {
+            self.list(false)
         }
+    }
+
+    fn list(&self, is_all_wanted: bool) -> Vec<(&'static Device, usize)> {
         if let Some(named) = self.named_device() {
             let named = named.ok().filter(|it| is_all_wanted || self.fits(it));
-            return Vec::from_iter(named.map(|device| (device, 1)));
+            // A later library may fit other devices, and so change which one a rank means.
+            static FIRST: OnceLock<&Device> = OnceLock::new();
+            return Vec::from_iter(named.map(|device| (*FIRST.get_or_init(|| device), 1)));
         }
         let listed = Self::devices_of(|backend| is_all_wanted || self.has_image_for(backend));
         let (mut devices, others): (Vec<_>, Vec<_>) = listed.partition(|it| self.fits(it));
@@ -93,23 +103,35 @@ impl Offer {
         )
     }
 
+    /// Why the back ends that are `wanted` have no device, if they have none.
+    fn absences(wanted: impl Fn(Backend) -> bool) -> impl Iterator<Item = String> {
+        let backends = BACKENDS
+            .into_iter()
+            .filter(move |(backend, _)| wanted(*backend));
+        backends.filter_map(|(it, _)| Some(format!("{it}: {}", RUNTIME.devices_of(it).err()?)))
+    }
+
     /// Why the program does not get the device that its user expects, which is the one that
     /// `OFFLOAD_DEVICE` names, or else a GPU. It is empty if the program does, or there is no GPU.
     /// With `is_thorough` it also loads the drivers for which there is no image.
     pub fn disappointments(&self, is_thorough: bool) -> Vec<String> {
+        let has_image = |backend| self.has_image_for(backend);
         if self.libraries.is_empty() {
             return Vec::new();
         }
-        let expected = match self.named_device() {
-            Some(Ok(named)) => vec![named],
-            Some(Err(error)) => return vec![error.to_string()],
-            None => Vec::from_iter(Self::devices_of(|backend| {
-                backend != Backend::Host && (is_thorough || self.has_image_for(backend))
-            })),
-        };
-        match expected.iter().any(|device| self.fits(device)) {
-            true => Vec::new(),
-            false => self.misfits(expected),
+        match self.named_device() {
+            Some(Err(error)) => vec![error.to_string()],
+            Some(Ok(named)) if self.fits(named) => Vec::new(),
+            Some(Ok(named)) => {
+                Vec::from_iter(Self::absences(has_image).chain(self.misfits([named])))
+            }
+            None => {
+                let is_wanted = |it| it != Backend::Host && (is_thorough || has_image(it));
+                match Self::devices_of(is_wanted).any(|gpu| self.fits(gpu)) {
+                    true => Vec::new(),
+                    false => self.misfits(Self::devices_of(is_wanted)),
+                }
+            }
         }
     }
 
@@ -121,15 +143,9 @@ impl Offer {
             return vec![advice.into()];
         }
         let mut lines = self.disappointments(true);
-        if self.named_device().is_some() {
-            return lines;
-        }
-        for (backend, _) in BACKENDS {
-            match RUNTIME.devices_of(backend) {
-                Ok(cpu) if backend == Backend::Host => lines.extend(self.misfits(cpu)),
-                Ok(_) => {}
-                Err(why) => lines.push(format!("{backend}: {why}")),
-            }
+        if self.named_device().is_none() {
+            lines.extend(Self::absences(|_| true));
+            lines.extend(self.misfits(Self::devices_of(|it| it == Backend::Host)));
         }
         lines
     }

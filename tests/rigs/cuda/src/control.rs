@@ -6,8 +6,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::io::Write;
-use std::sync::atomic::Ordering;
-use std::sync::{LazyLock, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, Once};
 use std::time::Duration;
 
 /// Such calls do their work even when they are made to fail, since no caller could make up for it.
@@ -62,10 +62,25 @@ fn lacks_room(call: &str) -> bool {
         && memory::bytes_of(memory::Kind::Device, None) > devices::memory_bytes() / 2
 }
 
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+/// Registers the exit handler after which every call fails, as NVIDIA's first `cuInit` does.
+pub(crate) fn end_at_exit() {
+    extern "C" fn end() {
+        HAS_ENDED.store(true, Ordering::SeqCst);
+    }
+    static REGISTERING: Once = Once::new();
+    // SAFETY: the handler only changes an atomic.
+    REGISTERING.call_once(|| _ = unsafe { libc::atexit(end) });
+}
+
 pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Result) -> Status {
     // A forked child has none of the streams' threads, and locks may be held for ever.
     if *FIRST_PROCESS != std::process::id() {
         return status::NOT_INITIALIZED;
+    }
+    if HAS_ENDED.load(Ordering::SeqCst) {
+        return status::DEINITIALIZED;
     }
     // A loop of polls is one call, so that a job's calls have the same numbers however long it waits.
     let is_repeat = CALL.replace(name) == name && name.ends_with("Query");

@@ -122,6 +122,9 @@ export! {
 
     fn cuInit(flags: u32) {
         require!(flags == 0, INVALID_VALUE, "the flags are {flags}");
+        if setting("ENDS_AT_EXIT", 0) == 1 {
+            crate::control::end_at_exit();
+        }
         match setting("DEVICES", CONTEXTS.len()) {
             0 => return Err(NO_DEVICE),
             count => COUNT.store(count.min(CONTEXTS.len()), SeqCst),
