@@ -7,6 +7,7 @@
 //! | `source` | The names and source lines that compilers pass. |
 //! | `abi` | The arrays and structs with which compilers describe a construct. |
 //! | `libomp` | What we call of the host's OpenMP runtime. |
+//! | `exit` | The order of things at the end of the process. |
 //! | `report` | Errors, warnings, and the lines of `LIBOMPTARGET_INFO`. |
 //! | `compiler` | Whether LLVM 23 built the program. |
 //! | `tasks` | Work in a task of libomp's. |
@@ -15,7 +16,6 @@
 //! | `addresses` | The memory that a program has allocated or locked through us. |
 //! | `mapping` | Which host memory is mapped on a device, and the copies that constructs cause. |
 //! | `region` | Running a target region. |
-//! | `exit` | The order of things at the end of the process. |
 //! | `library` | The programs and shared libraries that have registered device code. |
 //! | `device`, `devices` | A device with its loaded code, and the devices' numbers. |
 //! | `registration` | The functions that a library calls when it is loaded and when it ends. |

@@ -2,31 +2,33 @@
 
 use crate::device::Device;
 use crate::library::{self, RawDescriptor};
-use crate::{check, devices, exit, report, source};
+use crate::{check, devices, exit, region, report, source};
 use plugin_core::support::catch_panic;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Registers the exit handler that runs after those of every library with device code.
-fn prepare_for_exit() {
-    extern "C" fn at_exit() {
-        // The list of a forked child would be its parent's.
-        if !devices::numbered().any(Device::is_inherited) {
-            _ = catch_panic("the report at exit", check::report);
+/// Whether this process has copies of another's state, about which it must do nothing.
+fn is_forked() -> bool {
+    devices::numbered().any(Device::is_inherited)
+}
+
+/// The loader calls this after the program's exit handlers, and after the destructors of every
+/// library that uses this one.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_END: extern "C" fn() = at_end;
+
+extern "C" fn at_end() {
+    _ = catch_panic("the end of the process", || {
+        if !is_forked() {
+            check::report();
         }
-        exit::run_deferred_handlers();
-    }
-    static IS_PREPARED: AtomicBool = AtomicBool::new(false);
-    if !IS_PREPARED.swap(true, Ordering::Relaxed) {
-        // SAFETY: the handler does not unwind, and this library is never unloaded.
-        unsafe { libc::atexit(at_exit) };
-    }
+        exit::end();
+    });
 }
 
 /// # Safety
 /// `descriptor` is null or as a linker writes it. All that it points to is constant until it is unregistered.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __tgt_register_lib(descriptor: Option<&RawDescriptor>) {
-    prepare_for_exit();
     report::or_fatal("__tgt_register_lib", || {
         // SAFETY: the caller's promise.
         descriptor.map_or(Ok(()), |it| unsafe { library::register(it) })
@@ -42,6 +44,9 @@ extern "C" fn __tgt_unregister_lib(descriptor: *const RawDescriptor) {
         };
         source::forget_origins();
         if exit::has_begun() {
+            if !is_forked() && !library::registered()?.iter().any(|it| it.has_images()) {
+                region::end_tasks();
+            }
             devices::numbered().for_each(|device| device.finish(|it| std::ptr::eq(it, &*library)));
             return Ok(());
         }
@@ -62,11 +67,9 @@ extern "C" fn __tgt_register_requires(bits: i64) {
     }
 }
 
-/// Everything starts at its first use, so this has little to do.
+/// Everything starts at its first use, so this has nothing to do.
 #[unsafe(no_mangle)]
-extern "C" fn __tgt_rtl_init() {
-    prepare_for_exit();
-}
+extern "C" fn __tgt_rtl_init() {}
 
 /// Devices and their numbers last as long as the process.
 #[unsafe(no_mangle)]

@@ -28,6 +28,7 @@ pub fn error(text: impl Display) {
 /// Reports a failure that the program cannot learn of, and ends the process.
 #[cold]
 pub fn fatal(text: impl Display) -> ! {
+    crate::exit::wait_if_ending();
     // SAFETY: a null stream means all of them. What the program has printed so far is then not lost.
     unsafe { libc::fflush(std::ptr::null_mut()) };
     error(text);

@@ -12,7 +12,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 const YIELD_TIME: Duration = Duration::from_micros(200);
 
 /// Waits until `is_done`, or for at most a second.
-pub(crate) fn wait_briefly(is_done: impl Fn() -> bool) {
+pub fn wait_briefly(is_done: impl Fn() -> bool) {
     let backoff = Backoff::new(Duration::ZERO, YIELD_TIME);
     while !is_done() && backoff.waited() < EXIT_PATIENCE {
         backoff.pause();

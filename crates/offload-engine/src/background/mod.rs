@@ -5,7 +5,7 @@ mod exit;
 mod senders;
 mod thread_pool;
 
-pub(crate) use exit::wait_briefly;
+pub use exit::wait_briefly;
 pub(crate) use senders::{Senders, Sending};
 pub(crate) use thread_pool::{ThreadPool, log_panic};
 

@@ -39,12 +39,12 @@ pub fn defer_cuda_handlers<T>(start: impl FnOnce() -> T) -> T {
     started
 }
 
-/// Whether NVIDIA's driver works until [`run_deferred_handlers`].
+/// Whether NVIDIA's driver works until the [end](super::end).
 pub fn has_deferred_handlers() -> bool {
     !deferred().lock().is_empty()
 }
 
-pub fn run_deferred_handlers() {
+pub(super) fn run_deferred_handlers() {
     let handlers = std::mem::take(&mut *deferred().lock());
     for (handler, argument) in handlers.into_iter().rev() {
         // SAFETY: the driver has asked for this call at exit, and is never unloaded.

@@ -8,6 +8,7 @@ mod running;
 
 pub use code::{Code, Region};
 pub use cpu::CpuFunction;
+pub use nowait::end_tasks;
 
 use crate::abi::KernelArguments;
 use crate::mapping::DataEnvironment;

@@ -201,7 +201,7 @@ impl Parser<'_> {
             match tokens.take()? {
                 ".noreturn" => {}
                 ".pragma" => tokens.skip_past(";")?,
-                ".minnctapersm" | ".maxnreg" => _ = tokens.constant()?,
+                ".minnctapersm" | ".maxnreg" | ".maxclusterrank" => _ = tokens.constant()?,
                 ".reqnctapercluster" => kernel.cluster_width = tokens.constant()? as u32,
                 ".maxntid" | ".reqntid" => {
                     kernel.most_items = tokens.constant()? as u32;
