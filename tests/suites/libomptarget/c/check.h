@@ -4,6 +4,7 @@
    OMP_TARGET_OFFLOAD=MANDATORY. A case passes if it returns, the process ends well, and the standard error is empty.
    To add cases, put them into a source in `cases`. */
 #pragma once
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,6 +36,9 @@ void add_case(const char *file, const char *name, void (*run)(void), const char 
 #define CHECK_RAMP(numbers, count, first) check_ramp(__FILE__, __LINE__, #numbers, numbers, count, first)
 void check_equal(const char *file, int line, const char *what, long found, long expected);
 void check_ramp(const char *file, int line, const char *what, const int *numbers, long count, int first);
+
+/* A declared function that the library of LLVM 19 lacks, so that a program cannot link to it. */
+#define NEWER(function) ((__typeof__(&function))dlsym(RTLD_DEFAULT, #function))
 
 /* Ends the case, which is reported as ignored. */
 __attribute__((noreturn)) void skip(const char *reason);
