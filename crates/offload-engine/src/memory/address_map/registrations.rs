@@ -62,6 +62,10 @@ impl Registrations {
         host: Range<usize>,
         must_lock: bool,
     ) -> Result<usize> {
+        // Starting a device takes a lock that comes before `adding`.
+        if must_lock {
+            device.start()?;
+        }
         let _adding = self.adding.lock();
         let mut ranges = self.ranges.lock();
         let is_touched =
