@@ -36,7 +36,7 @@ struct Dimension {
 /// `item` is a non-contiguous entry of `items`, as a compiler wrote it.
 pub unsafe fn read(item: &Item, items: &[Item]) -> Result<(usize, Shape), &'static str> {
     let count = Some(item.bytes).filter(|count| (2..=MOST_DIMENSIONS).contains(count));
-    let count = count.ok_or("has gaps, and clang 19 does not describe such a section of a struct's member or behind a global pointer; use a local pointer to the array, or clang 22")?;
+    let count = count.ok_or("has gaps, and clang 19 does not describe such a section of a struct's member, or behind one in the directive; update it alone through a pointer to the array, or use clang 22")?;
     // SAFETY: the caller's promise.
     let list = unsafe { std::slice::from_raw_parts(item.begin as *const Dimension, count) };
     let (dimensions, element) = (&list[..count - 1], list[count - 1]);

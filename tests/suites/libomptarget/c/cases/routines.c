@@ -10,7 +10,6 @@ void *llvm_omp_target_alloc_host(size_t, int), llvm_omp_target_free_host(void *,
 void *llvm_omp_target_alloc_shared(size_t, int), llvm_omp_target_free_shared(void *, int);
 void *llvm_omp_target_alloc_device(size_t, int), llvm_omp_target_free_device(void *, int);
 void *llvm_omp_target_lock_mem(void *, size_t, int), llvm_omp_target_unlock_mem(void *, int);
-size_t omp_get_gprivate_limit(int, int);
 int __tgt_activate_record_replay(int64_t, uint64_t, void *, bool, bool, uint64_t *);
 
 /* New memory of `device` with `count` rising numbers. */
@@ -234,8 +233,9 @@ CASE(a_region_uses_locked_memory_in_place) {
 }
 
 CASE(only_a_gpu_has_memory_for_a_team) {
-  CHECK_EQUAL(NEWER(omp_get_gprivate_limit)(0, 0) >= 48 << 10, DEVICE != CPU);
-  CHECK_EQUAL(NEWER(omp_get_gprivate_limit)(HOST, 0), 0);
+  size_t (*limit)(int, int) = dlsym(RTLD_DEFAULT, "omp_get_gprivate_limit");
+  CHECK_EQUAL(limit(0, 0) >= 48 << 10, DEVICE != CPU);
+  CHECK_EQUAL(limit(HOST, 0), 0);
 }
 
 CASE(a_wrong_device_is_a_failure_with_a_reason) {

@@ -92,36 +92,39 @@ typedef struct {
   int first, grid[3][3], last;
 } Framed;
 
-/* Clang 19 describes such a section wrongly, and the library says so. */
-static Framed *new_framed(void) {
+static Framed framed;
+
+/* Clang 19 describes a section of a member wrongly, and the library says so. */
+static void map_framed(void) {
   if (__clang_major__ == 19) {
     expect_failure();
     expect_message("clang 19 does not describe such a section");
   }
-  return (Framed *)map_ramps(malloc(sizeof(Framed)), sizeof(Framed) / sizeof(int));
+  map_ramps(&framed.first, sizeof framed / sizeof(int));
 }
 
 CASE(a_section_of_a_member) {
-  Framed *framed = new_framed();
-#pragma omp target update from(framed->grid[1 : 2][1 : 2])
-  check_fetched(&framed->first, "0" "000" "011" "011" "0");
+  map_framed();
+  Framed *pointer = &framed;
+#pragma omp target update from(pointer->grid[1 : 2][1 : 2])
+  check_fetched(&framed.first, "0" "000" "011" "011" "0");
 }
 
 CASE(a_section_of_the_lowest_member) {
-  Framed *framed = new_framed();
-#pragma omp target update from(framed->last, framed->grid[0 : 2 : 2][1 : 1])
-  check_fetched(&framed->first, "0" "010" "000" "010" "1");
+  map_framed();
+#pragma omp target update from(framed.last, framed.grid[0 : 2 : 2][1 : 1])
+  check_fetched(&framed.first, "0" "010" "000" "010" "1");
 }
 
 CASE(a_section_of_the_highest_member) {
-  Framed *framed = new_framed();
-#pragma omp target update from(framed->first, framed->grid[1 : 2][0 : 2])
-  check_fetched(&framed->first, "1" "000" "110" "110" "0");
+  map_framed();
+#pragma omp target update from(framed.first, framed.grid[1 : 2][0 : 2])
+  check_fetched(&framed.first, "1" "000" "110" "110" "0");
 }
 
 CASE(a_section_between_two_members_is_refused) {
-  Framed *framed = new_framed();
+  map_framed();
   expect_failure();
-  expect_message("`framed->grid[1:2][0:2]`*has gaps");
-#pragma omp target update from(framed->first, framed->grid[1 : 2][0 : 2], framed->last)
+  expect_message("`framed.grid[1:2][0:2]`*has gaps");
+#pragma omp target update from(framed.first, framed.grid[1 : 2][0 : 2], framed.last)
 }
