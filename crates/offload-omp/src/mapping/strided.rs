@@ -17,8 +17,8 @@ use crate::abi::MapType;
 use crate::compiler;
 use crate::shape::{Axis, Shape};
 
-/// No compiler writes more, so a larger size is not a number of dimensions.
-const MOST_DIMENSIONS: usize = 64;
+/// No program has more, so a larger size is not a number of dimensions.
+const MOST_DIMENSIONS: usize = 32;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -35,10 +35,13 @@ struct Dimension {
 /// # Safety
 /// `item` is a non-contiguous entry of `items`, as a compiler wrote it.
 pub unsafe fn read(item: &Item, items: &[Item]) -> Result<(usize, Shape), &'static str> {
-    let count = Some(item.bytes).filter(|count| (2..=MOST_DIMENSIONS).contains(count));
-    let count = count.ok_or("has gaps, and clang 19 does not describe such a section of a struct's member, or behind one in the directive; update it alone through a pointer to the array, or use clang 22")?;
-    // SAFETY: the caller's promise.
-    let list = unsafe { std::slice::from_raw_parts(item.begin as *const Dimension, count) };
+    let first = item.begin as *const Dimension;
+    // SAFETY: the caller's promise. The list is a local variable of the program's, so what lies behind
+    // it is more of the stack.
+    let dimension = |index: usize| unsafe { first.add(index).read_volatile() };
+    let count = count_dimensions(item.bytes, dimension).ok_or("has gaps, and clang 19 to 21 do not describe such a section of a struct's member, or behind one in the directive; update it alone through a pointer to the array, or use clang 22")?;
+    // SAFETY: the list has that many.
+    let list = unsafe { std::slice::from_raw_parts(first, count) };
     let (dimensions, element) = (&list[..count - 1], list[count - 1]);
     let element_bytes = element.count.saturating_mul(element.pitch);
     let shape = (dimensions.iter().rev())
@@ -58,6 +61,29 @@ pub unsafe fn read(item: &Item, items: &[Item]) -> Result<(usize, Shape), &'stat
         None => start_from_indices(item, dimensions, element_bytes)?,
     };
     Ok((start, shape))
+}
+
+/// How many dimensions an entry of `size` has. Where the innermost length is not a constant, clang
+/// before 23 gives the bytes of that many elements as the size, so the list's end must be looked for.
+fn count_dimensions(size: usize, dimension: impl Fn(usize) -> Dimension) -> Option<usize> {
+    let stated = Some(size).filter(|size| (2..=MOST_DIMENSIONS).contains(size));
+    if compiler::is_llvm_23() {
+        return stated;
+    }
+    let is_element = |it: Dimension| it.offset == 0 && it.count == 1 && it.pitch > 0;
+    // The section `[0:1]` looks like an element too, but dimensions that fit into it follow.
+    let goes_on_from = |count: usize| {
+        let fits =
+            |index: usize| (1..=dimension(index - 1).pitch).contains(&dimension(index).pitch);
+        stated.is_some_and(|stated| {
+            stated > count && (count..stated).all(fits) && is_element(dimension(stated - 1))
+        })
+    };
+    (2..=MOST_DIMENSIONS).find(|&count| {
+        let (innermost, element) = (dimension(count - 2), dimension(count - 1));
+        let has_the_bytes = innermost.count.wrapping_mul(element.pitch) == size;
+        is_element(element) && (count == size || has_the_bytes && !goes_on_from(count))
+    })
 }
 
 /// The entry of a struct runs from the first element of its lowest item to that of its highest. So it

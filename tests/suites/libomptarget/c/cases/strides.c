@@ -83,6 +83,25 @@ CASE(bounds_that_are_known_only_at_run_time) {
     CHECK_BOTH_DIRECTIONS(m[count : count][1 : 2 : count + 1], {count, count, 1}, {1, 2, count + 1});
 }
 
+/* Before clang 23 these have a size in bytes in place of their number of dimensions. */
+CASE(an_innermost_length_that_is_known_only_at_run_time) {
+  int(*m)[SIDE] = (void *)numbers;
+  for (int count = 0; count <= 3; count++) {
+    CHECK_BOTH_DIRECTIONS(m[1 : 2 : 2][1 : count], {1, 2, 2}, {1, count, 1});
+    /* Earlier compilers drop the step of a single row. */
+    if (__clang_major__ < 22)
+      continue;
+    CHECK_BOTH_DIRECTIONS(m[2 : 1][0 : count : 2], {2, 1, 1}, {0, count, 2});
+    CHECK_BOTH_DIRECTIONS(numbers[1 : count : 2], {1, count, 2});
+  }
+}
+
+/* Its four dimensions are as many as the bytes of one element. */
+CASE(a_length_of_one_is_not_taken_for_the_element) {
+  int(*m)[SIDE][SIDE] = (void *)numbers;
+  CHECK_BOTH_DIRECTIONS(m[1 : 3][2 : 1][0 : 1], {1, 3, 1}, {2, 1, 1}, {0, 1, 1});
+}
+
 static int grid[4][8];
 
 CASE(columns_come_back_whole_from_a_region) {

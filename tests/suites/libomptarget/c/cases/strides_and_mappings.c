@@ -98,7 +98,7 @@ static Framed framed;
 static void map_framed(void) {
   if (__clang_major__ == 19) {
     expect_failure();
-    expect_message("clang 19 does not describe such a section");
+    expect_message("clang 19 to 21 do not describe such a section");
   }
   map_ramps(&framed.first, sizeof framed / sizeof(int));
 }
