@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 /// What a compiler writes in place of a name that it does not know.
 const UNKNOWN: &str = "unknown";
+/// What flang writes in place of a construct's file.
+const FLANG_MODULE: &str = "FIRModule";
 
 /// libomp's `ident_t`.
 #[repr(C)]
@@ -23,6 +25,7 @@ struct Ident {
 pub struct Location(usize);
 
 /// A list item of a clause. It is null, or points to `;item;file;line;column;;` in the calling code.
+/// Flang puts the file before the item.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Name(usize);
@@ -43,11 +46,12 @@ unsafe fn fields(text: *const c_char) -> Option<[String; 3]> {
 }
 
 impl Location {
-    /// Its file and line, as `main.c:12`.
+    /// Its file and line, as `main.c:12`. For Fortran the procedure stands in for the file.
     pub fn line(self) -> Option<String> {
         // SAFETY: a location comes only from a compiler's call, and `Origin` forgets a stale one.
-        let [file, _function, line] = unsafe { fields((self.0 as *const Ident).as_ref()?.text) }?;
-        Some(format!("{file}:{line}"))
+        let [file, function, line] = unsafe { fields((self.0 as *const Ident).as_ref()?.text) }?;
+        let place = if file == FLANG_MODULE { function } else { file };
+        Some(format!("{place}:{line}"))
     }
 }
 
@@ -55,7 +59,11 @@ impl Name {
     /// The item as the source spells it, such as `a[0:n]`.
     pub fn text(self) -> Option<String> {
         // SAFETY: a name comes only from a compiler's call, and `Origin` forgets a stale one.
-        unsafe { fields(self.0 as *const c_char) }.map(|[item, ..]| item)
+        let [first, second, _line] = unsafe { fields(self.0 as *const c_char) }?;
+        // The member `s.f` also ends like a Fortran file, but then the second field is a file's name.
+        let is_fortran = (first.rsplit_once('.')).is_some_and(|it| it.1.starts_with(['f', 'F']))
+            && !second.contains('.');
+        Some(if is_fortran { second } else { first }).filter(|item| item != UNKNOWN)
     }
 }
 
@@ -69,6 +77,11 @@ pub fn region_label(location: Location, symbol: &str) -> String {
             .splitn(3, '_')
             .nth(2)?;
         let (function, line) = rest.rsplit_once("_l")?;
+        // In flang's symbols, capital letters separate the scopes' names, which are in lower case.
+        let function = match function.starts_with("_Q") {
+            true => function.rsplit(char::is_uppercase).next()?,
+            false => function,
+        };
         Some(format!(
             "{}:{}",
             short_name(function),
@@ -126,12 +139,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_is_the_first_field_as_harmless_text() {
+    fn a_name_is_the_item_as_harmless_text() {
         for (given, expected) in [
             (c";a[0:n];main.c;3;9;;", Some("a[0:n]")),
             (c";a[0:({ n; })];main.c;3;9;;", Some("a[0:({ n; })]")),
             (c";\x1b[2J;main.c;3;9;;", Some("\\u{1b}[2J")),
             (c";unknown;unknown;0;0;;", None),
+            (c";s.f;main.c;3;9;;", Some("s.f")),
+            (c";src/heat.F90;grid%u(1:n);3;9;;", Some("grid%u(1:n)")),
+            (c";heat.f;unknown;3;9;;", None),
             (c";;", None),
             (c"", None),
         ] {
@@ -148,6 +164,10 @@ mod tests {
             (
                 "__omp_offloading_fe00_2a__ZN4mesh6smoothEi_l7",
                 "mesh::smooth:7",
+            ),
+            (
+                "__omp_offloading_fe00_2a__QMheatPtake_step_l9",
+                "take_step:9",
             ),
             ("saxpy", "saxpy"),
         ] {
