@@ -1,8 +1,9 @@
 //! Launching the kernel of an OpenMP target region.
 
+use super::device_environment::least_shared_bytes;
 use crate::launch::{Argument, ArgumentBlock, Arguments};
 use crate::memory::{Memory, Region};
-use crate::program::{Grid, Kernel, Loop, TargetRegion};
+use crate::program::{Grid, Kernel, Loop, Sizing, TargetRegion};
 use crate::queue::Queue;
 use offload_image::{ExecutionMode, LaunchParam, Param, ParamKind};
 use plugin_core::{Result, error};
@@ -52,6 +53,16 @@ impl Kernel {
 
     /// The grid that a launch of `request` gets.
     pub fn loop_grid(&self, request: Loop) -> Result<Grid> {
+        self.grid_by(Sizing::choose, request)
+    }
+
+    /// The grid that an OpenMP program's launch of `request` gets, which may be faster than LLVM's.
+    pub fn region_grid(&self, request: Loop) -> Result<Grid> {
+        self.grid_by(Sizing::choose_tuned, request)
+    }
+
+    #[inline]
+    fn grid_by(&self, rule: fn(&Sizing, Loop) -> (u64, u64), request: Loop) -> Result<Grid> {
         let Some(region) = self.sized_region() else {
             if request.teams > 0 && request.threads > 0 {
                 return Ok(Grid::new(request.teams, request.threads));
@@ -61,7 +72,7 @@ impl Kernel {
                 "it is a bare kernel, whose grid does not follow from a loop's length; give both teams and threads, or launch it with a grid"
             )));
         };
-        let (mut teams, threads) = region.sizing.choose(request);
+        let (mut teams, threads) = rule(&region.sizing, request);
         // The compiler's host code would ask for these. More would repeat a region that has no loop.
         if let Some(most) = region.environment.max_teams
             && request.teams == 0
@@ -70,11 +81,6 @@ impl Kernel {
             teams = teams.min(most.into());
         }
         Ok(Grid::new(teams, threads))
-    }
-
-    /// The grid that an OpenMP program's launch of `request` gets.
-    pub fn region_grid(&self, request: Loop) -> Result<Grid> {
-        self.loop_grid(request)
     }
 
     fn launch_param(&self) -> Option<LaunchParam> {
@@ -152,7 +158,8 @@ impl Queue {
 
     /// Adds a launch as a compiler's host code asks for it, with one of `words` for each parameter.
     /// It puts the launch environment into the word at `environment_at`, and returns what must be
-    /// kept until the launch has finished.
+    /// kept until the launch has finished. It gets at least the dynamic shared memory that
+    /// `LIBOMPTARGET_SHARED_MEMORY_SIZE` asks for.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
@@ -173,8 +180,9 @@ impl Queue {
         let mut block = ArgumentBlock::new();
         Arguments::lay_out_words(words, kernel.params(), &mut block)
             .map_err(|error| kernel.launch_error(error))?;
+        let grid = grid.shared_bytes(grid.shared_bytes.max(least_shared_bytes()));
         // SAFETY: the caller's promise.
-        unsafe { self.launch(kernel, grid, Arguments::Block(&block)) }.map(|()| environment)
+        unsafe { self.launch(kernel, &grid, Arguments::Block(&block)) }.map(|()| environment)
     }
 
     /// The launch environment of `kernel`, if it needs one.

@@ -92,7 +92,8 @@ impl Prepared {
             params: params.copied().collect(),
             argument_bytes: info.param_bytes(),
             target_region: (environment != KernelEnvironment::default()).then(|| TargetRegion {
-                sizing: Sizing::new(&environment, limits.group_items, device).with_settings(),
+                sizing: Sizing::new(&environment, limits.group_items, info.private_bytes, device)
+                    .with_settings(),
                 environment,
             }),
             limits,

@@ -20,6 +20,7 @@ pub(crate) use names::{symbol_called, unknown_name};
 pub use select::ChosenImage;
 pub(crate) use select::{Selected, read_for_loading, select};
 pub use sizing::Loop;
+pub(crate) use sizing::Sizing;
 
 use crate::background::wait_briefly;
 use crate::device::{Device, Started};
