@@ -107,9 +107,7 @@ pub unsafe fn answer(number: u8, argument: *mut c_void) -> Answer {
             0x17 => engine.forget_code(memory.free(*argument.cast())?),
             0x18 => map_memory(&mut *argument.cast(), true)?,
             0x19 => map_memory(&mut *argument.cast(), false)?,
-            // XNACK, which is off and cannot be turned on.
-            0x21 if *argument.cast::<i32>() > 0 => return Err(libc::EPERM),
-            0x21 => *argument.cast::<i32>() = 0,
+            0x21 => memory.exchange_xnack_mode(&mut *argument.cast()),
             0x23 => {
                 let available: &mut AvailableMemory = &mut *argument.cast();
                 available.bytes = memory.available(gpu_index(available.gpu)?);

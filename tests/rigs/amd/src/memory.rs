@@ -58,6 +58,8 @@ struct Tables {
     used: [u64; GPUS],
     /// Handles and file offsets are never used twice.
     handed_out: u64,
+    /// With XNACK, the GPUs also reach every page of the process.
+    has_xnack: bool,
 }
 
 // SAFETY: the pointers are to memory that all threads share.
@@ -88,6 +90,11 @@ fn map(file: &File, offset: u64, size: u64) -> io::Result<*mut u8> {
         libc::MAP_FAILED => Err(io::Error::last_os_error()),
         bytes => Ok(bytes.cast()),
     }
+}
+
+fn is_page_of_process(page: *mut u8) -> bool {
+    // SAFETY: this only asks whether the page exists.
+    unsafe { libc::msync(page.cast(), 1, libc::MS_ASYNC) == 0 }
 }
 
 impl Memory {
@@ -158,8 +165,7 @@ impl Memory {
         } else if request.flags & USER_POINTER == 0 {
             // Doorbells and registers, which only the host writes.
             (request.offset, region.size) = (REGISTERS_OFFSET, 0);
-        // SAFETY: this only asks whether the pages exist.
-        } else if unsafe { libc::msync(region.bytes.cast(), 1, libc::MS_ASYNC) } != 0 {
+        } else if !is_page_of_process(region.bytes) {
             return Err(libc::EFAULT);
         }
         tables.handed_out += size;
@@ -211,6 +217,15 @@ impl Memory {
         Ok(())
     }
 
+    /// Turns XNACK on or off as `mode` says, or if that is negative, puts the present mode there.
+    pub fn exchange_xnack_mode(&self, mode: &mut i32) {
+        let has_xnack = &mut self.tables.write().has_xnack;
+        match *mode {
+            ..0 => *mode = (*has_xnack).into(),
+            wanted => *has_xnack = wanted > 0,
+        }
+    }
+
     pub fn view(&self, gpu: usize) -> View<'_> {
         View {
             tables: self.tables.read(),
@@ -246,11 +261,22 @@ impl View<'_> {
     }
 }
 
-// SAFETY: the view holds the lock that freeing needs. A process keeps a user pointer's pages while they are mapped.
+// SAFETY: the view holds the lock that freeing needs. A process keeps a user pointer's pages while they
+// are mapped, and with XNACK any page that its kernels use.
 unsafe impl Platform for View<'_> {
     fn region(&self, address: u64) -> Option<Region> {
-        let (_, region) = self.tables.mapped[self.gpu].range(..=address).next_back()?;
-        (address - region.start < region.size).then_some(*region)
+        let before = self.tables.mapped[self.gpu].range(..=address).next_back();
+        let mapped = before.filter(|(start, region)| address - *start < region.size);
+        mapped.map(|(_, region)| *region).or_else(|| {
+            let start = address & !0xfff;
+            let page = Region {
+                start,
+                size: 4096,
+                bytes: start as *mut u8,
+                writable: true,
+            };
+            (self.tables.has_xnack && is_page_of_process(page.bytes)).then_some(page)
+        })
     }
 
     fn interrupt(&self, payload: u32) {

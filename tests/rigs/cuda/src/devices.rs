@@ -34,6 +34,10 @@ pub fn memory_bytes() -> usize {
     setting("MEMORY_MIB", 4096) << 20
 }
 
+pub fn reaches_pageable_memory() -> bool {
+    setting("PAGEABLE", 0) != 0
+}
+
 pub fn lose(device: usize, status: Status) {
     _ = FAULTS[device].compare_exchange(0, status, SeqCst, SeqCst);
 }
@@ -108,6 +112,7 @@ fn attribute(which: u32, device: i32) -> u32 {
         39 => UNIT_ITEMS,
         75 if device == 0 => setting("FIRST_MAJOR", 9) as u32,
         75 => 9, // COMPUTE_CAPABILITY_MAJOR
+        88 => reaches_pageable_memory().into(),
         89 => setting("CONCURRENT_MANAGED", 1) as u32,
         95 => 1, // COOPERATIVE_LAUNCH
         97 => MOST_SHARED_BYTES,

@@ -12,6 +12,7 @@
 //! | `CUDA_RIG_VERSION` | what `cuDriverGetVersion` says | 13000 |
 //! | `CUDA_RIG_MEMORY_MIB` | each GPU's memory | 4096 |
 //! | `CUDA_RIG_CONCURRENT_MANAGED` | 0 for a GPU like Jetson's | 1 |
+//! | `CUDA_RIG_PAGEABLE` | 1 for a GPU whose kernels can use ordinary host memory | 0 |
 //! | `CUDA_RIG_FIRST_MAJOR` | the major compute capability that the first GPU states | 9 |
 //! | `CUDA_RIG_SKEW` | bytes by which allocations miss their alignment | 0 |
 //! | `CUDA_RIG_NEEDS_ROOM` | how the names of the calls start that run out of memory while half of a GPU's is in use | none |

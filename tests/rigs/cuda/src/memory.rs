@@ -73,6 +73,14 @@ pub fn find(address: usize, bytes: usize) -> Option<Arc<Region>> {
     region.holds(address, bytes).then(|| Arc::clone(region))
 }
 
+/// Whether `address` is in ordinary host memory, and the GPUs are set up to reach that.
+pub fn is_pageable_for_kernels(address: usize) -> bool {
+    let page = (address & !0xfff) as *mut libc::c_void;
+    // SAFETY: this only asks whether the page exists.
+    let exists = || unsafe { libc::msync(page, 1, libc::MS_ASYNC) } == 0;
+    devices::reaches_pageable_memory() && address & DEVICE_BIT == 0 && exists()
+}
+
 /// The region of a range that the driver must know. `None` stands for ordinary host memory.
 pub fn classify(address: usize, bytes: usize) -> Result<Option<Arc<Region>>> {
     let region = find(address, bytes);

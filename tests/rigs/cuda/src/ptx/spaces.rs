@@ -113,6 +113,9 @@ impl<'a> Memory<'a> {
                     || region.kind == memory::Kind::Managed
             };
             let region = memory::find(address, bytes).filter(is_mapped);
+            if region.is_none() && memory::is_pageable_for_kernels(address) {
+                return Ok(address as *mut u8);
+            }
             self.regions.push(region.ok_or(ILLEGAL_ADDRESS)?);
         }
         Ok(memory::storage(address))
