@@ -112,6 +112,7 @@ impl Device for CudaDevice {
         abilities.managed_is_pinned = !self.shares_managed_memory;
         abilities.releases_wait_for_device = true;
         abilities.prefetches = self.system.driver.cuMemPrefetchAsync.is_some();
+        abilities.copies_unexported_data = true;
         abilities.batches_launches = self.system.driver.has_graphs();
         // The driver copies this much ordinary host memory into the stream's commands at once.
         abilities.direct_upload_bytes = (32 << 10) - 1;

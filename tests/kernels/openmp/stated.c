@@ -38,7 +38,19 @@ KERNEL wrong_mode(void *launch) {}
 EXPORTED const Configuration wrong_size_kernel_environment = {.mode = 2};
 KERNEL wrong_size(void *launch) {}
 
-EXPORTED char __llvm_rpc_client[552];
+EXPORTED struct {
+  unsigned debug_bits, devices, number, shared_bytes;
+  unsigned long clock_hz, *pairs, pair_count, warps;
+} __omp_rtl_device_environment;
+// Numbers in the place of the addresses that a compiler puts here.
+EXPORTED unsigned long indirect_function = 0x5000, virtual_table = 0x7000;
+KERNEL environment(unsigned long *out) {
+  out[0] = __omp_rtl_device_environment.number;
+  out[1] = __omp_rtl_device_environment.devices;
+  out[2] = __omp_rtl_device_environment.shared_bytes;
+  out[3] = __omp_rtl_device_environment.pair_count;
+  for (int word = 0; word < 6; word++) out[4 + word] = __omp_rtl_device_environment.pairs[word];
+}
 
 #ifdef __NVPTX__
 // Digits in the place of constructors, so that a device which cannot call still shows their order.

@@ -6,6 +6,7 @@ mod counters;
 mod device_environment;
 mod messages;
 mod profraw;
+mod rpc;
 mod setup;
 mod target_region;
 
@@ -19,12 +20,6 @@ use offload_image::{Format, Vendor};
 use plugin_core::Result;
 use setup::Setup;
 use std::sync::Arc;
-
-/// The names that LLVM 22 and LLVM 19 give the client's end of a channel to the host.
-const RPC_CLIENTS: [&str; 2] = ["__llvm_rpc_client", "__llvm_libc_rpc_client"];
-const NO_RPC_SERVER: &str = "the image expects an RPC server, and this runtime has none: a kernel \
-    that calls the host through LLVM's GPU C library (printf, malloc, files) will fault or hang; \
-    other kernels are not affected";
 
 impl Program {
     /// Loads the images of `file` that fit `device` best.
@@ -101,14 +96,22 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
     if let Some(Format::Cubin | Format::Ptx | Format::Amdgpu) = image.source.format {
         let metadata = &image.source.metadata;
         let has = |name: &str| metadata.global(name).is_some();
-        if RPC_CLIENTS.into_iter().any(has) {
-            tracing::warn!(device = image.device.device().label(), "{NO_RPC_SERVER}");
-            warning = Some(NO_RPC_SERVER);
+        let has_client = rpc::has_client(metadata);
+        warning = has_client.then_some(rpc::NO_SERVER);
+        // Most images of OpenMP programs have a client that they never use.
+        if let (Some(warning), None) = (warning, host) {
+            tracing::warn!(device = image.device.device().label(), "{warning}");
         }
         let mut kept: Vec<Memory> = Vec::new();
-        if has(device_environment::VARIABLE) || constructors::INIT.kernel(metadata).is_some() {
+        if has_client
+            || has(device_environment::VARIABLE)
+            || constructors::INIT.kernel(metadata).is_some()
+        {
             let program = Program::of_image(&image);
             let setup = Setup::new(&program)?;
+            if has_client {
+                rpc::supply(&setup).map_err(|error| error.context("setting up the RPC client"))?;
+            }
             kept = device_environment::supply(&setup, host)
                 .map_err(|error| error.context("setting up OpenMP's device runtime"))?;
             // SAFETY: the caller's promise.

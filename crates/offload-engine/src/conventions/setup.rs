@@ -43,11 +43,18 @@ impl<'a> Setup<'a> {
         }
     }
 
+    /// The variable `name`, if the driver knows it.
+    pub(super) fn exported(&self, name: &str) -> Result<Option<Memory>> {
+        match self.program.global(name) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
     /// The variable `name`, which has at least `bytes`.
     fn variable(&self, name: &str, bytes: usize) -> Result<Memory> {
-        match self.program.global(name) {
-            Ok(memory) if memory.bytes() >= bytes => Ok(memory),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        match self.exported(name)? {
+            Some(memory) if memory.bytes() >= bytes => Ok(memory),
             _ => Err(error!(
                 InvalidImage,
                 "the image exports no variable `{}` of {bytes} bytes; link it without hiding or stripping symbols",

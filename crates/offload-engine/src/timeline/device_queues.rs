@@ -128,10 +128,12 @@ impl DeviceQueues {
             .flat_map(|it| it.collect_reports_after_loss());
         let failure = reports.min().map(|text| format!(" Before that, {text}."));
         let failure = failure.unwrap_or_default();
+        let advice =
+            (self.driver.host_calls.advice()).unwrap_or("Check their pointers and indices");
         let lost = error!(
             DeviceLost,
-            "device {label} is lost: {error}. Kernels in flight: {kernels}.{failure} Check their \
-             pointers and indices. The device works again in a new process"
+            "device {label} is lost: {error}. Kernels in flight: {kernels}.{failure} {advice}. \
+             The device works again in a new process"
         );
         self.driver.lose(match error.driver_status() {
             Some(status) => lost.with_driver_status(status),
@@ -149,7 +151,9 @@ impl DeviceQueues {
                 outcome = outcome.and(point.timeline.wait(point.number));
             }
         }
-        outcome.and_then(|()| self.unseen_failures.take())
+        outcome?;
+        self.unseen_failures.take()?;
+        self.driver.check_host_calls()
     }
 
     /// The last use on each queue of the program that has this identity.

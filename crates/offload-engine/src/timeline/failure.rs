@@ -208,7 +208,7 @@ impl Timeline {
     pub(crate) fn take_failure(&self, number: u64) -> Result<()> {
         match self.failures.reach(number) {
             true => self.take_failures_through(number),
-            false => Ok(()),
+            false => self.driver().check_host_calls(),
         }
     }
 
@@ -229,7 +229,7 @@ impl Timeline {
     /// The failure that makes the output of operation `number` suspect, for a reader on the host.
     pub(super) fn failure_of_output(&self, number: u64) -> Result<()> {
         if !self.failures.reach(number) {
-            return Ok(());
+            return self.driver().check_host_calls();
         }
         let failure = self
             .failures

@@ -50,6 +50,7 @@ impl Device for HsaDevice {
         abilities.managed_is_pinned = true;
         abilities.independent_callbacks = true;
         abilities.peers_need_own_allocations = true;
+        abilities.copies_unexported_data = true;
         abilities.batches_launches = true;
         abilities
     }

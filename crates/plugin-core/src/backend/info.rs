@@ -186,6 +186,8 @@ pub struct Abilities {
     /// Peers reach only what [`allocate`](super::Memory::allocate) gave: not a program's variables,
     /// nor another library's memory.
     pub peers_need_own_allocations: bool,
+    /// Copies reach all of a loaded image's data, and not only the variables that it exports.
+    pub copies_unexported_data: bool,
     /// Loading and unloading an image run its constructors and destructors.
     pub runs_constructors: bool,
     /// The driver has no managed memory that keeps the promises of [`Memory`](super::Memory), so
@@ -214,6 +216,7 @@ impl Default for Abilities {
             direct_upload_bytes: 0,
             independent_callbacks: false,
             peers_need_own_allocations: false,
+            copies_unexported_data: false,
             runs_constructors: false,
             managed_is_pinned: false,
             releases_wait_for_device: false,

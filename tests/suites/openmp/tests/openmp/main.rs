@@ -4,9 +4,11 @@
 //! one must not cost the others their device.
 
 mod bitcode;
+mod host_side;
 mod lifetime;
 mod loops;
 mod profiles;
+mod rpc;
 mod stated;
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -61,6 +63,10 @@ enum Needs {
     FullDevice,
     Clang,
     ClangAndFullDevice,
+    /// A device whose abilities the case can choose.
+    Rig,
+    /// A driver that reports a kernel's fault.
+    Faults,
 }
 
 struct Files {
@@ -92,6 +98,14 @@ fn why_not(case: &Case, subject: &Subject) -> Option<&'static str> {
     if is_stand_in && (needs_more || subject.file.ends_with(".cubin")) {
         return Some("needs a real NVIDIA GPU");
     }
+    let is_rig = is_stand_in || std::env::var("LD_PRELOAD").is_ok_and(|it| it.contains("rig_amd"));
+    if case.needs == Needs::Rig && !is_rig {
+        return Some("needs a rig");
+    }
+    let is_hip = std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|it| it == "hip");
+    if case.needs == Needs::Faults && subject.backend == Backend::Amdgpu && is_hip {
+        return Some("HIP ends the process on a fault");
+    }
     let clang = std::env::var_os("OFFLOAD_CLANG").unwrap_or("clang-22".into());
     let needs_clang = matches!(case.needs, Needs::Clang | Needs::ClangAndFullDevice);
     (needs_clang && !has_tool(clang)).then_some("needs clang-22")
@@ -101,6 +115,8 @@ fn all() -> Vec<(String, &'static Case, Subject)> {
     let groups = [
         loops::CASES,
         stated::CASES,
+        host_side::CASES,
+        rpc::CASES,
         lifetime::CASES,
         profiles::CASES,
         bitcode::CASES,

@@ -13,7 +13,6 @@ pub const CASES: &[&[Case]] = &[
         each_generation_gets_its_launch_environment,
         an_invalid_environment_costs_only_its_kernel,
         variables_lower_the_limits,
-        an_image_that_expects_rpc_gets_a_warning,
     ],
     &cases![Files { amd: &[], nvidia: NVIDIA }, Needs::Nothing;
         entries_are_gathered_by_priority,
@@ -65,16 +64,6 @@ fn variables_lower_the_limits(subject: &Subject) -> Result<()> {
     set_variable("OMP_NUM_TEAMS", "3");
     set_variable("OMP_TEAMS_THREAD_LIMIT", " 16\r");
     assert_eq!(run(subject, "spmd", Loop::new(1 << 30))?[..2], [3, 16]);
-    Ok(())
-}
-
-fn an_image_that_expects_rpc_gets_a_warning(subject: &Subject) -> Result<()> {
-    let (program, _) = subject.load()?;
-    let warnings: Vec<&str> = program.warnings().collect();
-    assert!(
-        matches!(warnings[..], [only] if only.contains("RPC server")),
-        "{warnings:?}"
-    );
     Ok(())
 }
 

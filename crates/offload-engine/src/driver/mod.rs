@@ -1,9 +1,14 @@
 //! A started back-end device, and whether it may be called.
 
+mod host_calls;
+
+pub(crate) use host_calls::HEADER_OFFSET;
+
 use crate::background::Background;
 use crate::process::{self, Context, Process};
 use crate::profile::Profile;
 use crate::sync::{AtomicBool, AtomicUsize, Backoff, BriefLock};
+use host_calls::HostCalls;
 use plugin_core::backend::{self, Abilities, EventHandle};
 use plugin_core::{Error, Result};
 use std::any::TypeId;
@@ -24,6 +29,7 @@ pub(crate) struct Driver {
     pub(crate) label: String,
     pub(crate) background: Arc<Background>,
     pub(crate) profile: Option<&'static Profile>,
+    pub(crate) host_calls: HostCalls,
     device_type: TypeId,
     process: Process,
     lost: OnceLock<(Error, Instant)>,
@@ -47,6 +53,7 @@ impl Driver {
         Ok(Self {
             profile,
             abilities,
+            host_calls: HostCalls::default(),
             device_type: backend.device_type(),
             backend: ManuallyDrop::new(backend),
             label,
@@ -95,6 +102,12 @@ impl Driver {
             std::hint::cold_path();
             Err(error.clone())
         })
+    }
+
+    /// Fails if a kernel has tried to call the host.
+    #[inline]
+    pub(crate) fn check_host_calls(&self) -> Result<()> {
+        self.host_calls.check(&self.label)
     }
 
     /// The back end. Calls that can fail go through `DeviceQueues::call`, which notices a loss.
@@ -191,7 +204,10 @@ impl Drop for Driver {
         let backend = unsafe { ManuallyDrop::take(&mut self.backend) };
         let take = |spare: &BriefLock<Vec<EventHandle>>| std::mem::take(&mut *spare.lock());
         let events: Vec<EventHandle> = self.spare_events.iter().flat_map(take).collect();
+        let host_calls = std::mem::take(&mut self.host_calls);
         let stop = move || {
+            // SAFETY: unfinished work would have kept the driver alive.
+            unsafe { host_calls.close(&*backend) };
             for event in events {
                 // SAFETY: a spare event is unused.
                 _ = unsafe { backend.destroy_event(event) };
