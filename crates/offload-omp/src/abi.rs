@@ -4,6 +4,10 @@ use crate::source::Name;
 use std::ffi::c_void;
 use std::ops::{BitAnd, BitOr, Not};
 
+/// What a function with a status returns.
+pub const SUCCESS: i32 = 0;
+pub const FAILURE: i32 = -1;
+
 /// The bits that say what to do with one entry of a construct.
 ///
 /// The top 16 name the entry's parent struct. Mapping does not need them, since a member lies within

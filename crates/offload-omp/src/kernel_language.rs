@@ -19,8 +19,8 @@ struct Axes([u32; 3]);
 type Configuration = (Axes, Axes, usize, usize);
 
 thread_local! {
-    /// It is a stack, since a launch's arguments may launch too.
-    /// It has no destructor, so that the program's own destructors can still launch.
+    /// It is a stack, since a launch's arguments may launch too. It has no destructor, so that the
+    /// program's own destructors can still launch.
     static CONFIGURATIONS: ManuallyDrop<RefCell<SmallVec<[Configuration; 4]>>> = ManuallyDrop::default();
 }
 

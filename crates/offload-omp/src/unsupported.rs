@@ -1,9 +1,7 @@
 //! The entry points of what this library does not do. Each says so in the way that its callers can take.
 
+use crate::abi::FAILURE;
 use crate::report;
-
-/// The status of a failed call.
-const FAILURE: i32 = -1;
 
 fn refuse_replay(function: &str) -> i32 {
     report::error(format_args!(

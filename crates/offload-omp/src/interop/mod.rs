@@ -6,6 +6,7 @@
 mod object;
 mod properties;
 
+use crate::abi::{FAILURE, SUCCESS};
 use crate::libomp::Dependence;
 use crate::source::Location;
 use crate::{devices, report, tasks};
@@ -18,10 +19,6 @@ use std::ptr::null;
 use std::sync::Arc;
 
 type Handle = *const Interop;
-
-/// What the functions of LLVM 22 return.
-const SUCCESS: i32 = 0;
-const FAILURE: i32 = -1;
 
 /// One entry of a `prefer_type` modifier. We know none of its attributes.
 #[repr(C)]

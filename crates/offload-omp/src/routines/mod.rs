@@ -8,14 +8,11 @@ mod copy;
 mod presence;
 mod transfer;
 
+use crate::abi::{FAILURE, SUCCESS};
 use crate::device::Device;
 use crate::{devices, report};
 use offload_engine::BadRange;
 use plugin_core::{Error, Result, error};
-
-/// What a routine with a status returns.
-const SUCCESS: i32 = 0;
-const FAILURE: i32 = -1;
 
 /// Does the `work` of `routine`. If that fails, it says why and returns `failed`.
 #[inline]

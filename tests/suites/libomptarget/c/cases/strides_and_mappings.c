@@ -32,6 +32,14 @@ CASE(one_directive_updates_several_items) {
   CHECK(device_int(&c[1][0]) == ON_DEVICE + 2 && device_int(&c[1][1]) == 3);
 }
 
+CASE(a_column_is_one_copy, "OFFLOAD_PROFILE=profile.json") {
+  int grid[7][100];
+  map_ramps(grid[0], 700);
+#pragma omp target update to(grid[0 : 7][3 : 1])
+  expect_in_file("profile.json", "\"bytes\":%zu}", 7 * sizeof(int));
+  CHECK(device_int(&grid[6][3]) == 603 && device_int(&grid[6][4]) == ON_DEVICE + 604);
+}
+
 /* The descriptions of clang 22 and 23 look alike for these. */
 CASE(elements_of_one_byte) {
   char text[3][4] = {"abc", "def", "ghi"};
