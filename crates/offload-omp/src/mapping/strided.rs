@@ -37,7 +37,8 @@ struct Dimension {
 pub unsafe fn read(item: &Item, items: &[Item]) -> Result<(usize, Shape), &'static str> {
     let first = item.begin as *const Dimension;
     // SAFETY: the caller's promise. The list is a local variable of the program's, so what lies behind
-    // it is more of the stack.
+    // it is more of the stack. Only where clang 19 to 21 pass a member in its place can this read
+    // beyond that member, and the process then ends in an error anyway.
     let dimension = |index: usize| unsafe { first.add(index).read_volatile() };
     let count = count_dimensions(item.bytes, dimension).ok_or("has gaps, and clang 19 to 21 do not describe such a section of a struct's member, or behind one in the directive; update it alone through a pointer to the array, or use clang 22")?;
     // SAFETY: the list has that many.
@@ -79,11 +80,22 @@ fn count_dimensions(size: usize, dimension: impl Fn(usize) -> Dimension) -> Opti
             stated > count && (count..stated).all(fits) && is_element(dimension(stated - 1))
         })
     };
-    (2..=MOST_DIMENSIONS).find(|&count| {
+    let older = (2..=MOST_DIMENSIONS).find(|&count| {
         let (innermost, element) = (dimension(count - 2), dimension(count - 1));
         let has_the_bytes = innermost.count.wrapping_mul(element.pitch) == size;
         is_element(element) && (count == size || has_the_bytes && !goes_on_from(count))
-    })
+    });
+    // A program of clang 23 that was linked against this very library is not known as one yet.
+    older.or(stated.filter(|&count| {
+        matches!(
+            dimension(count - 1),
+            Dimension {
+                offset: 0,
+                count: 2..,
+                pitch: 1
+            }
+        )
+    }))
 }
 
 /// The entry of a struct runs from the first element of its lowest item to that of its highest. So it
