@@ -58,6 +58,10 @@ impl Running {
         }
         // SAFETY: the caller's promise.
         unsafe { running.launch(arguments) }.map_err(|error| running.failure(error))?;
+        // A download that waits behind a kernel holds up its copy engine, and so other constructs.
+        if blocks_briefly {
+            (running.construct.prefetch()).map_err(|error| running.failure(error))?;
+        }
         Ok(running)
     }
 
@@ -69,7 +73,7 @@ impl Running {
         // SAFETY: the caller's promise, and the construct has been entered.
         self.launch_environment =
             unsafe { launch(&self.construct, self.number, &self.region, label, arguments) }?;
-        self.construct.prefetch()
+        Ok(())
     }
 
     fn label(&self) -> String {
