@@ -95,10 +95,15 @@ impl Item {
     /// It is an entry of a construct that is being entered.
     #[inline]
     pub unsafe fn read_base(&mut self) {
-        if self.pointer_at != 0 && self.role != Role::Capture {
+        // A lambda's entry has the captured address already, except that for `this` it has the field's own.
+        let is_known = self.role == Role::Capture && self.begin != self.pointer_at;
+        if self.pointer_at != 0 && !is_known {
             // SAFETY: the caller's promise.
             self.base = unsafe { (self.pointer_at as *const usize).read_unaligned() };
             self.device_base = self.base;
+            if self.role == Role::Capture {
+                self.begin = self.base;
+            }
         }
     }
 
