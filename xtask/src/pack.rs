@@ -72,7 +72,7 @@ const LIBOMPTARGET_RUNNER: &str = r#"#!/bin/bash
 # Runs the OpenMP programs on the library in `lib`, for each build that fits a device.
 cd "$(dirname "$(readlink -f "$0")")" || exit
 export LD_LIBRARY_PATH=$PWD/libomp${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_TEST_LIBOMPTARGET=${OFFLOAD_TEST_LIBOMPTARGET:-$PWD/lib} exec ./libomptarget "$@"
+OFFLOAD_FIXTURES=$PWD/fixtures OFFLOAD_TEST_LIBOMPTARGET=${OFFLOAD_TEST_LIBOMPTARGET:-$PWD/lib} exec ./libomptarget --skip package:: "$@"
 "#;
 
 pub fn copy_stripped(from: &Path, to: &Path) -> Result<()> {

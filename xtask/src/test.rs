@@ -18,7 +18,11 @@ pub const RANDOM: &str = "tests/suites/random:random";
 pub const SAXPY: &str = "crates/offload:saxpy";
 const RANDOM_ON_CUDA: &str = "tests/suites/random:random cuda:0";
 const RANDOM_ON_AMD: &str = "tests/suites/random:random amdgpu:0";
+const LIBOMPTARGET_ON_CUDA: &str = "tests/suites/libomptarget:libomptarget sm_90-bitcode";
 const LIBOMPTARGET_ON_AMD: &str = "tests/suites/libomptarget:libomptarget gfx942";
+/// Only beside a GPU's driver can a program for the CPU show that it leaves the driver alone.
+const LIBOMPTARGET_BESIDE_AMD: &str =
+    "tests/suites/libomptarget:libomptarget host-22::devices::only_the_driver";
 /// The cases that it skips run from SPIR-V in the other stages already.
 const LANGUAGE_FROM_SPIRV: &str = "tests/suites/language:language --skip builtins::";
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
@@ -52,11 +56,11 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA],
-        programs: &[LANGUAGE, RANDOM_ON_CUDA, GPT2, OPENMP, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
+        programs: &[LANGUAGE, RANDOM_ON_CUDA, GPT2, OPENMP, LIBOMPTARGET_ON_CUDA, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
+        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, LIBOMPTARGET_BESIDE_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
     Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],

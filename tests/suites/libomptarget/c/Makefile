@@ -12,10 +12,10 @@ RUNTIME := $(abspath $(TARGET)/libomptarget/runtime)
 
 # Each folder, and each source beside them but check.c, is one program. A source named lib* is a shared library.
 PROGRAMS := $(patsubst %/,%,$(wildcard */)) $(basename $(filter-out check.c lib%,$(wildcard *.c *.cpp)))
-LIBRARIES := $(patsubst %.c,%.so,$(wildcard lib*.c))
-ONLY := $(PROGRAMS) $(LIBRARIES)
+LIBRARIES := $(addsuffix .so,$(basename $(wildcard lib*)))
 
 DEVICE := $(if $(filter host%,$(BUILD)),CPU,$(if $(filter gfx%,$(BUILD)),AMD,NVIDIA))
+ONLY := $(filter-out $(if $(filter CPU,$(DEVICE)),drivers),$(PROGRAMS)) $(LIBRARIES)
 COMMON := -fopenmp -O$(if $(filter CPU,$(DEVICE)),0,2) -fPIC
 COMPILE := $(COMMON) -fopenmp-version=52 -fopenmp-extensions -gline-tables-only -fno-exceptions -Wall -Werror \
   -D_GNU_SOURCE -DDEVICE=$(DEVICE) -I. -idirafter $(RUNTIME)/include
@@ -36,8 +36,8 @@ $(OBJECTS)/%.o: % $(wildcard *.h) Makefile
 
 .SECONDARY:
 .SECONDEXPANSION:
-$(OUT)/%.so: $$(call objects_of,$$*)
+$(addprefix $(OUT)/,$(LIBRARIES)): $(OUT)/%.so: $$(call objects_of,$$*)
 	$(OPENMP_CC) $^ $(LINK) -shared -Wl,-soname,$(@F) -o $@
 
-$(OUT)/%: $$(call objects_of,$$*) $(OBJECTS)/check.c.o
+$(addprefix $(OUT)/,$(PROGRAMS)): $(OUT)/%: $$(call objects_of,$$*) $(OBJECTS)/check.c.o
 	$(OPENMP_CC) $^ $(LINK) -o $@

@@ -3,6 +3,7 @@
 //! The tests need `cargo xtask dist` and `cargo xtask fixtures libomptarget`. A test's name starts with its build,
 //! which is a device and a version of clang, such as `host-22`.
 
+mod package;
 mod run;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -72,7 +73,7 @@ fn trials_of(build: &str, folder: &Path) -> Result<Vec<Trial>, Failed> {
 }
 
 fn main() -> ExitCode {
-    let mut trials = Vec::new();
+    let mut trials = package::trials();
     for folder in entries(&std::path::absolute(fixture_path("libomptarget")).unwrap()) {
         let build = folder.file_name().unwrap().to_string_lossy();
         trials.extend(

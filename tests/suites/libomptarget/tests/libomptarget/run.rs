@@ -44,6 +44,8 @@ impl Run {
             .env("OMP_TARGET_OFFLOAD", "MANDATORY")
             // On a small machine libomp warns when it makes fewer threads than a region asks for.
             .env("KMP_WARNINGS", "false")
+            // The stand-in CUDA driver then stops in an exit handler, as NVIDIA's does.
+            .env("CUDA_RIG_ENDS_AT_EXIT", "1")
             .envs(settings.filter_map(|setting| setting.split_once('=')))
             .current_dir(&folder)
             .stdout(File::create(folder.path().join("stdout"))?)
@@ -116,7 +118,9 @@ impl Run {
         for (word, is_wanted) in [("has", true), ("lacks", false)] {
             for (file, pattern) in self.values(word).filter_map(|rest| rest.split_once('\t')) {
                 let text = self.file(file);
-                if text.lines().any(|line| matches(line, pattern)) != is_wanted {
+                // On the standard output, the line that states the pattern must not count.
+                let mut lines = text.lines().filter(|line| !line.starts_with("has\t"));
+                if lines.any(|line| matches(line, pattern)) != is_wanted {
                     let verb = if is_wanted { "should" } else { "should not" };
                     return Some(format!("{file} {verb} have {pattern:?}"));
                 }

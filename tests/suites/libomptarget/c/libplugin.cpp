@@ -1,0 +1,29 @@
+// A shared library with device code, which the program `registration` opens and closes.
+
+#pragma omp begin declare target
+struct Total {
+  int value;
+  // The destructor leaves the value here.
+  volatile int *witness;
+
+  Total();
+  ~Total() {
+    if (witness)
+      *witness = value;
+  }
+};
+// The compiler cannot work out what the constructor reads from here.
+volatile int first_total = 200;
+Total::Total() : value(first_total), witness(nullptr) {}
+Total plugin_total;
+#pragma omp end declare target
+
+extern "C" int add_in_plugin(int added, int *witness) {
+  int total;
+#pragma omp target map(from : total) is_device_ptr(witness)
+  {
+    total = plugin_total.value += added;
+    plugin_total.witness = witness;
+  }
+  return total;
+}
