@@ -8,7 +8,7 @@ use std::fmt;
 const SUFFIX: &str = "_kernel_environment";
 const LEGACY_SUFFIX: &str = "_exec_mode";
 /// How clang names target regions. Its bare ones have no environment, but take the same argument.
-const REGION_PREFIX: &str = "__omp_offloading_";
+pub(crate) const REGION_PREFIX: &str = "__omp_offloading_";
 
 const BYTES: u64 = 48;
 /// After LLVM 22, the number of reduction records is left out.

@@ -98,7 +98,7 @@ impl Program {
         let code = match &self.source {
             Source::Function(function) => Code::Rust(Arc::clone(function)),
             Source::Library(library) => find_code(library, name)
-                .ok_or_else(|| error!(NotFound, "the shared object exports no kernel {name:?}"))?,
+                .ok_or_else(|| error!(NotFound, "the shared object has no descriptor of a kernel {name:?}; if that is an OpenMP region, only its own program can run it on the CPU"))?,
         };
         if matches!(code, Code::Items(_)) && !context::IS_SUPPORTED {
             return Err(error!(

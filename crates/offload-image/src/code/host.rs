@@ -2,9 +2,11 @@
 //!
 //! Kernel `k` is an exported function with a descriptor, `__offload_kernel_k`. That is an array of
 //! `u32`: the version, flags, the number of parameters, and each parameter's offset, size and kind.
+//! An OpenMP region has no descriptor, so its parameters are not known.
 
 use super::elf::Elf;
 use crate::bytes::{Budget, Bytes, name};
+use crate::environment::REGION_PREFIX;
 use crate::error::{Result, bail, ensure, printable};
 use crate::{KernelInfo, Metadata, Param, ParamKind};
 use std::collections::HashSet;
@@ -39,8 +41,13 @@ pub(crate) fn metadata(image: &[u8]) -> Result<Metadata> {
         let params = params(descriptor).map_err(|error| error.within(place()))?;
         metadata.kernels.push(KernelInfo::new(name(kernel), params));
     }
+    let regions = functions
+        .iter()
+        .filter(|it| it.starts_with(REGION_PREFIX.as_bytes()));
+    (metadata.kernels).extend(regions.map(|region| KernelInfo::new(name(region), Vec::new())));
     // The dynamic symbol table is in the order of a hash.
     metadata.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    metadata.kernels.dedup_by(|a, b| a.name == b.name);
     Ok(metadata)
 }
 

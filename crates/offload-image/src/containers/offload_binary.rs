@@ -2,6 +2,7 @@
 
 use crate::bytes::{Bytes, name};
 use crate::error::{Result, ensure, printable};
+use crate::image::Usage;
 use crate::source::Region;
 use crate::walk::Walker;
 use crate::{Format, Signatures};
@@ -12,6 +13,8 @@ pub(crate) const HEADER_BYTES: u64 = 32;
 pub(crate) const ENTRY_BYTES: u64 = 40;
 pub(crate) const SIGNATURES_KEY: &str = "offload-signatures";
 const METADATA_ONLY: u32 = 1;
+/// The kind of offloading in an entry that an OpenMP compiler has written.
+const OPENMP: &[u8] = &[1, 0];
 
 /// Whether the magic at the start of `bytes` opens a container, and is no stray constant.
 pub(super) fn is_plausible(bytes: &[u8]) -> bool {
@@ -93,6 +96,8 @@ fn read_entry<'a>(
     }
     for image in walker.since(first) {
         image.may_be_split = true;
+        // Our own fat binaries give this kind to the CPU's images.
+        image.is_openmp = &entry[2..4] == OPENMP && image.usage == Usage::Registered;
         image.symbols = image.symbols.take().or_else(|| symbols.clone());
         image.build_options = image.build_options.take().or_else(|| options.clone());
         if matches!(image.format(), Format::Bitcode | Format::LtoIr)

@@ -3,7 +3,7 @@
 use crate::{
     BUNDLE, FATBIN, assert_mentions, file, groups, label, listing, made, patched, position, refusal,
 };
-use offload_image::{Target, read, read_with_progress};
+use offload_image::{KernelInfo, Target, read, read_registered, read_with_progress};
 
 fn notes(name: &str) -> String {
     read(&file(name)).unwrap().notes().join("\n")
@@ -28,6 +28,63 @@ fn unlinked_bitcode_has_the_processor_that_its_container_names() {
     assert_eq!(
         listing(&file("openmp.o")),
         ["bitcode:gfx942", "bitcode:sm_80"]
+    );
+}
+
+#[test]
+fn an_openmp_program_is_told_the_flags_of_openmp() {
+    let bytes = file("openmp.o");
+    let remedy = |target: &str| {
+        read(&bytes)
+            .unwrap()
+            .check(&target.parse().unwrap())
+            .remedy()
+    };
+    assert_eq!(
+        remedy("x86_64").unwrap(),
+        "rebuild with -fopenmp-targets=x86_64-unknown-linux-gnu"
+    );
+}
+
+#[test]
+fn registered_images_are_alternatives_whatever_their_order() {
+    let [old, new, cpu] = ["sm_80.cubin", "sm_90.cubin", "libplain.so"].map(file);
+    for images in [[&old, &new, &cpu], [&cpu, &new, &old]] {
+        let contents = read_registered(images.map(|it| &it[..]).into_iter().chain([&b"junk"[..]]));
+        assert_eq!(contents.warnings().len(), 1);
+        let chosen = |target: &str| {
+            let verdict = contents.check(&target.parse().unwrap());
+            Vec::from_iter(
+                verdict
+                    .chosen()
+                    .iter()
+                    .map(|&it| label(&contents.images()[it])),
+            )
+        };
+        assert_eq!(chosen("sm_86"), ["cubin:sm_80"]);
+        assert_eq!(chosen("sm_90"), ["cubin:sm_90"]);
+        assert_eq!(chosen("x86_64"), ["host:x86_64"]);
+        let remedy = contents.check(&Target::nvidia(75)).remedy();
+        assert_eq!(remedy.unwrap(), "rebuild with --offload-arch=sm_75");
+    }
+}
+
+#[test]
+fn a_region_of_a_cpu_image_is_a_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "void __omp_offloading_1_2_main_l3(void) {} void helper(void) {}";
+    std::fs::write(folder.path().join("region.c"), source).unwrap();
+    let mut clang = std::process::Command::new("clang-22");
+    clang.args(["-shared", "-nostdlib", "region.c", "-o", "region.so"]);
+    assert!(clang.current_dir(&folder).status().unwrap().success());
+    let bytes = std::fs::read(folder.path().join("region.so")).unwrap();
+    let kernels = read(&bytes).unwrap().images()[0]
+        .metadata()
+        .unwrap()
+        .kernels;
+    assert_eq!(
+        kernels,
+        [KernelInfo::new("__omp_offloading_1_2_main_l3", vec![])]
     );
 }
 
