@@ -39,15 +39,15 @@ unsafe extern "C" fn __tgt_register_lib(descriptor: Option<&RawDescriptor>) {
 extern "C" fn __tgt_unregister_lib(descriptor: *const RawDescriptor) {
     let unregister = || {
         // This fails only in a forked child, whose devices are its parent's to clean up.
-        let Ok(Some(library)) = library::unregister(descriptor) else {
+        if library::unregister(descriptor).is_err() {
             return Ok(());
-        };
+        }
         source::forget_origins();
         if exit::has_begun() {
             if !is_forked() && !library::registered()?.iter().any(|it| it.has_images()) {
                 region::end_tasks();
             }
-            devices::numbered().for_each(|device| device.finish(|it| std::ptr::eq(it, &*library)));
+            devices::numbered().for_each(|device| device.finish(|it| !it.is_registered()));
             return Ok(());
         }
         devices::numbered().try_for_each(|device| device.unload_closed())

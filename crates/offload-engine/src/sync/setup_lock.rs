@@ -51,6 +51,16 @@ impl<T> SetupLock<T> {
     /// Waits for the lock. `what` names the thing that it guards, for the error.
     #[track_caller]
     pub fn lock(&self, what: &str) -> Result<SetupGuard<'_, T>> {
+        loop {
+            if let Some(guard) = self.lock_within(what, Duration::MAX)? {
+                return Ok(guard);
+            }
+        }
+    }
+
+    /// Like [`lock`](Self::lock), but gives up after `patience`.
+    #[track_caller]
+    pub fn lock_within(&self, what: &str, patience: Duration) -> Result<Option<SetupGuard<'_, T>>> {
         if let Some(rank) = self.rank {
             rank.check_order();
         }
@@ -67,13 +77,17 @@ impl<T> SetupLock<T> {
                 ));
             }
             let begin = || Backoff::new(Duration::from_micros(2), Duration::from_micros(50));
-            backoff.get_or_insert_with(begin).pause();
+            let backoff = backoff.get_or_insert_with(begin);
+            if backoff.waited() > patience {
+                return Ok(None);
+            }
+            backoff.pause();
         }
-        Ok(SetupGuard {
+        Ok(Some(SetupGuard {
             lock: self,
             _holding: self.rank.map(Rank::hold),
             borrows: PhantomData,
-        })
+        }))
     }
 }
 

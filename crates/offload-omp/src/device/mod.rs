@@ -13,16 +13,26 @@ use plugin_core::{Result, error};
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Duration;
 
 /// With 0, freed memory goes straight back to the driver. Other values tune only LLVM's own pool.
 const POOL_VARIABLE: &str = "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD";
 
+/// A thread waits this long for another to load CPU images, and then loads them itself. It may be
+/// running a library's constructor, and so hold the system loader's lock for which the other waits.
+const CPU_PATIENCE: Duration = Duration::from_secs(1);
+
 thread_local! {
     /// A CPU image's constructors run on the thread that loads it, and may call this library.
     static IS_LOADING: Cell<bool> = const { Cell::new(false) };
+    /// Whether [`THREADS`] counts this one.
+    static IS_COUNTED: Cell<bool> = const { Cell::new(false) };
 }
+
+/// How many threads have ever used a device.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Device {
     pub data: DataEnvironment,
@@ -32,8 +42,7 @@ pub struct Device {
     user: OnceLock<Process>,
     /// The latest [`library::generation`] of which every library is loaded.
     generation: AtomicU64,
-    /// Lets one thread load at a time. Unloading does not take it, since a thread that closes a
-    /// library holds the system loader's lock, for which loading may wait.
+    /// Lets one thread at a time load and unload.
     loading: SetupLock<()>,
     /// Whoever holds this calls neither a driver nor the system's loader.
     code: RwLock<LoadedCode>,
@@ -107,38 +116,60 @@ impl Device {
         self.user.get().is_some_and(|user| user.is_current())
     }
 
-    /// Makes sure that every library of `generation` is loaded. There are `devices` in all.
+    /// Makes sure that the libraries of `generation` are loaded, and no others. There are `devices` in all.
     #[inline]
     pub fn prepare(&'static self, generation: u64, devices: usize) -> Result<()> {
-        match self.generation.load(Ordering::Acquire) == generation && self.is_used_here() {
+        let is_current = self.generation.load(Ordering::Acquire) == generation;
+        match is_current && IS_COUNTED.get() && self.is_used_here() {
             true => Ok(()),
-            false => self.load_new(devices),
+            false => self.catch_up(devices),
         }
     }
 
     #[cold]
-    fn load_new(&'static self, devices: usize) -> Result<()> {
-        let label = self.data.engine().label();
+    fn catch_up(&'static self, devices: usize) -> Result<()> {
+        if !IS_COUNTED.replace(true) {
+            THREADS.fetch_add(1, Ordering::SeqCst);
+        }
+        let patience = match self.data.engine().backend() {
+            Backend::Host => CPU_PATIENCE,
+            _ => Duration::MAX,
+        };
+        self.while_loading(patience, |_is_alone| {
+            let engine = self.data.engine();
+            self.user
+                .get_or_init(Process::current)
+                .check(engine.label())?;
+            if std::env::var(POOL_VARIABLE).is_ok_and(|text| text.trim() == "0") {
+                engine.set_pool_limit(MemoryKind::Device, 0)?;
+            }
+            let generation = library::generation();
+            self.change_code(|_| {})?;
+            for library in library::registered()? {
+                let (name, number) = (&library.name, self.data.number());
+                let doing = format_args!("loading the code of {name} on device {number}");
+                (self.load(&library, devices)).map_err(|error| error.context(doing))?;
+            }
+            self.generation.store(generation, Ordering::Release);
+            Ok(())
+        })
+    }
+
+    /// Runs `work`, and tells it whether the lock for loading was free within `patience`. It does
+    /// nothing for a call from an image's constructor or destructor.
+    fn while_loading(
+        &self,
+        patience: Duration,
+        work: impl FnOnce(bool) -> Result<()>,
+    ) -> Result<()> {
         if IS_LOADING.get() {
             return Ok(());
         }
-        let _loading = self.loading.lock(label)?;
-        self.user.get_or_init(Process::current).check(label)?;
-        if std::env::var(POOL_VARIABLE).is_ok_and(|text| text.trim() == "0") {
-            self.data.engine().set_pool_limit(MemoryKind::Device, 0)?;
-        }
-        let generation = library::generation();
+        let lock = (self.loading).lock_within(self.data.engine().label(), patience)?;
         IS_LOADING.set(true);
-        let loaded = library::registered().and_then(|all| {
-            all.iter().try_for_each(|library| {
-                let (name, number) = (&library.name, self.data.number());
-                let failure = format_args!("loading the code of {name} on device {number}");
-                self.load(library, devices)
-                    .map_err(|error| error.context(failure))
-            })
-        });
+        let worked = work(lock.is_some());
         IS_LOADING.set(false);
-        loaded.map(|()| self.generation.store(generation, Ordering::Release))
+        worked
     }
 
     fn load(&'static self, library: &Arc<Library>, devices: usize) -> Result<()> {
@@ -157,7 +188,13 @@ impl Device {
             (loaded.globals.iter())
                 .try_for_each(|global| global.point_to_host(library, &self.data))?;
         }
-        self.change_code(|code| code.libraries.push(loaded))
+        // If another thread has been faster, our copy is dropped once the lock is open again.
+        let mut loaded = Some(loaded);
+        self.change_code(|code| {
+            if !code.libraries.iter().any(is_it) {
+                code.libraries.extend(loaded.take());
+            }
+        })
     }
 
     /// Makes `change`, brings the mapped globals up to date, and unloads the libraries that are closed.
@@ -191,21 +228,27 @@ impl Device {
         }
     }
 
-    /// Unloads the libraries that have been unregistered.
+    /// Unloads the libraries that have been unregistered, or else leaves that to the next use.
+    ///
+    /// The caller holds the system loader's lock. Another thread may be waiting for that while it
+    /// holds a lock of the engine's or a driver's, so this acts only if no other has used a device.
     pub fn unload_closed(&self) -> Result<()> {
-        match self.is_used_here() {
-            true => self.change_code(|_| {}),
-            false => Ok(()),
+        if !self.is_used_here() {
+            return Ok(());
         }
+        self.while_loading(Duration::ZERO, |is_alone| {
+            match is_alone && THREADS.load(Ordering::SeqCst) == usize::from(IS_COUNTED.get()) {
+                true => self.change_code(|_| {}),
+                false => Ok(()),
+            }
+        })
     }
 
     /// Finishes every library now, unless the driver is sure to work until each one is unregistered.
     fn begin_exit(&self) {
         let can_wait =
             self.data.engine().backend() == Backend::Cuda && exit::has_deferred_handlers();
-        if !can_wait {
-            self.finish(|_| true);
-        }
+        self.finish(|library| !can_wait || !library.is_registered());
     }
 
     /// Runs the destructors of the libraries that are `meant`, and saves their profiles. Their code and

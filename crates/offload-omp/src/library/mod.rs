@@ -5,6 +5,7 @@ mod requirements;
 
 pub use descriptor::{Entry, EntryKind, RawDescriptor};
 
+use crate::exit;
 use descriptor::Descriptor;
 use offload_engine::{Device, SetupGuard, SetupLock};
 use offload_image::{Contents, Packer, Vendor};
@@ -38,7 +39,7 @@ pub struct Parts {
     pub file: Result<Vec<u8>>,
 }
 
-/// A number that rises whenever there may be new devices to number or new code to load.
+/// A number that rises whenever there may be devices to number, or code to load or unload.
 #[inline]
 pub fn generation() -> u64 {
     GENERATION.load(Ordering::Acquire)
@@ -93,16 +94,18 @@ pub unsafe fn register(raw: &RawDescriptor) -> Result<()> {
 }
 
 /// Takes the library of the descriptor `raw` off the list. Its memory is not read again.
-pub fn unregister(raw: *const RawDescriptor) -> Result<Option<Arc<Library>>> {
+pub fn unregister(raw: *const RawDescriptor) -> Result<()> {
     let mut list = lock_list()?;
-    let place = list.iter().rposition(|it| it.identity == raw.addr());
-    let Some(library) = place.map(|place| list.remove(place)) else {
-        return Ok(None);
-    };
-    drop(list);
-    library.is_registered.store(false, Ordering::SeqCst);
-    *library.descriptor.lock(&library.name)? = None;
-    Ok(Some(library))
+    if let Some(place) = list.iter().rposition(|it| it.identity == raw.addr()) {
+        let library = list.remove(place);
+        library.is_registered.store(false, Ordering::SeqCst);
+        *library.descriptor.lock(&library.name)? = None;
+        // At exit the code stays loaded, for the threads that still run it.
+        if !exit::has_begun() {
+            start_generation();
+        }
+    }
+    Ok(())
 }
 
 impl Library {
