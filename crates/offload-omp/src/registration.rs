@@ -18,6 +18,7 @@ static AT_END: extern "C" fn() = at_end;
 
 extern "C" fn at_end() {
     _ = catch_panic("the end of the process", || {
+        devices::numbered().for_each(|device| device.finish(|_| true));
         if !is_forked() {
             check::report();
         }

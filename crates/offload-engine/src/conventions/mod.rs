@@ -92,6 +92,7 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
     messages::supply(&image).map_err(|error| error.context("setting up printf and assert"))?;
     let mut warning = None;
     let mut finish = None;
+    let mut kept: Vec<Memory> = Vec::new();
     // The dynamic loader does all this for a CPU image, and Intel's images have no such conventions.
     if let Some(Format::Cubin | Format::Ptx | Format::Amdgpu) = image.source.format {
         let metadata = &image.source.metadata;
@@ -102,7 +103,6 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
         if let (Some(warning), None) = (warning, host) {
             tracing::warn!(device = image.device.device().label(), "{warning}");
         }
-        let mut kept: Vec<Memory> = Vec::new();
         if has_client
             || has(device_environment::VARIABLE)
             || constructors::INIT.kernel(metadata).is_some()
@@ -118,10 +118,9 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
             unsafe { constructors::INIT.run(&setup) }?;
         }
         let has_counters = has(counters::NAMES);
-        if has_counters || !kept.is_empty() || constructors::FINI.kernel(metadata).is_some() {
+        if has_counters || constructors::FINI.kernel(metadata).is_some() {
             // SAFETY: the caller's promise.
-            let tear_down =
-                move |program: &Program| unsafe { tear_down(program, has_counters, kept) };
+            let tear_down = move |program: &Program| unsafe { tear_down(program, has_counters) };
             finish = Some(Box::new(tear_down) as program::Finish);
         }
     }
@@ -129,15 +128,15 @@ unsafe fn set_up(image: Arc<LoadedImage>, host: Option<&OpenMpHost<'_>>) -> Resu
         image,
         warning,
         finish: BriefLock::new(finish),
+        _kept: kept,
     })
 }
 
-/// Runs the destructors of an image that no work uses any more, and saves its counters. What is `kept`
-/// for the image's kernels, such as their heap, lives until then.
+/// Runs the destructors of an image that no work uses any more, and saves its counters.
 ///
 /// # Safety
 /// The destructors are sound.
-unsafe fn tear_down(program: &Program, has_counters: bool, _kept: Vec<Memory>) -> Result<()> {
+unsafe fn tear_down(program: &Program, has_counters: bool) -> Result<()> {
     let setup = Setup::new(program)?;
     // SAFETY: the caller's promise.
     let destroyed = unsafe { constructors::FINI.run(&setup) };

@@ -24,6 +24,7 @@ pub(crate) use sizing::Sizing;
 
 use crate::background::wait_briefly;
 use crate::device::{Device, Started};
+use crate::memory::Memory;
 use crate::sync::BriefLock;
 use crate::timeline::{Epoch, Point, Points};
 use names::NameIndex;
@@ -53,6 +54,8 @@ pub(crate) struct Part {
     /// What the image expects of the runtime and will not get.
     pub(crate) warning: Option<&'static str>,
     pub(crate) finish: BriefLock<Option<Finish>>,
+    /// Memory that its kernels use without naming it, such as their heap.
+    pub(crate) _kept: Vec<Memory>,
 }
 
 impl Part {
@@ -96,6 +99,7 @@ impl Program {
             image: Arc::clone(image),
             warning: None,
             finish: BriefLock::default(),
+            _kept: Vec::new(),
         };
         Self::new(&image.device, vec![part], |_| true)
     }
@@ -187,17 +191,21 @@ impl Program {
         if !parts.iter().any(Part::is_unfinished) {
             return Ok(());
         }
-        device.driver().check()?;
-        let running = device.queues.active.unfinished(Epoch::FIRST);
-        let has_ended = || running.iter().all(Point::poll_past);
-        wait_briefly(has_ended);
-        if !has_ended() {
-            return Err(error!(
-                InvalidArgument,
-                "kernels are still running, so destructors do not run and no profile is saved; wait for all work first"
-            ));
+        let is_idle = device.driver().check().map(|()| {
+            let running = device.queues.active.unfinished(Epoch::FIRST);
+            let has_ended = || running.iter().all(Point::poll_past);
+            wait_briefly(has_ended);
+            has_ended()
+        });
+        if let Ok(true) = is_idle {
+            return (parts.iter().rev().map(Part::finish)).fold(Ok(()), Result::and);
         }
-        (parts.iter().rev().map(Part::finish)).fold(Ok(()), Result::and)
+        // A later call would only wait and fail again.
+        parts.iter().for_each(|part| *part.finish.lock() = None);
+        is_idle.and(Err(error!(
+            InvalidArgument,
+            "kernels are still running, so destructors do not run and no profile is saved; wait for all work first"
+        )))
     }
 
     /// Waits for the work that uses the program, unloads it, and reports what a drop could not.

@@ -1,17 +1,18 @@
 //! A device, with the code that has been loaded on it.
 
+mod code;
 mod loaded;
 
 use crate::library::{self, Library};
 use crate::mapping::DataEnvironment;
 use crate::region::Region;
 use crate::{exit, report};
+use code::LoadedCode;
 use loaded::Loaded;
 use offload_engine::{Process, SetupLock};
 use plugin_core::backend::{Backend, MemoryKind};
 use plugin_core::{Result, error};
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -46,44 +47,6 @@ pub struct Device {
     loading: SetupLock<()>,
     /// Whoever holds this calls neither a driver nor the system's loader.
     code: RwLock<LoadedCode>,
-}
-
-#[derive(Default)]
-struct LoadedCode {
-    /// In the order of their registration. Of an inline function or a weak variable that several
-    /// have, the first one's counts.
-    libraries: Vec<Loaded>,
-    /// Those that have run, by their keys.
-    regions: HashMap<usize, Arc<Region>>,
-    /// The host addresses of the globals that are mapped.
-    mapped: HashSet<usize>,
-}
-
-impl LoadedCode {
-    fn map_globals(&mut self, data: &DataEnvironment) -> Result<()> {
-        for global in self.libraries.iter().flat_map(|loaded| &loaded.globals) {
-            if self.mapped.insert(global.host) {
-                data.add_global(global.host, global.memory.clone(), &global.name)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes out the libraries that are no longer registered, with their regions and globals.
-    fn take_closed(&mut self, data: &DataEnvironment) -> Vec<Loaded> {
-        let is_closed = |loaded: &mut Loaded| !loaded.library.is_registered();
-        let closed = Vec::from_iter(self.libraries.extract_if(.., is_closed));
-        for loaded in &closed {
-            self.regions.retain(|key, _| !loaded.has_region(*key));
-        }
-        // Where another library has the same variable, that one's takes over or stays.
-        for global in closed.iter().flat_map(|loaded| &loaded.globals) {
-            if self.mapped.remove(&global.host) {
-                data.remove_global(global.host);
-            }
-        }
-        closed
-    }
 }
 
 impl Device {
