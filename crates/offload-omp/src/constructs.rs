@@ -4,7 +4,7 @@
 //! ignore them, since libomp has resolved them before the call.
 
 use crate::abi::{EntryArrays, KernelArguments, MapType, Mapper};
-use crate::mapping::{Construct, Entries};
+use crate::mapping::{Construct, Entries, Lifetime};
 use crate::source::{Location, Name};
 use crate::{compiler, devices, region, report};
 use plugin_core::{Result, error};
@@ -40,7 +40,7 @@ impl DataConstruct {
         let mut construct = Construct::new(&device.data, location, entries, self.name())?;
         match self {
             Self::Begin => {
-                construct.enter()?;
+                construct.enter(Lifetime::Unknown)?;
                 construct.finish_uploads()?;
                 construct.return_addresses(entries);
             }

@@ -2,6 +2,7 @@
 
 use super::environment::DataEnvironment;
 use super::item::{Entries, Item, Role};
+use super::pieces::Pieces;
 use super::table::{ConstructId, Key, Table};
 use super::transfers::Transfers;
 use crate::abi::MapType;
@@ -17,6 +18,7 @@ use std::time::Instant;
 pub(super) struct Workspace {
     pub queue: Queue,
     pub items: Vec<Item>,
+    pub pieces: Pieces,
     pub transfers: Transfers,
     /// The mappings that the construct has made, and the block of the small ones.
     pub created: Vec<Key>,
@@ -25,7 +27,7 @@ pub(super) struct Workspace {
     pub busy: Vec<Key>,
     /// The pointers to upload, each with its mapping.
     pub pointers: Vec<(Key, std::ops::Range<usize>)>,
-    /// With `OFFLOAD_OMP_CHECK`, the variables in `transfers` and their sizes.
+    /// With `OFFLOAD_OMP_CHECK`, the variables in `pieces` and their sizes.
     pub copied: Vec<(Origin, usize)>,
 }
 
@@ -38,6 +40,7 @@ impl Workspace {
         Ok(Box::new(Self {
             queue,
             items: Vec::new(),
+            pieces: Pieces::default(),
             transfers: Transfers::default(),
             created: Vec::new(),
             block: None,
@@ -69,21 +72,24 @@ impl Context {
         Origin::new(item.name, self.location)
     }
 
-    /// Locks the table once none of the mappings of `items` is busy, and begins a step.
+    /// Begins a step: releases the `busy` mappings of the last, and locks the table once none of the
+    /// mappings of `items` is busy.
     #[inline]
-    pub fn lock(&mut self, items: &[Item]) -> MutexGuard<'static, Table> {
+    pub fn lock(&mut self, items: &[Item], busy: &mut Vec<Key>) -> MutexGuard<'static, Table> {
         let mut table = self.environment.lock_when(|table| {
+            table.release(busy);
             let is_busy = |key: Option<Key>| key.is_some_and(|key| table[key].is_busy);
-            items
-                .iter()
-                .filter(|it| it.role != Role::Literal)
-                .any(|item| {
-                    is_busy(table.find(&item.range()))
-                        || is_busy(
-                            item.pointer_range()
-                                .and_then(|range| table.overlapping(&range)),
-                        )
-                })
+            table.has_busy_mappings()
+                && items
+                    .iter()
+                    .filter(|it| it.role != Role::Literal)
+                    .any(|item| {
+                        is_busy(table.find(&item.range()))
+                            || is_busy(
+                                item.pointer_range()
+                                    .and_then(|range| table.overlapping(&range)),
+                            )
+                    })
         });
         self.id = table.next_construct();
         table
@@ -244,19 +250,20 @@ impl Construct {
     pub(super) fn copy(&mut self, direction: Direction) -> Result<()> {
         let Workspace {
             queue,
+            pieces,
             transfers,
             copied,
             ..
         } = &mut *self.workspace;
-        if transfers.is_empty() && copied.is_empty() {
+        if pieces.is_empty() && copied.is_empty() {
             return Ok(());
         }
         let start = check::is_on().then(Instant::now);
         // SAFETY: `Entries::new` was promised the host memory, and the pieces are cleared after a wait.
         unsafe {
             match direction {
-                Direction::ToDevice => transfers.upload(queue),
-                Direction::ToHost => transfers.download(queue),
+                Direction::ToDevice => transfers.upload(queue, pieces),
+                Direction::ToHost => transfers.download(queue, pieces),
             }
         }?;
         if let Some(start) = start {
@@ -275,22 +282,14 @@ impl Construct {
     /// Waits for its uploads, and lets other constructs use the mappings that they fill.
     #[inline]
     pub fn finish_uploads(&mut self) -> Result<()> {
-        if !self.workspace.transfers.is_empty() {
+        if !self.workspace.pieces.is_empty() {
             self.workspace.queue.synchronize()?;
-            self.workspace.transfers.clear();
+            self.workspace.pieces.clear();
         }
-        self.release_busy();
-        Ok(())
-    }
-
-    #[inline]
-    pub(super) fn release_busy(&mut self) {
         if !self.workspace.busy.is_empty() {
-            let mut table = self.context.environment.table.lock();
-            for key in self.workspace.busy.drain(..) {
-                table.set_busy(key, false);
-            }
+            (self.context.environment.table.lock()).release(&mut self.workspace.busy);
         }
+        Ok(())
     }
 
     /// Ends a construct whose work has finished.
@@ -300,7 +299,7 @@ impl Construct {
         workspace.items.clear();
         workspace.created.clear();
         workspace.block = None;
-        workspace.transfers.clear();
+        workspace.pieces.clear();
         workspace.transfers.forget_prefetched();
         self.context.environment.put_workspace(self.workspace);
     }

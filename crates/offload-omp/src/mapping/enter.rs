@@ -3,16 +3,16 @@
 use super::attach::attach;
 use super::construct::{Construct, Context, Workspace};
 use super::item::{Entries, Item, Role};
-use super::placement::place;
+use super::pieces::{LARGEST_RUN, addresses_of};
+use super::placement::{Lifetime, place};
 use super::table::{Cause, Key, Mapping, Table};
-use super::transfers::LARGEST_RUN;
+use super::transfers::is_host_memory;
 use crate::abi::MapType;
 use crate::addresses::ADDRESSES;
 use crate::check::{self, Direction};
 use crate::report;
 use crate::source::Origin;
 use plugin_core::Result;
-use plugin_core::backend::Backend;
 
 impl Context {
     /// Finds or makes the mapping of an `item` that has bytes.
@@ -121,11 +121,11 @@ impl Context {
 
 impl Construct {
     /// Maps the items, and starts their uploads. New mappings stay busy until
-    /// [`finish_uploads`](Self::finish_uploads) or [`exit`](Self::exit).
-    pub fn enter(&mut self) -> Result<()> {
+    /// [`finish_uploads`](Self::finish_uploads) or [`exit_region`](Self::exit_region).
+    pub fn enter(&mut self, lifetime: Lifetime) -> Result<()> {
         let Workspace {
             items,
-            transfers,
+            pieces,
             created,
             block,
             busy,
@@ -136,10 +136,16 @@ impl Construct {
         if items.iter().all(|item| item.role == Role::Literal) {
             return Ok(());
         }
-        let mut table = self.context.lock(items);
+        let mut table = self.context.lock(items, busy);
         let context = &self.context;
         context.map_items(&mut table, items, created)?;
-        *block = place(context.environment.engine(), &mut table, created)?;
+        *block = place(
+            context.environment.engine(),
+            &mut table,
+            items,
+            created,
+            lifetime,
+        )?;
         for &key in created.iter() {
             let (number, mapping) = (context.environment.number(), &table[key]);
             report::info!(
@@ -174,16 +180,16 @@ impl Construct {
             let has_bytes = matches!(item.role, Role::Storage | Role::Private) && !range.is_empty();
             if has_bytes && (is_new || item.kind.has(MapType::ALWAYS)) {
                 context.note_copy(copied, item, Direction::ToDevice, range.len());
-                transfers.add_upload(mapping, range, is_new);
+                pieces.add_upload(mapping, range, is_new);
             }
         }
         for (key, range) in pointers.drain(..) {
-            transfers.add_upload(&table[key], range, table[key].created_by == context.id);
+            pieces.add_upload(&table[key], range, table[key].created_by == context.id);
             if table.set_busy(key, true) {
                 busy.push(key);
             }
         }
-        if !transfers.is_empty() {
+        if !pieces.is_empty() {
             // An upload may also run across the new mappings that it has nothing for.
             busy.extend(created.iter().filter(|key| table.set_busy(**key, true)));
         }
@@ -236,11 +242,13 @@ impl Construct {
             block,
             ..
         } = &mut *self.workspace;
-        let is_worthwhile = queue.device().backend() != Backend::Host && !check::is_on();
-        let Some(block) = block.as_ref().filter(|_| is_worthwhile) else {
+        let Some(block) = block
+            .as_ref()
+            .filter(|it| !is_host_memory(it) && !check::is_on())
+        else {
             return Ok(());
         };
-        let in_block = block.address()..block.address() + block.bytes();
+        let in_block = addresses_of(block);
         let wanted = items
             .iter()
             .filter(|it| it.role == Role::Storage && it.kind.has(MapType::FROM));

@@ -71,11 +71,14 @@ impl DataEnvironment {
 
     /// Locks the table at a moment when `must_wait` finds no busy mapping in the way.
     #[inline]
-    pub(super) fn lock_when(&self, must_wait: impl Fn(&Table) -> bool) -> MutexGuard<'_, Table> {
+    pub(super) fn lock_when(
+        &self,
+        mut must_wait: impl FnMut(&mut Table) -> bool,
+    ) -> MutexGuard<'_, Table> {
         let mut backoff: Option<Backoff> = None;
         loop {
-            let table = self.table.lock();
-            if !table.has_busy_mappings() || !must_wait(&table) {
+            let mut table = self.table.lock();
+            if !table.has_busy_mappings() || !must_wait(&mut table) {
                 return table;
             }
             drop(table);

@@ -61,8 +61,7 @@ impl Context {
 impl Construct {
     /// Ends the target region that [`enter`](Self::enter) began. Its queue has finished.
     pub fn exit_region(&mut self) -> Result<()> {
-        self.workspace.transfers.clear();
-        self.release_busy();
+        self.workspace.pieces.clear();
         self.exit(true)?;
         if Topic::Table.is_wanted() {
             self.context.environment.print_table();
@@ -80,16 +79,17 @@ impl Construct {
     fn exit(&mut self, has_entered: bool) -> Result<()> {
         let Workspace {
             items,
+            pieces,
             transfers,
             busy,
             copied,
             ..
         } = &mut *self.workspace;
-        if has_entered && items.iter().all(|item| item.mapping.is_none()) {
+        if has_entered && busy.is_empty() && items.iter().all(|item| item.mapping.is_none()) {
             return Ok(());
         }
         let entered_as = self.context.id;
-        let mut table = self.context.lock(items);
+        let mut table = self.context.lock(items, busy);
         let context = &self.context;
         for item in items.iter_mut() {
             item.mapping = match (has_entered, item.role) {
@@ -113,14 +113,14 @@ impl Construct {
                 let is_untouched = mapping.found_by == entered_as;
                 // SAFETY: the queue has finished, and `Entries::new` was promised the host memory.
                 if !(is_untouched && unsafe { transfers.take_prefetched(mapping, range.clone()) }) {
-                    transfers.add_download(mapping, range);
+                    pieces.add_download(mapping, range);
                 }
             }
             if is_last && table.set_busy(key, true) {
                 busy.push(key);
             }
         }
-        if transfers.is_empty() && copied.is_empty() {
+        if pieces.is_empty() && copied.is_empty() {
             context.remove(&mut table, busy);
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Which host memory is mapped on a device, and the copies that constructs cause.
 //!
-//! A construct first changes the [table](table) under its lock, and notes there what must be copied.
+//! A construct first changes the [table](table) under its lock, and notes the [pieces] to copy.
 //! It makes the [copies](transfers) after it has let go of the lock, so that those of different
 //! threads overlap, and small ones travel together.
 //!
@@ -18,6 +18,7 @@ mod enter;
 mod environment;
 mod exit;
 mod item;
+mod pieces;
 mod placement;
 mod strided;
 mod table;
@@ -27,3 +28,4 @@ mod update;
 pub use construct::Construct;
 pub use environment::DataEnvironment;
 pub use item::Entries;
+pub use placement::Lifetime;

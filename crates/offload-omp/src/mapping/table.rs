@@ -114,6 +114,26 @@ impl Mapping {
             .take_while(move |(start, _)| *start < range.end)
     }
 
+    /// Calls `visit` with each part of `range` in order, and with its value if it is an attached pointer.
+    #[inline]
+    pub fn cut(&self, range: Range<usize>, mut visit: impl FnMut(Range<usize>, Option<&[u8]>)) {
+        let mut done = range.start;
+        for (start, value) in self.attached_in(range.clone()) {
+            let part = start.max(done)..range.end.min(start + value.len());
+            if done < part.start {
+                visit(done..part.start, None);
+            }
+            done = part.end;
+            visit(
+                part.clone(),
+                Some(&value[part.start - start..part.end - start]),
+            );
+        }
+        if done < range.end {
+            visit(done..range.end, None);
+        }
+    }
+
     /// Forgets the attached pointers that overlap `range`, and returns whether there were any.
     #[inline]
     pub fn detach(&mut self, range: &Range<usize>) -> bool {
@@ -236,6 +256,12 @@ impl Table {
         let was_busy = std::mem::replace(&mut self[key].is_busy, is_busy);
         self.busy_mappings = self.busy_mappings + usize::from(is_busy) - usize::from(was_busy);
         was_busy != is_busy
+    }
+
+    /// Makes the mappings in `busy` free for other constructs, and empties it.
+    #[inline]
+    pub fn release(&mut self, busy: &mut Vec<Key>) {
+        busy.drain(..).for_each(|key| _ = self.set_busy(key, false));
     }
 
     /// All but the private copies, by rising host address.

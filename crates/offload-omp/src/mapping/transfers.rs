@@ -1,9 +1,6 @@
-//! The copies of one construct, in one direction.
-//!
-//! Each range is cut into *pieces* at its attached pointers, so that neither side ever holds the
-//! other's addresses. Small pieces that lie close together on the device form a *run*, which takes
-//! one copy through a buffer.
+//! Copying runs between the host and a device. Small ones pass through buffers of our own.
 
+use super::pieces::{LARGEST_RUN, Pieces, Run};
 use super::placement::SMALL_BYTES;
 use super::table::Mapping;
 use crate::addresses::ADDRESSES;
@@ -13,43 +10,38 @@ use plugin_core::backend::{Backend, MemoryKind};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// Copying a gap of up to this size costs less than a further copy would.
-const LARGEST_GAP: usize = 8 << 10;
-/// The most that a run spans, and that the pinned buffer holds.
-pub const LARGEST_RUN: usize = 1 << 20;
+/// The sizes of the uploads that a device takes fastest from pinned memory that has just been
+/// written. A driver sends a smaller one with its command, and the engine stages a larger one.
+const PINNED_UPLOADS: Range<usize> = 128..32 << 10;
 
-#[derive(Clone)]
-struct Piece {
-    device: usize,
-    bytes: usize,
-    /// A host address or, with `is_value`, an offset in [`Transfers::values`].
-    host: usize,
-    is_value: bool,
-    /// Its index in [`Transfers::blocks`].
-    block: usize,
-    /// The device memory around it in which nothing of worth lies, apart from other pieces.
-    spare: Range<usize>,
-}
-
-impl Piece {
-    fn end(&self) -> usize {
-        self.device + self.bytes
-    }
-}
+/// Pinned memory that grows as it is needed.
+#[derive(Default)]
+struct PinnedBuffer(Option<Memory>);
 
 #[derive(Default)]
 pub struct Transfers {
-    pieces: Vec<Piece>,
-    /// The memory that the pieces lie in, which another thread's construct may unmap meanwhile.
-    blocks: Vec<Memory>,
-    /// The device's values of attached pointers.
-    values: Vec<u8>,
-    /// An upload's run is gathered here.
+    /// An upload's run is gathered in one of these two.
     gathered: Vec<u8>,
+    outgoing: PinnedBuffer,
     /// Downloads arrive here.
-    pinned: Option<Memory>,
-    /// The device memory of which `pinned` has a copy; see [`prefetch`](Self::prefetch).
+    incoming: PinnedBuffer,
+    /// The device memory of which `incoming` has a copy; see [`prefetch`](Self::prefetch).
     prefetched: Range<usize>,
+}
+
+impl PinnedBuffer {
+    /// Its memory, with room for `bytes`. If that is more than before, no queued copy may still use it.
+    #[inline]
+    fn reserve(&mut self, queue: &Queue, bytes: usize) -> Result<&Memory> {
+        let memory = match self.0.take().filter(|it| it.bytes() >= bytes) {
+            Some(memory) => memory,
+            None => {
+                let bytes = bytes.max(SMALL_BYTES).next_power_of_two();
+                Memory::allocate(queue.device(), MemoryKind::Pinned, bytes)?
+            }
+        };
+        Ok(self.0.insert(memory))
+    }
 }
 
 /// # Safety
@@ -60,23 +52,23 @@ unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) {
     unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, bytes) };
 }
 
-/// Calls `visit` with each part of `range` in order, and with its value if it is an attached pointer.
+/// # Safety
+/// The host memory of `run` may be read, and `buffer` has room for the run.
 #[inline]
-fn cut(mapping: &Mapping, range: Range<usize>, mut visit: impl FnMut(Range<usize>, Option<&[u8]>)) {
-    let mut done = range.start;
-    for (start, value) in mapping.attached_in(range.clone()) {
-        let part = start.max(done)..range.end.min(start + value.len());
-        if done < part.start {
-            visit(done..part.start, None);
-        }
-        done = part.end;
-        visit(
-            part.clone(),
-            Some(&value[part.start - start..part.end - start]),
-        );
+unsafe fn gather(run: &Run<'_>, buffer: usize) {
+    for (offset, host, bytes) in run.parts() {
+        // SAFETY: the caller's promise.
+        unsafe { copy_bytes(buffer + offset, host, bytes) };
     }
-    if done < range.end {
-        visit(done..range.end, None);
+}
+
+/// # Safety
+/// The host memory of `run` may be written, and `buffer` holds the run.
+#[inline]
+unsafe fn scatter(run: &Run<'_>, buffer: usize) {
+    for (offset, host, bytes) in run.parts() {
+        // SAFETY: the caller's promise.
+        unsafe { copy_bytes(host, buffer + offset, bytes) };
     }
 }
 
@@ -92,237 +84,107 @@ pub fn with_host(
     }
 }
 
+/// Whether the calling thread makes the copies of `block` itself, so that a buffer would gain nothing.
+#[inline]
+pub fn is_host_memory(block: &Memory) -> bool {
+    block.kind() == MemoryKind::Pinned || block.device().backend() == Backend::Host
+}
+
 impl Transfers {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.pieces.is_empty()
-    }
-
-    /// Forgets all pieces. No queued copy may still use them.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.pieces.clear();
-        self.blocks.clear();
-        self.values.clear();
-    }
-
-    #[inline]
-    fn add(&mut self, mapping: &Mapping, part: Range<usize>, value: Option<&[u8]>, is_new: bool) {
-        let Some(memory) = &mapping.memory else {
-            return;
-        };
-        let whole = |memory: &Memory| memory.address()..memory.address() + memory.bytes();
-        // A mapper's items take turns between an array and its pointees.
-        let recent = self.blocks.len().saturating_sub(2)..self.blocks.len();
-        let known = recent
-            .into_iter()
-            .find(|&it| whole(&self.blocks[it]) == whole(memory));
-        let block = known.unwrap_or_else(|| {
-            self.blocks.push(memory.clone());
-            self.blocks.len() - 1
-        });
-        let device = mapping.translate(part.start);
-        let mut spare = device..device + part.len();
-        if is_new {
-            spare = whole(memory);
-        } else if part.start == mapping.host.start {
-            spare.start = mapping.room.start;
-        }
-        self.pieces.push(Piece {
-            device,
-            bytes: part.len(),
-            host: value.map_or(part.start, |_| self.values.len()),
-            is_value: value.is_some(),
-            block,
-            spare,
-        });
-        self.values.extend_from_slice(value.unwrap_or_default());
-    }
-
-    /// Notes an upload of `range`, which `mapping` holds. With `is_new`, this construct has
-    /// allocated the mapping's whole block.
-    #[inline]
-    pub fn add_upload(&mut self, mapping: &Mapping, range: Range<usize>, is_new: bool) {
-        cut(mapping, range, |part, value| {
-            self.add(mapping, part, value, is_new)
-        });
-    }
-
-    /// Notes a download of `range`, which `mapping` holds.
-    #[inline]
-    pub fn add_download(&mut self, mapping: &Mapping, range: Range<usize>) {
-        cut(mapping, range, |part, value| {
-            if value.is_none() {
-                self.add(mapping, part, None, false);
-            }
-        });
-    }
-
-    /// Puts the pieces in order, and takes from each what an earlier one copies too.
-    fn sort(&mut self) {
-        self.pieces.sort_by_key(|piece| piece.device);
-        let mut done: Option<(usize, usize)> = None;
-        self.pieces.retain_mut(|piece| {
-            // Two associations can name the same device memory, with different host memory.
-            let distance = piece.host.wrapping_sub(piece.device);
-            let is_same = |&(_, of_last): &(usize, usize)| piece.is_value || of_last == distance;
-            let covered = done
-                .filter(is_same)
-                .map_or(0, |(end, _)| end.saturating_sub(piece.device));
-            if covered >= piece.bytes {
-                return false;
-            }
-            piece.device += covered;
-            piece.host += covered;
-            piece.bytes -= covered;
-            done = Some((piece.end(), distance));
-            true
-        });
-    }
-
-    /// The run that starts with the piece at `first`. An upload may only cover gaps that are spare.
-    fn run_from(&self, first: usize, is_upload: bool) -> &[Piece] {
-        let pieces = &self.pieces[first..];
-        let block_of = |piece: &Piece| {
-            let block = &self.blocks[piece.block];
-            (block.address(), block.bytes())
-        };
-        let joins = |pair: &[Piece]| {
-            let (last, next) = (&pair[0], &pair[1]);
-            last.bytes.max(next.bytes) <= SMALL_BYTES
-                && (last.end()..=last.end() + LARGEST_GAP).contains(&next.device)
-                && next.end() - pieces[0].device <= LARGEST_RUN
-                && (!is_upload || next.spare.start <= last.spare.end)
-                && block_of(last) == block_of(next)
-        };
-        &pieces[..=pieces.windows(2).take_while(|pair| joins(pair)).count()]
-    }
-
-    fn device_side(&self, run: &[Piece]) -> Result<Region<'_>> {
-        let (first, last) = (&run[0], &run[run.len() - 1]);
-        self.blocks[first.block].untracked(first.device, last.end() - first.device)
-    }
-
-    fn host_address(&self, piece: &Piece) -> usize {
-        match piece.is_value {
-            true => self.values.as_ptr().expose_provenance() + piece.host,
-            false => piece.host,
-        }
-    }
-
-    /// Adds the uploads to `queue`.
+    /// Adds the uploads of `pieces` to `queue`, which has finished any earlier ones.
     ///
     /// # Safety
     /// The host memory of the pieces stays valid, and they are not cleared, until `queue` has finished.
-    pub unsafe fn upload(&mut self, queue: &Queue) -> Result<()> {
-        self.sort();
-        let mut gathered = std::mem::take(&mut self.gathered);
-        let mut next = 0;
-        while next < self.pieces.len() {
-            let run = self.run_from(next, true);
-            next += run.len();
-            let to = self.device_side(run)?;
-            // SAFETY: the caller's promise. Each piece lies within its run, and a copy is done with
-            // ordinary memory when it returns.
+    pub unsafe fn upload(&mut self, queue: &Queue, pieces: &mut Pieces) -> Result<()> {
+        let mut outgoing_bytes = 0;
+        for run in pieces.runs() {
+            let to = run.on_device()?;
+            let bytes = to.bytes();
+            let is_pinned = PINNED_UPLOADS.contains(&bytes)
+                && outgoing_bytes + bytes <= SMALL_BYTES
+                && !is_host_memory(run.block());
+            // SAFETY: the caller's promise. Each buffer has room for the run, `outgoing` is not
+            // written again before a wait, and a copy is done with ordinary memory when it returns.
             unsafe {
-                match run {
-                    [piece] if piece.bytes > SMALL_BYTES => {
-                        with_host(self.host_address(piece), piece.bytes, |from| {
-                            queue.copy(to, from)
-                        })?;
-                    }
-                    [piece] => {
-                        queue.copy(to, Region::ordinary(self.host_address(piece), piece.bytes))?
-                    }
-                    _ => {
-                        gathered.resize(gathered.len().max(to.bytes()), 0);
-                        let start = gathered.as_mut_ptr().expose_provenance();
-                        for piece in run {
-                            let place = start + (piece.device - run[0].device);
-                            copy_bytes(place, self.host_address(piece), piece.bytes);
-                        }
-                        queue.copy(to, Region::ordinary(start, to.bytes()))?;
-                    }
+                if is_pinned {
+                    let outgoing = self.outgoing.reserve(queue, SMALL_BYTES)?;
+                    let place = outgoing.address() + outgoing_bytes;
+                    outgoing_bytes += bytes;
+                    gather(&run, place);
+                    queue.copy(to, outgoing.untracked(place, bytes)?)?;
+                } else if let Some(host) = run.on_host() {
+                    with_host(host, bytes, |from| queue.copy(to, from))?;
+                } else {
+                    self.gathered.resize(self.gathered.len().max(bytes), 0);
+                    let place = self.gathered.as_mut_ptr().expose_provenance();
+                    gather(&run, place);
+                    queue.copy(to, Region::ordinary(place, bytes))?;
                 }
             }
         }
-        self.gathered = gathered;
         Ok(())
     }
 
-    /// The pinned buffer, with room for `bytes`. No queued copy may still use it.
-    fn pinned(&mut self, queue: &Queue, bytes: usize) -> Result<Memory> {
-        if let Some(pinned) = self.pinned.as_ref().filter(|it| it.bytes() >= bytes) {
-            return Ok(pinned.clone());
-        }
-        let bytes = bytes.max(SMALL_BYTES).next_power_of_two();
-        let pinned = Memory::allocate(queue.device(), MemoryKind::Pinned, bytes)?;
-        Ok(self.pinned.insert(pinned).clone())
-    }
-
-    /// Makes the downloads behind the work of `queue`, and waits for them.
+    /// Makes the downloads of `pieces` on `queue`, which is idle, and waits for them.
     ///
     /// # Safety
     /// The host memory of the pieces may be written.
-    pub unsafe fn download(&mut self, queue: &Queue) -> Result<()> {
-        self.sort();
-        self.prefetched = 0..0;
-        let is_cpu = queue.device().backend() == Backend::Host;
-        let is_direct = |piece: &Piece| is_cpu || piece.bytes > SMALL_BYTES;
-        let mut next = 0;
-        while let Some(piece) = self.pieces.get(next) {
-            if is_direct(piece) {
-                let from = self.device_side(std::slice::from_ref(piece))?;
-                // SAFETY: the caller's promise, and the queue is waited for below.
-                with_host(piece.host, piece.bytes, |to| unsafe {
-                    queue.copy(to, from)
-                })?;
-                next += 1;
-                continue;
-            }
-            // As many runs as fit the buffer share one wait.
-            let (first, mut bytes) = (next, 0);
-            while self.pieces.get(next).is_some_and(|piece| !is_direct(piece)) {
-                let run = self.run_from(next, false);
-                let run_bytes = self.device_side(run)?.bytes();
-                if bytes + run_bytes > LARGEST_RUN {
-                    break;
+    pub unsafe fn download(&mut self, queue: &Queue, pieces: &mut Pieces) -> Result<()> {
+        self.forget_prefetched();
+        // As many runs as fit the buffer share one wait.
+        let (mut waiting, mut waiting_bytes) = (SmallVec::<[Run<'_>; 8]>::new(), 0);
+        // SAFETY: the caller's promise, and the queue is waited for below.
+        unsafe {
+            for run in pieces.runs() {
+                let from = run.on_device()?;
+                if is_host_memory(run.block()) {
+                    for (offset, host, bytes) in run.parts() {
+                        queue.copy(Region::ordinary(host, bytes), from.part(offset, bytes)?)?;
+                    }
+                } else if let Some(host) = run.on_host().filter(|_| from.bytes() > SMALL_BYTES) {
+                    with_host(host, from.bytes(), |to| queue.copy(to, from))?;
+                } else {
+                    if waiting_bytes + from.bytes() > LARGEST_RUN {
+                        self.download_runs(
+                            queue,
+                            &std::mem::take(&mut waiting),
+                            std::mem::take(&mut waiting_bytes),
+                        )?;
+                    }
+                    waiting_bytes += from.bytes();
+                    waiting.push(run);
                 }
-                (next, bytes) = (next + run.len(), bytes + run_bytes);
             }
-            let pinned = self.pinned(queue, bytes)?;
-            // SAFETY: the caller's promise, and the runs fit the buffer.
-            unsafe { self.download_runs(queue, first..next, &pinned) }?;
+            self.download_runs(queue, &waiting, waiting_bytes)
         }
-        queue.synchronize()
     }
 
+    /// Downloads `runs`, which span `bytes` in all, and waits for the whole of `queue`.
+    ///
     /// # Safety
-    /// As for [`download`](Self::download). `pieces` are whole runs, which fit into `pinned` together.
+    /// The host memory of the runs may be written.
     unsafe fn download_runs(
-        &self,
+        &mut self,
         queue: &Queue,
-        pieces: Range<usize>,
-        pinned: &Memory,
+        runs: &[Run<'_>],
+        bytes: usize,
     ) -> Result<()> {
-        // Each run, with its place in the buffer.
-        let mut runs: SmallVec<[(&[Piece], usize); 8]> = SmallVec::new();
-        let (mut next, mut place) = (pieces.start, pinned.address());
-        while next < pieces.end {
-            let run = self.run_from(next, false);
-            let from = self.device_side(run)?;
+        if runs.is_empty() {
+            return queue.synchronize();
+        }
+        let incoming = self.incoming.reserve(queue, bytes)?;
+        let mut place = incoming.address();
+        for run in runs {
+            let from = run.on_device()?;
             // SAFETY: both ends are kept until the wait.
-            unsafe { queue.copy(pinned.untracked(place, from.bytes())?, from) }?;
-            runs.push((run, place));
-            (next, place) = (next + run.len(), place + from.bytes());
+            unsafe { queue.copy(incoming.untracked(place, from.bytes())?, from) }?;
+            place += from.bytes();
         }
         queue.synchronize()?;
-        for (run, place) in runs {
-            for piece in run {
-                let arrived_at = place + (piece.device - run[0].device);
-                // SAFETY: the caller's promise, and the piece has arrived within its run.
-                unsafe { copy_bytes(piece.host, arrived_at, piece.bytes) };
-            }
+        for run in runs.iter().rev() {
+            place -= run.on_device()?.bytes();
+            // SAFETY: the caller's promise, and the run has arrived there.
+            unsafe { scatter(run, place) };
         }
         Ok(())
     }
@@ -331,15 +193,15 @@ impl Transfers {
     /// [`take_prefetched`](Self::take_prefetched) saves a second wait for the device.
     ///
     /// # Safety
-    /// `block` is kept until `queue` has finished.
+    /// `block` is kept until `queue` has finished, and that has no unfinished download.
     pub unsafe fn prefetch(
         &mut self,
         queue: &Queue,
         block: &Memory,
         span: Range<usize>,
     ) -> Result<()> {
-        let pinned = self.pinned(queue, span.len())?;
-        let to = pinned.untracked(pinned.address(), span.len())?;
+        let incoming = self.incoming.reserve(queue, span.len())?;
+        let to = incoming.untracked(incoming.address(), span.len())?;
         // SAFETY: the caller's promise, and the buffer is kept in `self`.
         unsafe { queue.copy(to, block.untracked(span.start, span.len())?) }?;
         self.prefetched = span;
@@ -353,14 +215,14 @@ impl Transfers {
     pub unsafe fn take_prefetched(&self, mapping: &Mapping, range: Range<usize>) -> bool {
         let start = mapping.translate(range.start);
         let is_there = self.prefetched.start <= start && start + range.len() <= self.prefetched.end;
-        let Some(pinned) = self.pinned.as_ref().filter(|_| is_there) else {
+        let Some(incoming) = self.incoming.0.as_ref().filter(|_| is_there) else {
             return false;
         };
-        cut(mapping, range, |part, value| {
+        mapping.cut(range, |part, value| {
             if value.is_none() {
                 let offset = mapping.translate(part.start) - self.prefetched.start;
                 // SAFETY: the caller's promise, and the part lies within what was prefetched.
-                unsafe { copy_bytes(part.start, pinned.address() + offset, part.len()) };
+                unsafe { copy_bytes(part.start, incoming.address() + offset, part.len()) };
             }
         });
         true

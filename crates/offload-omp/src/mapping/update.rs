@@ -76,11 +76,12 @@ impl Construct {
     ) -> Result<Vec<WholeSection<'a>>> {
         let Workspace {
             items,
-            transfers,
+            pieces,
             copied,
+            busy,
             ..
         } = &mut *self.workspace;
-        let mut table = self.context.lock(items);
+        let mut table = self.context.lock(items, busy);
         let context = &self.context;
         let mut whole_sections = Vec::new();
         for (index, item) in items.iter().enumerate() {
@@ -99,8 +100,8 @@ impl Construct {
             let mut add = |range| {
                 let range = mapping.clamp(range);
                 match direction {
-                    Direction::ToDevice => transfers.add_upload(mapping, range.clone(), false),
-                    Direction::ToHost => transfers.add_download(mapping, range.clone()),
+                    Direction::ToDevice => pieces.add_upload(mapping, range.clone(), false),
+                    Direction::ToHost => pieces.add_download(mapping, range.clone()),
                 }
                 range.len()
             };

@@ -4,7 +4,7 @@ use super::code::{Code, Region};
 use super::launch::launch;
 use crate::abi::KernelArguments;
 use crate::check;
-use crate::mapping::{Construct, DataEnvironment, Entries};
+use crate::mapping::{Construct, DataEnvironment, Entries, Lifetime};
 use crate::source::{self, Location};
 use offload_engine::Memory;
 use plugin_core::{Error, ErrorKind, Result};
@@ -38,10 +38,15 @@ impl Running {
         // SAFETY: the caller's promise.
         let entries = unsafe { Entries::new(arguments.arrays, arguments.count as i32) };
         let mut construct = Construct::new(environment, location, &entries, "kernel")?;
-        construct.enter()?;
         let blocks_briefly = matches!(region.code, Code::Gpu(_))
             && arguments.flags & KernelArguments::NOWAIT == 0
             && region.was_brief.load(Ordering::Relaxed);
+        construct.enter(
+            match blocks_briefly && matches!(arguments.teams, [1, 0 | 1, 0 | 1]) {
+                true => Lifetime::BriefTeam,
+                false => Lifetime::Unknown,
+            },
+        )?;
         if !blocks_briefly {
             construct.finish_uploads()?;
         }
