@@ -13,6 +13,7 @@ use plugin_core::backend::{Abilities, Device, NativeDevice, QueueHandle, Queues}
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
@@ -32,6 +33,9 @@ pub struct CudaDevice {
     pub signatures: Signatures,
     /// Idle streams for captures. They are kept, since a library's handle may still name one.
     pub capture_streams: Mutex<Vec<QueueHandle>>,
+    /// Whether an image with the driver's `printf` has been loaded. The driver prints that output in
+    /// a wait, but not in a query, so a query that finds its work finished is then followed by a wait.
+    pub has_printf: AtomicBool,
 }
 
 /// The driver, while the device's context is current on this thread.
@@ -59,6 +63,7 @@ impl CudaDevice {
             chains: Chains::default(),
             signatures: Signatures::default(),
             capture_streams: Mutex::default(),
+            has_printf: AtomicBool::new(false),
             system,
         })
     }

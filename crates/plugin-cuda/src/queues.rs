@@ -103,7 +103,12 @@ unsafe impl Queues for CudaDevice {
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         let driver = self.enter()?;
         // SAFETY: the stream is live.
-        is_ready(unsafe { call!(driver, cuStreamQuery(stream(queue))) })
+        let is_idle = is_ready(unsafe { call!(driver, cuStreamQuery(stream(queue))) })?;
+        if is_idle && self.has_printf.load(Ordering::Relaxed) {
+            // SAFETY: the stream is live.
+            unsafe { call!(driver, cuStreamSynchronize(stream(queue))) }?;
+        }
+        Ok(is_idle)
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {

@@ -20,6 +20,7 @@ pub fn cases() -> Vec<Case> {
         case!(only_crossing_queues_takes_an_event),
         case!(a_shared_stream_reuses_its_events),
         case!(a_long_wait_sleeps_in_the_driver),
+        case!(a_wait_lets_the_driver_print_only_if_an_image_has_its_printf),
         case!(warm_pools_make_no_call),
         case!(the_pool_is_bounded),
         case!(the_pool_is_emptied_before_memory_runs_out, |process, _| {
@@ -167,6 +168,32 @@ fn a_long_wait_sleeps_in_the_driver() -> Result<()> {
         [count("cuEventSynchronize"), count("spinning waits")],
         [1, 0]
     );
+    Ok(())
+}
+
+fn a_wait_lets_the_driver_print_only_if_an_image_has_its_printf() -> Result<()> {
+    let (device, queue, _) = gpu()?;
+    let mut buffer = device.alloc::<u32>(4)?;
+    let mut waits = || {
+        calls_in(["cuStreamSynchronize", "cuEventSynchronize"], || {
+            queue.fill(&mut buffer, 1)?;
+            let event = queue.record()?;
+            while !event.is_finished()? {
+                std::thread::yield_now();
+            }
+            queue.fill(&mut buffer, 2)?;
+            Ok(queue.synchronize()?)
+        })
+    };
+    assert_eq!(waits()?[0], 0);
+    let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n\
+        .extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);\n\
+        .visible .entry empty() { ret; }";
+    // SAFETY: the image has no constructor.
+    let _program = unsafe { device.load(ptx.as_bytes()) }?;
+    // On a busy machine the second wait may sleep on an event.
+    let [of_streams, of_events] = waits()?;
+    assert!(of_events >= 1 && of_streams + of_events >= 2);
     Ok(())
 }
 
