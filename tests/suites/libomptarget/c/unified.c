@@ -8,6 +8,8 @@ enum { N = 8 };
 int entered = 1, linked = 2;
 #pragma omp declare target enter(entered) link(linked)
 
+#define GIVE_IT_TO_RIGS "HSA_XNACK=1 CUDA_RIG_PAGEABLE=1"
+
 static void need_a_device(void) {
   if (DEVICE != CPU && !omp_get_num_devices())
     skip("the device has no unified shared memory");
@@ -22,7 +24,7 @@ CASE(a_device_without_it_is_refused_with_the_reason) {
 #pragma omp target enter data map(to : linked)
 }
 
-CASE(a_region_follows_pointers_that_are_not_mapped) {
+CASE(a_region_follows_pointers_that_are_not_mapped, GIVE_IT_TO_RIGS) {
   need_a_device();
   struct {
     int *data;
@@ -38,7 +40,7 @@ CASE(a_region_follows_pointers_that_are_not_mapped) {
   CHECK_RAMP(holder.data, N, 5);
 }
 
-CASE(mapped_data_is_used_in_place) {
+CASE(mapped_data_is_used_in_place, GIVE_IT_TO_RIGS) {
   need_a_device();
   int *a = new_ramp(N, 0), *host = a;
 #pragma omp target data map(to : a[0 : N]) use_device_ptr(a)
@@ -48,7 +50,7 @@ CASE(mapped_data_is_used_in_place) {
   CHECK_EQUAL(a[0], 7);
 }
 
-CASE(close_makes_a_copy) {
+CASE(close_makes_a_copy, GIVE_IT_TO_RIGS) {
   need_a_device();
   int a[N], *address = NULL;
   fill_ramp(a, N, 0);
@@ -61,7 +63,7 @@ CASE(close_makes_a_copy) {
   CHECK_EQUAL(a[0], N - 1);
 }
 
-CASE(globals_are_those_of_the_host) {
+CASE(globals_are_those_of_the_host, GIVE_IT_TO_RIGS) {
   need_a_device();
   entered = 10, linked = 20;
 #pragma omp target

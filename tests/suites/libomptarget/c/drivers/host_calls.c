@@ -7,7 +7,11 @@
 __attribute__((used, retain, visibility("protected"))) struct {
   uint32_t ports;
   volatile uint32_t *inbox, *outbox;
-  void *headers, *packets;
+  volatile struct {
+    uint64_t lanes;
+    uint32_t opcode;
+  } *headers;
+  volatile uint64_t *packets;
   uint32_t locks[128];
 } __llvm_rpc_client;
 #pragma omp end declare target
@@ -16,6 +20,9 @@ __attribute__((used, retain, visibility("protected"))) struct {
 static void call_host(void) {
 #if defined(__AMDGPU__) || defined(__NVPTX__)
   uint32_t sent = !*__llvm_rpc_client.inbox;
+  __llvm_rpc_client.headers->lanes = 1;
+  __llvm_rpc_client.headers->opcode = 'o' << 24;
+  __llvm_rpc_client.packets[0] = 0;
   *__llvm_rpc_client.outbox = sent;
   while (*__llvm_rpc_client.inbox != sent) {
   }

@@ -11,11 +11,14 @@ const DEBIAN_LIBRARIES: [&str; 2] = [
     "/usr/lib/llvm-19/lib/libomptarget.so.19.1",
     "/usr/lib/llvm-22/lib/libomptarget.so.22.1",
 ];
-/// LLVM 23 adds the first two. libomp looks for the third, which LLVM's library lacks.
-const FURTHER_FUNCTIONS: [&str; 3] = [
+/// LLVM 23 adds the first two. libomp looks for the others, which LLVM's library lacks.
+const FURTHER_FUNCTIONS: [&str; 6] = [
     "__tgt_register_rpc_callback@@VERS1.0",
     "omp_get_gprivate_limit@@VERS1.0",
     "__tgt_get_num_devices@@VERS1.0",
+    "omp_get_interop_rc_desc@@VERS1.0",
+    "omp_get_interop_rec_desc@@VERS1.0",
+    "omp_get_num_interop_properties@@VERS1.0",
 ];
 const MOST_BYTES: u64 = 5_000_000;
 
