@@ -1,10 +1,12 @@
 //! All the code that is loaded on one device.
 
 use super::loaded::Loaded;
+use crate::library::Library;
 use crate::mapping::DataEnvironment;
 use crate::region::Region;
 use plugin_core::Result;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -14,16 +16,19 @@ pub struct LoadedCode {
     pub libraries: Vec<Loaded>,
     /// Those that have run, by their keys.
     pub regions: HashMap<usize, Arc<Region>>,
-    /// The host addresses of the globals that are mapped.
-    mapped: HashSet<usize>,
+    /// The library whose global is mapped at each host address.
+    owners: HashMap<usize, Arc<Library>>,
 }
 
 impl LoadedCode {
-    /// Maps the globals that are not mapped yet.
+    /// Maps the globals that are not mapped yet, among them those whose place a closed library has left.
     pub fn map_globals(&mut self, data: &DataEnvironment) -> Result<()> {
-        for global in self.libraries.iter().flat_map(|loaded| &loaded.globals) {
-            if self.mapped.insert(global.host) {
-                data.add_global(global.host, global.memory.clone(), &global.name)?;
+        for loaded in &self.libraries {
+            for global in &loaded.globals {
+                if let Entry::Vacant(place) = self.owners.entry(global.host) {
+                    place.insert(Arc::clone(&loaded.library));
+                    data.add_global(global.host, global.memory.clone(), &global.name)?;
+                }
             }
         }
         Ok(())
@@ -35,12 +40,8 @@ impl LoadedCode {
         let closed = Vec::from_iter(self.libraries.extract_if(.., is_closed));
         for loaded in &closed {
             self.regions.retain(|key, _| !loaded.has_region(*key));
-        }
-        // Where another library has the same variable, that one's takes over or stays.
-        for global in closed.iter().flat_map(|loaded| &loaded.globals) {
-            if self.mapped.remove(&global.host) {
-                data.remove_global(global.host);
-            }
+            let is_its = |_: &usize, owner: &mut Arc<Library>| Arc::ptr_eq(owner, &loaded.library);
+            (self.owners.extract_if(is_its)).for_each(|(host, _)| data.remove_global(host));
         }
         closed
     }

@@ -3,6 +3,7 @@
 use crate::library::{Entry, EntryKind, Library, Parts};
 use crate::mapping::DataEnvironment;
 use crate::region::{Code, CpuFunction, Region};
+use crate::report;
 use offload_engine::{IndirectEntry, Memory, OpenMpHost, Program};
 use plugin_core::backend::{Backend, MemoryKind};
 use plugin_core::{ErrorKind, Result};
@@ -104,7 +105,8 @@ pub fn look_up(program: Program, symbol: String) -> Result<Region> {
 }
 
 impl Global {
-    /// It is `None` if the image lacks `entry`, as when the device's linker has found it unused.
+    /// It is `None` if the image lacks `entry`, as when the device's linker has found it unused,
+    /// or has it in another size.
     fn new(entry: Entry, program: &Program, data: &DataEnvironment) -> Result<Option<Self>> {
         let variable = match program.global(&entry.name) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -126,13 +128,14 @@ impl Global {
             EntryKind::IndirectFunction => pointee(1)?,
             EntryKind::VirtualTable => pointee(entry.bytes)?,
             _ if variable.bytes() != entry.bytes => {
-                return Err(plugin_core::error!(
-                    InvalidImage,
-                    "the variable `{}` has {} bytes on the host and {} on the device; give it the same type on both",
+                report::warn(format_args!(
+                    "the variable `{}` is not mapped, since it has {} bytes on the host and {} on device {}; give it the same type on both",
                     entry.name.escape_debug(),
                     entry.bytes,
-                    variable.bytes()
+                    variable.bytes(),
+                    data.number()
                 ));
+                return Ok(None);
             }
             _ => variable,
         };

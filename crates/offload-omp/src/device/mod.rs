@@ -167,16 +167,11 @@ impl Device {
         let closed = code.take_closed(&self.data);
         let mapped = code.map_globals(&self.data);
         drop(code);
-        for Loaded {
-            library,
-            program,
-            globals,
-            ..
-        } in closed
-        {
-            drop(globals);
-            if let Ok(program) = program {
-                self.warn_if_failed(&library, program.unload());
+        for loaded in closed {
+            // Its variables would keep the program loaded.
+            drop(loaded.globals);
+            if let Ok(program) = loaded.program {
+                self.warn_if_failed(&loaded.library, program.unload());
             }
         }
         mapped
