@@ -43,6 +43,11 @@ pub fn finish_later(running: Running) -> Result<()> {
     }
     let backoff = Backoff::new(Duration::ZERO, SLEEP_AFTER);
     UNFINISHED.fetch_add(1, Ordering::SeqCst);
+    if IS_ABANDONING.load(Ordering::SeqCst) {
+        std::mem::forget(running);
+        UNFINISHED.fetch_sub(1, Ordering::SeqCst);
+        return Ok(());
+    }
     // SAFETY: the place is the running task's own.
     unsafe { *handle = Box::into_raw(Box::new(Unfinished { running, backoff })).cast() };
     Ok(())

@@ -1,4 +1,6 @@
 // A shared library with device code, which the program `registration` opens and closes.
+#include <stdlib.h>
+#include <unistd.h>
 
 #pragma omp begin declare target
 struct Total {
@@ -26,4 +28,12 @@ extern "C" int add_in_plugin(int added, int *witness) {
     plugin_total.witness = witness;
   }
   return total;
+}
+
+// The pause lets another thread begin to load this library's image, for which it needs the loader's lock that we hold.
+__attribute__((constructor)) static void add_while_being_opened() {
+  if (getenv("PLUGIN_ADDS_AT_ONCE")) {
+    usleep(20000);
+    add_in_plugin(7, nullptr);
+  }
 }

@@ -88,6 +88,21 @@ static void open_or_offload(int index) {
 CASE(a_library_comes_and_goes_while_other_threads_offload) { on_threads(3, open_or_offload); }
 
 #if DEVICE == CPU
+static void open_once_or_offload(int index) {
+  static _Atomic bool is_open;
+  do {
+    CHECK_EQUAL(add_in_linked_library(0), 100);
+    if (index == 0) {
+      CHECK_EQUAL(open_plugin("libplugin.so").add(1, NULL), 208);
+      is_open = true;
+    }
+  } while (!is_open);
+}
+
+CASE(a_constructor_offloads_while_another_thread_loads_its_image, "PLUGIN_ADDS_AT_ONCE=1") {
+  on_threads(2, open_once_or_offload);
+}
+
 /* The two compilers write the table of regions and variables in different forms, and ask for different sonames. */
 CASE(a_library_from_another_clang_shares_the_device) {
   Plugin plugin = open_plugin(__clang_major__ == 19 ? "$ORIGIN/../host-22/libplugin.so" : "$ORIGIN/../host-19/libplugin.so");

@@ -74,6 +74,21 @@ CASE(an_exit_handler_is_the_first_to_use_the_device) {
   atexit(finish);
 }
 
+// libomp itself waits for a region that runs on one of its threads.
+#if DEVICE != CPU
+extern "C" void *llvm_omp_target_alloc_host(size_t bytes, int device);
+
+CASE(the_process_ends_although_a_nowait_region_does_not) {
+  auto *is_spinning = (volatile int *)llvm_omp_target_alloc_host(sizeof(int), omp_get_default_device());
+  *is_spinning = 0;
+#pragma omp target nowait is_device_ptr(is_spinning)
+  for (*is_spinning = 1; *is_spinning;) {
+  }
+  while (!*is_spinning)
+    usleep(1000);
+}
+#endif
+
 // Runs `work` in a child, and returns whether the child ended well.
 static bool succeeds_in_child(void (*work)()) {
   pid_t child = fork();
