@@ -32,6 +32,9 @@ KERNEL later(unsigned long *out, volatile unsigned long **launch) {
   if (!__gpu_block_id_x() && !__gpu_thread_id_x()) report(out, launch[0][0]);
 }
 
+EXPORTED const ShortEnvironment later_shared_kernel_environment = {{.mode = 2}};
+KERNEL later_shared(unsigned long *out, unsigned *launch) { *out = launch[5]; }
+
 EXPORTED const Environment wrong_mode_kernel_environment = {{.mode = 5}};
 KERNEL wrong_mode(void *launch) {}
 

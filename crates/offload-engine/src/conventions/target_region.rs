@@ -170,17 +170,17 @@ impl Queue {
         words: &mut [u64],
         environment_at: Option<usize>,
     ) -> Result<Option<Memory>> {
+        let grid = grid.shared_bytes(grid.shared_bytes.max(least_shared_bytes()));
         let mut environment = None;
         if let Some(word) = environment_at.and_then(|index| words.get_mut(index)) {
             if let Some(region) = kernel.target_region() {
-                environment = self.launch_environment(kernel, region, grid)?;
+                environment = self.launch_environment(kernel, region, &grid)?;
             }
             *word = environment.as_ref().map_or(NO_ENVIRONMENT, Memory::address) as u64;
         }
         let mut block = ArgumentBlock::new();
         Arguments::lay_out_words(words, kernel.params(), &mut block)
             .map_err(|error| kernel.launch_error(error))?;
-        let grid = grid.shared_bytes(grid.shared_bytes.max(least_shared_bytes()));
         // SAFETY: the caller's promise.
         unsafe { self.launch(kernel, &grid, Arguments::Block(&block)) }.map(|()| environment)
     }
@@ -192,22 +192,27 @@ impl Queue {
         region: &TargetRegion,
         grid: &Grid,
     ) -> Result<Option<Memory>> {
-        match region.buffer_bytes(grid) {
-            0 => Ok(None),
-            bytes => (self.reduction_environment(bytes, kernel.launch_param()))
-                .map(Some)
-                .map_err(|error| kernel.launch_error(error)),
-        }
+        let (buffer_bytes, place) = (region.buffer_bytes(grid), kernel.launch_param());
+        // After LLVM 22 it also tells the kernel how much dynamic shared memory it has.
+        let is_needed =
+            buffer_bytes > 0 || place == Some(LaunchParam::Last) && grid.shared_bytes > 0;
+        let made = is_needed.then(|| self.new_environment(place, buffer_bytes, grid.shared_bytes));
+        made.transpose().map_err(|error| kernel.launch_error(error))
     }
 
-    /// A launch environment with counters of zero and a buffer of `bytes`. Each launch has its own,
-    /// from the pool, since launches on other queues may run at the same time.
-    fn reduction_environment(&self, bytes: usize, place: Option<LaunchParam>) -> Result<Memory> {
-        let total = BUFFER_OFFSET.saturating_add(bytes);
-        let memory = self.allocate(total)?;
+    /// A launch environment with counters of zero and a reduction buffer of `buffer_bytes`. Each launch
+    /// has its own, from the pool, since launches on other queues may run at the same time.
+    fn new_environment(
+        &self,
+        place: Option<LaunchParam>,
+        buffer_bytes: usize,
+        shared_bytes: usize,
+    ) -> Result<Memory> {
+        let memory = self.allocate(BUFFER_OFFSET.saturating_add(buffer_bytes))?;
         let buffer = (memory.region().address + BUFFER_OFFSET) as u64;
         let record: [u64; 4] = match place {
-            Some(LaunchParam::Last) => [buffer, 0, 0, 0],
+            // The size has the upper half of a word, behind a counter.
+            Some(LaunchParam::Last) => [buffer, 0, (shared_bytes as u64) << 32, 0],
             _ => [0, buffer, 0, 0],
         };
         let from = Region::ordinary(record.as_ptr().expose_provenance(), size_of_val(&record));

@@ -20,6 +20,7 @@ pub const CASES: &[&[Case]] = &[
     &cases![STATED, Needs::Nothing;
         the_device_environment_has_the_hosts_numbers_and_functions,
         variables_set_the_stack_and_the_shared_memory,
+        a_later_kernel_is_told_of_its_shared_memory,
     ],
     &cases![STATED, Needs::Faults; a_fault_names_the_kernel_by_its_label],
     &cases![ON_RIGS, Needs::Rig;
@@ -53,6 +54,13 @@ fn run(program: &Program, queue: &Queue, kernel: &str, address: usize) -> Result
     queue.synchronize()
 }
 
+fn download(queue: &Queue, from: &Memory) -> Result<Vec<u64>> {
+    let mut words: Vec<u64> = vec![0; from.bytes() / size_of::<u64>()];
+    let to = Region::ordinary(words.as_mut_ptr().expose_provenance(), from.bytes());
+    // SAFETY: the vector has that size, and the copy is done with it when it returns.
+    unsafe { queue.copy(to, from.region()) }.map(|()| words)
+}
+
 fn the_device_environment_has_the_hosts_numbers_and_functions(subject: &Subject) -> Result<()> {
     set_variable("LIBOMPTARGET_SHARED_MEMORY_SIZE", "256");
     let entry = |name: &'static str, host_address: usize, bytes: usize| IndirectEntry {
@@ -66,12 +74,9 @@ fn the_device_environment_has_the_hosts_numbers_and_functions(subject: &Subject)
         entry("virtual_table", 0x200, 16),
     ];
     let (program, queue) = load(subject, &entries)?;
-    let (mut seen, bytes) = ([0_u64; 10], 80);
-    let out = Memory::allocate(program.device(), MemoryKind::Device, bytes)?;
+    let out = Memory::allocate(program.device(), MemoryKind::Device, 80)?;
     run(&program, &queue, "environment", out.address())?;
-    let to = Region::ordinary(seen.as_mut_ptr().expose_provenance(), bytes);
-    // SAFETY: the array has that size, and the copy is done with it when it returns.
-    unsafe { queue.copy(to, out.region()) }?;
+    let seen = download(&queue, &out)?;
     assert_eq!(seen[..4], [5, 9, 256, 3]);
     assert_eq!(seen[4..], [0x200, 0x7000, 0x208, 0x7008, 0x900, 0x5000]);
     Ok(())
@@ -86,6 +91,23 @@ fn variables_set_the_stack_and_the_shared_memory(subject: &Subject) -> Result<()
     assert_eq!(program.device().setting(Setting::HeapBytes)?, 96 << 20);
     let launched = run(&program, &queue, "legacy", 0);
     assert_refused(launched, ErrorKind::InvalidArgument, &["9000000"]);
+    Ok(())
+}
+
+fn a_later_kernel_is_told_of_its_shared_memory(subject: &Subject) -> Result<()> {
+    set_variable("LIBOMPTARGET_SHARED_MEMORY_SIZE", "256");
+    let (program, queue) = load(subject, &[])?;
+    let kernel = program.kernel("later_shared")?;
+    let out = Memory::allocate(program.device(), MemoryKind::Device, 8)?;
+    for (asked, given) in [(64, 256), (1000, 1000)] {
+        let (grid, mut words) = (
+            Grid::new(1, 1).shared_bytes(asked),
+            [out.address() as u64, 0],
+        );
+        // SAFETY: it writes one number, and its environment is kept until the download has waited.
+        let _kept = unsafe { queue.launch_region(&kernel, &grid, &mut words, Some(1)) }?;
+        assert_eq!(download(&queue, &out)?, [given]);
+    }
     Ok(())
 }
 
