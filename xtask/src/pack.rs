@@ -140,11 +140,10 @@ fn pack_libomptarget(programs: &Programs, folder: &Path) -> Result<()> {
     names.retain(|path| path.to_string_lossy().contains("/libomptarget.so."));
     copy_into("lib", "-P", &names)?;
     copy_into("libomp", "-L", &[fixtures::libomptarget::libomp()])?;
-    copy_into(
-        "fixtures",
-        "-r",
-        &[root().join("target/fixtures/libomptarget")],
-    )?;
+    let mut builds = fixtures::entries(&root().join("target/fixtures/libomptarget"))?;
+    // That one needs clang when it runs.
+    builds.retain(|path| !path.ends_with(fixtures::libomptarget::BITCODE_BUILD));
+    copy_into("fixtures/libomptarget", "-r", &builds)?;
     let suite = programs.find(test::LIBOMPTARGET)?;
     copy_stripped(&suite.path, &folder.join("libomptarget"))?;
     write_script(&folder.join("run"), LIBOMPTARGET_RUNNER)

@@ -17,8 +17,8 @@ LIBRARIES := $(addsuffix .so,$(basename $(wildcard lib*)))
 DEVICE := $(if $(filter host%,$(BUILD)),CPU,$(if $(filter gfx%,$(BUILD)),AMD,NVIDIA))
 ONLY := $(filter-out $(if $(filter CPU,$(DEVICE)),drivers),$(PROGRAMS)) $(LIBRARIES)
 COMMON := -fopenmp -O$(if $(filter CPU,$(DEVICE)),0,2) -fPIC
-COMPILE := $(COMMON) -fopenmp-version=52 -fopenmp-extensions -gline-tables-only -fno-exceptions -Wall -Werror \
-  -D_GNU_SOURCE -DDEVICE=$(DEVICE) -I. -idirafter $(RUNTIME)/include
+COMPILE := $(COMMON) -fopenmp-version=52 -fopenmp-extensions -gline-tables-only -fno-exceptions \
+  -Wall -Werror -Qunused-arguments -D_GNU_SOURCE -DDEVICE=$(DEVICE) -I. -idirafter $(RUNTIME)/include
 LINK := $(COMMON) -fuse-ld=lld -L$(RUNTIME) -Wl,-rpath,'$$ORIGIN'
 ifneq ($(filter %-19,$(BUILD)),)
   LINK += -L$(RUNTIME)/19 $(if $(filter CPU,$(DEVICE)),,$(RUNTIME)/19/libomptarget.devicertl.a)
