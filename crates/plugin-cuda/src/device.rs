@@ -9,12 +9,13 @@ use crate::sys::*;
 use offload_support::sync::Mutex;
 use offload_support::{HostWork, call};
 use plugin_core::Result;
-use plugin_core::backend::{Abilities, Device, NativeDevice, QueueHandle, Queues};
+use plugin_core::backend::{
+    Abilities, Device, EventHandle, Events, NativeDevice, QueueHandle, Queues,
+};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
 pub struct CudaDevice {
@@ -33,9 +34,8 @@ pub struct CudaDevice {
     pub signatures: Signatures,
     /// Idle streams for captures. They are kept, since a library's handle may still name one.
     pub capture_streams: Mutex<Vec<QueueHandle>>,
-    /// Whether an image with the driver's `printf` has been loaded. The driver prints that output in
-    /// a wait, but not in a query, so a query that finds its work finished is then followed by a wait.
-    pub has_printf: AtomicBool,
+    /// It is set once an image with the driver's `printf` has been loaded; see `printf`.
+    pub printf_event: OnceLock<EventHandle>,
 }
 
 /// The driver, while the device's context is current on this thread.
@@ -63,7 +63,7 @@ impl CudaDevice {
             chains: Chains::default(),
             signatures: Signatures::default(),
             capture_streams: Mutex::default(),
-            has_printf: AtomicBool::new(false),
+            printf_event: OnceLock::new(),
             system,
         })
     }
@@ -132,6 +132,10 @@ impl Drop for CudaDevice {
         for queue in std::mem::take(self.capture_streams.get_mut()) {
             // SAFETY: it is live, and has never run anything.
             _ = unsafe { self.destroy_queue(queue) };
+        }
+        if let Some(event) = self.printf_event.take() {
+            // SAFETY: it is live, and has never been recorded.
+            _ = unsafe { self.destroy_event(event) };
         }
         for kernel in [&self.fill_kernel, &self.box_kernel] {
             // SAFETY: every queue is gone, so neither is running.

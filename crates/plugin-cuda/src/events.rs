@@ -6,7 +6,6 @@ use offload_support::call;
 use plugin_core::Result;
 use plugin_core::backend::{EventHandle, Events, QueueHandle};
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 fn raw(event: EventHandle) -> CUevent {
@@ -49,12 +48,9 @@ unsafe impl Events for CudaDevice {
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
         let driver = self.enter()?;
         // SAFETY: the event is live.
-        let is_finished = is_ready(unsafe { call!(driver, cuEventQuery(raw(event))) })?;
-        if is_finished && self.has_printf.load(Ordering::Relaxed) {
-            // SAFETY: the event is live.
-            unsafe { call!(driver, cuEventSynchronize(raw(event))) }?;
-        }
-        Ok(is_finished)
+        self.print_if(is_ready(unsafe {
+            call!(driver, cuEventQuery(raw(event)))
+        })?)
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {

@@ -20,6 +20,7 @@ mod fill;
 mod graphs;
 mod ipc;
 mod memory;
+mod printf;
 mod programs;
 mod queues;
 mod status;

@@ -12,7 +12,6 @@ use plugin_core::backend::{
 use plugin_core::{ErrorKind, Result, error};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
 
 const LOG_BYTES: usize = 16 << 10;
 
@@ -80,9 +79,7 @@ fn c_name(name: &str) -> Result<CString> {
 // SAFETY: a function lives as long as its module.
 unsafe impl Kernels for CudaDevice {
     unsafe fn load(&self, image: &LoadImage<'_>) -> Result<ProgramHandle> {
-        if memchr::memmem::find(image.bytes, b"vprintf").is_some() {
-            self.has_printf.store(true, Ordering::Relaxed);
-        }
+        self.prepare_printf(image.bytes)?;
         let bytes: *const c_void = image.bytes.as_ptr().cast();
         if image.format == Some(Format::Ptx) {
             // SAFETY: a NUL follows the image.

@@ -103,12 +103,9 @@ unsafe impl Queues for CudaDevice {
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         let driver = self.enter()?;
         // SAFETY: the stream is live.
-        let is_idle = is_ready(unsafe { call!(driver, cuStreamQuery(stream(queue))) })?;
-        if is_idle && self.has_printf.load(Ordering::Relaxed) {
-            // SAFETY: the stream is live.
-            unsafe { call!(driver, cuStreamSynchronize(stream(queue))) }?;
-        }
-        Ok(is_idle)
+        self.print_if(is_ready(unsafe {
+            call!(driver, cuStreamQuery(stream(queue)))
+        })?)
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {

@@ -280,7 +280,6 @@ function_table! {
         fn cuStreamCreate(stream: &mut CUstream, flags: c_uint) -> CUresult;
         fn cuStreamDestroy_v2(stream: CUstream) -> CUresult;
         fn cuStreamQuery(stream: CUstream) -> CUresult;
-        fn cuStreamSynchronize(stream: CUstream) -> CUresult;
         fn cuStreamGetCtx(stream: CUstream, context: &mut CUcontext) -> CUresult;
         fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint) -> CUresult;
         fn cuStreamAddCallback(stream: CUstream, callback: CUstreamCallback, data: *mut c_void, flags: c_uint) -> CUresult;

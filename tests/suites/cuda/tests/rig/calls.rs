@@ -175,7 +175,7 @@ fn a_wait_lets_the_driver_print_only_if_an_image_has_its_printf() -> Result<()> 
     let (device, queue, _) = gpu()?;
     let mut buffer = device.alloc::<u32>(4)?;
     let mut waits = || {
-        calls_in(["cuStreamSynchronize", "cuEventSynchronize"], || {
+        calls_in(["cuEventSynchronize"], || {
             queue.fill(&mut buffer, 1)?;
             let event = queue.record()?;
             while !event.is_finished()? {
@@ -185,15 +185,14 @@ fn a_wait_lets_the_driver_print_only_if_an_image_has_its_printf() -> Result<()> 
             Ok(queue.synchronize()?)
         })
     };
-    assert_eq!(waits()?[0], 0);
+    // On a busy machine the second wait may sleep on an event.
+    assert!(waits()?[0] <= 1);
     let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n\
         .extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);\n\
         .visible .entry empty() { ret; }";
     // SAFETY: the image has no constructor.
     let _program = unsafe { device.load(ptx.as_bytes()) }?;
-    // On a busy machine the second wait may sleep on an event.
-    let [of_streams, of_events] = waits()?;
-    assert!(of_events >= 1 && of_streams + of_events >= 2);
+    assert!(waits()?[0] >= 2);
     Ok(())
 }
 
