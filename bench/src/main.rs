@@ -10,9 +10,11 @@ mod listing;
 mod loads;
 mod maths;
 mod measure;
+mod openmp;
 mod pocl;
 mod process;
 mod rivals;
+mod samples;
 mod sides;
 mod spirv;
 mod translate;
@@ -29,6 +31,8 @@ enum Benchmark {
     Sweep(gpu::sweep::Options),
     /// The faces of a cube on an NVIDIA GPU, against the raw driver.
     Faces,
+    /// An OpenMP program on our libomptarget, beside LLVM's.
+    Openmp(openmp::Options),
     /// The CPU device, beside rayon and PoCL.
     Cpu,
     /// Kernels with barriers on the CPU, beside PoCL.
@@ -61,6 +65,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Paired(options) => gpu::paired::run(&options),
         Benchmark::Sweep(options) => gpu::sweep::run(&options),
         Benchmark::Faces => gpu::faces::run(),
+        Benchmark::Openmp(options) => openmp::run(&options),
         Benchmark::Cpu => cpu::run(),
         Benchmark::Barriers => barriers::run(),
         Benchmark::Loads => loads::run(),

@@ -1,9 +1,20 @@
-//! The time and memory of a whole process.
+//! Whole processes: their libraries, time and memory.
 
 use crate::measure::median;
 use anyhow::{Result, ensure};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
+
+/// The `LD_LIBRARY_PATH` that has `folders` in front of this process's own.
+pub fn library_path(folders: &[&Path]) -> Result<OsString> {
+    let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let folders = folders.iter().map(PathBuf::from);
+    Ok(std::env::join_paths(
+        folders.chain(std::env::split_paths(&inherited)),
+    )?)
+}
 
 /// The seconds that `command` takes, and its peak of resident MiB.
 fn measure_once(command: &mut Command) -> Result<(f64, f64)> {

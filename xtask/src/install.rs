@@ -112,15 +112,20 @@ pub fn pypi(name: &str, packages: &[&str]) -> Result<PathBuf> {
     })
 }
 
-/// The folder of programs that one of NVIDIA's Python packages brings.
-pub fn nvidia_tools(name: &str, package: &str, inside: &str) -> Result<PathBuf> {
-    let folder = cached(name, &[package], |folder| {
+/// A folder with the files of PyPI's `packages`, without those that they depend on.
+pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cached(name, packages, |folder| {
         let pip = pypi("pip", &["pip"])?.join("bin/pip");
         run(Command::new(pip)
-            .args(["install", "-q", "--no-deps", package, "--target"])
-            .arg(folder))
-    })?;
-    Ok(folder.join(inside))
+            .args(["install", "-q", "--no-deps", "--target"])
+            .arg(folder)
+            .args(packages))
+    })
+}
+
+/// The folder of programs that one of NVIDIA's Python packages brings.
+pub fn nvidia_tools(name: &str, package: &str, inside: &str) -> Result<PathBuf> {
+    Ok(wheels(name, &[package])?.join(inside))
 }
 
 /// The programs of CUDA 12, the last release whose `ptxas` takes sm_70.

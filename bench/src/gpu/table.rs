@@ -1,9 +1,11 @@
 //! Every side in a process of its own, in interleaved passes, and the medians as one table.
 
 use super::rows::{self, Images};
-use crate::measure::{median, report};
+use crate::measure::report;
+use crate::process::library_path;
+use crate::samples::{Samples, shown};
 use crate::sides::{CLibrary, Cudarc, Driver, Ours};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -94,7 +96,8 @@ impl Contender {
     }
 }
 
-fn measure(contender: &Contender, images: &Path, only_first: bool) -> Result<Vec<(String, f64)>> {
+/// Runs one column, and returns what it prints.
+fn measure(contender: &Contender, images: &Path, only_first: bool) -> Result<String> {
     let side: &Path = &contender.side;
     let mut command = Command::new(std::env::current_exe()?);
     command
@@ -102,14 +105,8 @@ fn measure(contender: &Contender, images: &Path, only_first: bool) -> Result<Vec
         .arg("column")
         .args([side, images])
         .args(only_first.then_some("--only-first"));
-    if side.is_absolute() {
-        let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let folders = side
-            .parent()
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(std::env::split_paths(&inherited));
-        command.env("LD_LIBRARY_PATH", std::env::join_paths(folders)?);
+    if let Some(folder) = side.parent().filter(|_| side.is_absolute()) {
+        command.env("LD_LIBRARY_PATH", library_path(&[folder])?);
     }
     let output = command.stderr(Stdio::inherit()).output()?;
     ensure!(
@@ -118,14 +115,7 @@ fn measure(contender: &Contender, images: &Path, only_first: bool) -> Result<Vec
         side.display(),
         output.status
     );
-    let parse = |line: &str| {
-        line.split_once('\t')
-            .and_then(|(row, value)| Some((row.into(), value.parse().ok()?)))
-    };
-    String::from_utf8(output.stdout)?
-        .lines()
-        .map(|line| parse(line).context("a row is malformed"))
-        .collect()
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -148,19 +138,11 @@ pub fn run(options: &Options) -> Result<()> {
 
     let images = tempfile::tempdir()?;
     measure(&Contender::new("", "assemble"), images.path(), false)?;
-    let mut table: Vec<(String, Vec<Vec<f64>>)> = Vec::new();
+    let mut samples = Samples::new(sides.len());
     for pass in 0..options.passes + options.starts {
         for (column, side) in sides.iter().enumerate() {
-            for (name, value) in measure(side, images.path(), pass >= options.passes)? {
-                let row = table
-                    .iter()
-                    .position(|(known, _)| *known == name)
-                    .unwrap_or(table.len());
-                table.resize(
-                    table.len().max(row + 1),
-                    (name, vec![Vec::new(); sides.len()]),
-                );
-                table[row].1[column].push(value);
+            for line in measure(side, images.path(), pass >= options.passes)?.lines() {
+                samples.add_line(column, line)?;
             }
         }
     }
@@ -174,15 +156,9 @@ pub fn run(options: &Options) -> Result<()> {
         "Row, in us unless it says",
         "--:|".repeat(sides.len())
     );
-    for (name, columns) in table {
-        let values: Vec<Option<f64>> = columns
-            .into_iter()
-            .map(|all| (!all.is_empty()).then(|| median(all)))
-            .collect();
+    for (name, values) in samples.medians() {
         let cell = |(side, value): (&Contender, &Option<f64>)| {
-            let shown = value.map_or(String::new(), |value| {
-                format!("{value:.*}", if value < 100.0 { 2 } else { 0 })
-            });
+            let shown = value.map_or(String::new(), shown);
             let ratio = value
                 .zip(values[0])
                 .filter(|_| side.name.starts_with("ours") && !name.ends_with("percent"));

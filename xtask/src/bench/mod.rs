@@ -1,5 +1,7 @@
 //! `cargo xtask bench`
 
+mod openmp;
+
 use crate::shell::{self, cargo, root};
 use crate::{dist, install, pack};
 use anyhow::{Context, Result};
@@ -7,7 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const LIBRARY: &str = "libLLVMOffload.so.22.1";
+/// The libraries of LLVM's that ours stand in for.
+const LIBRARIES: [&str; 2] = ["libLLVMOffload.so.22.1", dist::LIBOMPTARGET];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,14 +38,17 @@ pub fn run(options: &Options) -> Result<()> {
         &target.join("release/offload-bench"),
         &folder.join("offload-bench"),
     )?;
-    fs::copy(
-        target.join("dist/lib").join(LIBRARY),
-        folder.join("ours").join(LIBRARY),
-    )?;
+    for name in LIBRARIES {
+        fs::copy(
+            target.join("dist/lib").join(name),
+            folder.join("ours").join(name),
+        )?;
+    }
     fs::copy(root().join("bench/run"), folder.join("run"))?;
     fs::copy(peer()?.join("peer.tar.xz"), folder.join("peer.tar.xz"))?;
     fs::copy(target.join("dist/bin/offload"), folder.join("ours/offload"))?;
     build_kernels(&folder)?;
+    openmp::build(&folder)?;
     if options.pack.is_none() {
         install::debian(&["pocl-opencl-icd", "ocl-icd-libopencl1"])?;
         link_listing_inputs(&folder.join("listing"))?;
@@ -92,11 +98,11 @@ fn link_listing_inputs(folder: &Path) -> Result<()> {
     shell::run(find.arg(folder).arg(";"))
 }
 
-/// Debian's liboffload with the libraries that it needs, packed tightly since libLLVM is large.
+/// Debian's [`LIBRARIES`] with those that they need, packed tightly since libLLVM is large.
 fn peer() -> Result<PathBuf> {
-    let library = Path::new(shell::output(Command::new("llvm-config-22").arg("--libdir"))?.trim())
-        .join(LIBRARY);
-    let needs = shell::output(Command::new("ldd").arg(&library))?;
+    let home = shell::output(Command::new("llvm-config-22").arg("--libdir"))?;
+    let libraries = LIBRARIES.map(|name| format!("{}/{name}", home.trim()));
+    let needs = shell::output(Command::new("ldd").args(&libraries))?;
     let is_basic = |name: &str| {
         ["libc.", "libm.", "libgcc_s.", "libstdc++."]
             .iter()
@@ -106,7 +112,9 @@ fn peer() -> Result<PathBuf> {
         .lines()
         .filter(|line| !is_basic(line.trim()))
         .filter_map(|line| line.split_whitespace().nth(2));
-    let files: Vec<&str> = needs.chain(library.to_str()).collect();
+    let mut files: Vec<&str> = needs.chain(libraries.iter().map(String::as_str)).collect();
+    files.sort_unstable();
+    files.dedup();
     install::cached("liboffload", &files, |folder| {
         let stage = tempfile::tempdir()?;
         for file in files.iter().map(Path::new) {
