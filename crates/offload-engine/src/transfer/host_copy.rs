@@ -29,6 +29,20 @@ pub(super) unsafe fn stream_bytes(to: usize, from: usize, bytes: usize) {
 
 const LINE: usize = 64;
 
+/// Asks the processor to move a range from this core's own cache to the one that cores share.
+pub(super) fn demote(address: usize, bytes: usize) {
+    for line in (address..address + bytes).step_by(LINE) {
+        cfg_select! {
+            // SAFETY: it is a hint that changes no data and never faults. A processor that lacks it
+            // reads it as an instruction that does nothing.
+            target_arch = "x86_64" => unsafe {
+                std::arch::asm!("cldemote [{}]", in(reg) line, options(nostack, preserves_flags));
+            },
+            _ => _ = line,
+        }
+    }
+}
+
 /// Copies as many whole cache lines as it can, and returns how many bytes that was.
 ///
 /// # Safety
@@ -95,6 +109,7 @@ mod tests {
             let input = source.as_ptr().expose_provenance();
             // SAFETY: both ranges lie in their vectors.
             unsafe { super::stream_bytes(out + to, input + from, bytes) };
+            super::demote(out + to, bytes);
             let mut expected = vec![0_u8; 70_000];
             expected[to..to + bytes].copy_from_slice(&source[from..from + bytes]);
             assert!(target == expected, "{bytes} bytes from {from} to {to}");

@@ -2,7 +2,7 @@
 //! pinned slots. The threads share no lock, because waking a thread that sleeps on a lock takes
 //! longer than copying a whole chunk.
 
-use super::host_copy::{copy_bytes, stream_bytes};
+use super::host_copy::{copy_bytes, demote, stream_bytes};
 use super::plan::{Direction, Plan, RING};
 use plugin_core::backend::{BoxCopy, CopyKind, Pitched};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -22,6 +22,7 @@ pub(super) struct Pieces {
     bytes: usize,
     pub(super) chunk_bytes: usize,
     piece_bytes: usize,
+    demoted_bytes: usize,
     copy: unsafe fn(usize, usize, usize),
     ring: [Chunk; RING],
     /// Pieces before this offset have a slot that is ready for them.
@@ -52,6 +53,7 @@ impl Pieces {
             bytes,
             chunk_bytes: plan.chunk_bytes,
             piece_bytes: plan.piece_bytes,
+            demoted_bytes: plan.demoted_bytes,
             copy: if plan.bypasses_cache {
                 stream_bytes
             } else {
@@ -127,6 +129,9 @@ impl Pieces {
                     copy.run_on_host(offset..offset + bytes);
                 }
             }
+        }
+        if offset < self.demoted_bytes || self.bytes - offset <= self.demoted_bytes {
+            demote(slot, bytes);
         }
         chunk.bytes_left.fetch_sub(bytes, Ordering::Release);
         true

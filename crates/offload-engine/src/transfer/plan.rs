@@ -53,6 +53,9 @@ pub(super) struct Plan {
     /// How many slots it makes, if it is long and can do without more.
     pub(super) new_slots: usize,
     pub(super) bypasses_cache: bool,
+    /// This much at each end of the copy is moved out of the cores' own caches, which the device is
+    /// slow to read. In between, later chunks push a chunk out before the device comes to it.
+    pub(super) demoted_bytes: usize,
 }
 
 impl Plan {
@@ -85,6 +88,11 @@ impl Plan {
             open_slots,
             new_slots,
             bypasses_cache: bytes >= stream_from && !fills_shared_cache,
+            demoted_bytes: if fills_shared_cache {
+                RING * LARGEST_CHUNK
+            } else {
+                0
+            },
         }
     }
 }
@@ -113,6 +121,7 @@ mod tests {
                 expected,
                 "{bytes} on {cores}"
             );
+            assert_eq!(plan.demoted_bytes > 0, !plan.bypasses_cache);
         }
     }
 
