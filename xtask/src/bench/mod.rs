@@ -49,12 +49,13 @@ pub fn run(options: &Options) -> Result<()> {
     fs::copy(target.join("dist/bin/offload"), folder.join("ours/offload"))?;
     build_kernels(&folder)?;
     openmp::build(&folder)?;
-    if options.pack.is_none() {
-        install::debian(&["pocl-opencl-icd", "ocl-icd-libopencl1"])?;
-        link_listing_inputs(&folder.join("listing"))?;
-        shell::run(Command::new(folder.join("run")).args(&options.parts))?;
+    if options.pack.is_some() {
+        let mut tar = tar(&folder.join("ours.tar.xz"), &folder);
+        return shell::run(tar.args(["--remove-files", "ours", "offload-bench"]));
     }
-    Ok(())
+    install::debian(&["pocl-opencl-icd", "ocl-icd-libopencl1"])?;
+    link_listing_inputs(&folder.join("listing"))?;
+    shell::run(Command::new(folder.join("run")).args(&options.parts))
 }
 
 /// The images for the parts `maths` and `spirv`, and the source from which nvcc builds its own.
@@ -115,7 +116,7 @@ fn peer() -> Result<PathBuf> {
     let mut files: Vec<&str> = needs.chain(libraries.iter().map(String::as_str)).collect();
     files.sort_unstable();
     files.dedup();
-    install::cached("liboffload", &files, |folder| {
+    install::cached("llvm-offload", &files, |folder| {
         let stage = tempfile::tempdir()?;
         for file in files.iter().map(Path::new) {
             fs::copy(
@@ -126,13 +127,14 @@ fn peer() -> Result<PathBuf> {
             )?;
         }
         fs::create_dir_all(folder)?;
-        shell::run(
-            Command::new("tar")
-                .arg("-cJf")
-                .arg(folder.join("peer.tar.xz"))
-                .arg("-C")
-                .arg(stage.path())
-                .arg("."),
-        )
+        shell::run(tar(&folder.join("peer.tar.xz"), stage.path()).arg("."))
     })
+}
+
+/// Tar, ready for the names in `folder` that go into `archive`. It compresses machine code tightly.
+fn tar(archive: &Path, folder: &Path) -> Command {
+    let mut tar = Command::new("tar");
+    tar.args(["-I", "xz --x86 --lzma2 --threads=0", "-cf"]);
+    tar.arg(archive).arg("-C").arg(folder);
+    tar
 }
