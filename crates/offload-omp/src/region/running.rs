@@ -21,7 +21,7 @@ pub struct Running {
     region: Arc<Region>,
     location: Location,
     number: usize,
-    launched_at: Instant,
+    started_at: Instant,
     launch_environment: Option<Memory>,
 }
 
@@ -37,48 +37,52 @@ impl Running {
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let entries = unsafe { Entries::new(arguments.arrays, arguments.count as i32) };
-        let mut construct = Construct::new(environment, location, &entries, "kernel")?;
-        let blocks_briefly = matches!(region.code, Code::Gpu(_))
-            && arguments.flags & KernelArguments::NOWAIT == 0
-            && region.was_brief.load(Ordering::Relaxed);
-        construct.enter(
-            match blocks_briefly && matches!(arguments.teams, [1, 0 | 1, 0 | 1]) {
-                true => Lifetime::BriefTeam,
-                false => Lifetime::Unknown,
-            },
-        )?;
-        if !blocks_briefly {
-            construct.finish_uploads()?;
-        }
         let mut running = Self {
-            construct,
+            construct: Construct::new(environment, location, &entries, "kernel")?,
             region,
             location,
             number: environment.number(),
-            launched_at: Instant::now(),
+            started_at: Instant::now(),
             launch_environment: None,
         };
-        if check::is_on() {
-            running.unmapped_pointers().for_each(check::warn_once);
-        }
+        let blocks_briefly = matches!(running.region.code, Code::Gpu(_))
+            && arguments.flags & KernelArguments::NOWAIT == 0
+            && running.region.was_brief.load(Ordering::Relaxed);
+        let lifetime = match arguments.teams {
+            [1, 0 | 1, 0 | 1] if blocks_briefly => Lifetime::BriefTeam,
+            _ => Lifetime::Unknown,
+        };
+        (running.construct.enter(lifetime)).map_err(|error| {
+            error.context(format_args!(
+                "entering the target region `{}`",
+                running.label()
+            ))
+        })?;
         // SAFETY: the caller's promise.
-        unsafe { running.launch(arguments) }.map_err(|error| running.failure(error))?;
-        // A download that waits behind a kernel holds up its copy engine, and so other constructs.
-        if blocks_briefly {
-            (running.construct.prefetch()).map_err(|error| running.failure(error))?;
-        }
+        unsafe { running.launch(arguments, blocks_briefly) }
+            .map_err(|error| running.failure(error))?;
         Ok(running)
     }
 
     /// # Safety
-    /// `arguments` are those that it was started with.
+    /// `arguments` are those that it was started with, and its construct has been entered.
     #[inline]
-    unsafe fn launch(&mut self, arguments: &KernelArguments) -> Result<()> {
+    unsafe fn launch(&mut self, arguments: &KernelArguments, blocks_briefly: bool) -> Result<()> {
+        if !blocks_briefly {
+            self.construct.finish_uploads()?;
+        }
+        if check::is_on() {
+            self.unmapped_pointers().for_each(check::warn_once);
+        }
         let label = || self.label();
-        // SAFETY: the caller's promise, and the construct has been entered.
+        // SAFETY: the caller's promise.
         self.launch_environment =
             unsafe { launch(&self.construct, self.number, &self.region, label, arguments) }?;
-        Ok(())
+        // A download that waits behind a long kernel holds up its copy engine, and so other constructs.
+        match blocks_briefly {
+            true => self.construct.prefetch(),
+            false => Ok(()),
+        }
     }
 
     fn label(&self) -> String {
@@ -119,7 +123,7 @@ impl Running {
     #[inline]
     pub fn finish(mut self) -> Result<()> {
         (self.construct.queue().synchronize()).map_err(|error| self.failure(error))?;
-        let was_brief = self.launched_at.elapsed() <= BRIEF;
+        let was_brief = self.started_at.elapsed() <= BRIEF;
         // A store that changes nothing would still slow other threads that run the region.
         if self.region.was_brief.load(Ordering::Relaxed) != was_brief {
             self.region.was_brief.store(was_brief, Ordering::Relaxed);
