@@ -2,7 +2,7 @@
 
 use crate::report;
 use offload_support::sync::Mutex;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -10,7 +10,6 @@ use std::time::Duration;
 /// The length of the list at exit.
 const LISTED_VARIABLES: usize = 10;
 
-static WARNINGS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 /// By variable and source line.
 static COPIES: Mutex<BTreeMap<String, Totals>> = Mutex::new(BTreeMap::new());
 
@@ -34,13 +33,6 @@ pub fn is_on() -> bool {
         offload_engine::switch_from_environment("OFFLOAD_OMP_CHECK").unwrap_or(false)
     });
     *IS_ON
-}
-
-/// Prints `warning` unless it has been printed before.
-pub fn warn_once(warning: String) {
-    if WARNINGS.lock().insert(warning.clone()) {
-        report::warn(warning);
-    }
 }
 
 pub fn count_copy(variable: String, direction: Direction, bytes: usize, time: Duration) {

@@ -1,7 +1,9 @@
 //! Errors, warnings, and the lines of `LIBOMPTARGET_INFO`. All go to the standard error stream.
 
+use offload_support::sync::Mutex;
 use plugin_core::Result;
 use plugin_core::support::catch_panic;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::LazyLock;
@@ -17,6 +19,15 @@ pub fn print(text: impl Display) {
 #[cold]
 pub fn warn(text: impl Display) {
     print(format_args!("omptarget warning: {text}"));
+}
+
+/// Prints `warning` unless it has been printed before.
+#[cold]
+pub fn warn_once(warning: String) {
+    static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if PRINTED.lock().insert(warning.clone()) {
+        warn(warning);
+    }
 }
 
 /// Reports a failure that the caller also learns of from a result.

@@ -64,7 +64,7 @@ fn number_new_devices() -> Result<()> {
         }
         // Without a device, a mandatory construct gives the same reasons in its error.
         if numbered().next().is_some() || Policy::current() == Policy::Default {
-            warn_once(offer.disappointments(false));
+            warn_of_cpu(offer.disappointments(false));
         }
     }
     COUNT.store(numbered().count(), Ordering::Release);
@@ -93,7 +93,7 @@ fn listed(reasons: &[String]) -> String {
     )
 }
 
-fn warn_once(reasons: Vec<String>) {
+fn warn_of_cpu(reasons: Vec<String>) {
     if !reasons.is_empty() && !HAS_WARNED.swap(true, Ordering::Relaxed) {
         report::warn(format_args!(
             "target regions will run on the CPU, because:{}",
@@ -172,7 +172,7 @@ fn leave_to_host() -> Result<()> {
             listed(&Offer::new()?.explain_absence())
         )),
         Policy::Default if !HAS_LOOKED.load(Ordering::Relaxed) => {
-            warn_once(Offer::new()?.disappointments(true));
+            warn_of_cpu(Offer::new()?.disappointments(true));
             HAS_LOOKED.store(true, Ordering::Relaxed);
             Ok(())
         }

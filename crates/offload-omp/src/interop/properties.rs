@@ -1,7 +1,7 @@
 //! The routines that read an interop object. libomp has the same names, and passes its calls on.
 
 use super::object::{ForeignRuntime, Interop};
-use crate::check;
+use crate::report;
 use plugin_core::backend::NativeDevice;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null;
@@ -96,7 +96,7 @@ fn value_of(object: Option<&Interop>, property: i32) -> Result<Value, Outcome> {
         }
         (b"targetsync", _, Some((stream, _))) => Pointer(*stream, stream_type),
         (b"targetsync", _, None) => {
-            check::warn_once(
+            report::warn_once(
                 "an interop object has no `targetsync` under AMD's HSA driver; set OFFLOAD_AMDGPU_DRIVER=hip to get a HIP stream".into(),
             );
             return Err(Outcome::NoValue);

@@ -1,7 +1,8 @@
 //! The start of a target region or of `target data`, and `target enter data`.
 
 use super::attach::attach;
-use super::construct::{Construct, Context, Workspace};
+use super::construct::{Construct, Workspace};
+use super::context::Context;
 use super::item::{Entries, Item, Role};
 use super::pieces::{LARGEST_RUN, addresses_of};
 use super::placement::{Lifetime, place};

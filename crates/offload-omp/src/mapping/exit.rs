@@ -1,6 +1,7 @@
 //! The end of a target region or of `target data`, and `target exit data`.
 
-use super::construct::{Construct, Context, Workspace};
+use super::construct::{Construct, Workspace};
+use super::context::Context;
 use super::item::{Item, Role};
 use super::table::{Key, Mapping, Table};
 use crate::abi::MapType;
@@ -28,22 +29,6 @@ impl Context {
                 self.origin(item)
             );
         }
-    }
-
-    /// The mapping that `item` of a data construct leaves.
-    #[inline]
-    fn find_to_leave(&self, table: &Table, item: &Item) -> Result<Option<Key>> {
-        if !matches!(item.role, Role::Storage | Role::Pointer) {
-            return Ok(None);
-        }
-        // Programs name a whole array here of which they have mapped only a part.
-        let found = table.find(&item.range());
-        if found.is_none() {
-            self.note_absent(table, item)?;
-        } else if item.role == Role::Storage && item.kind.has(MapType::PRESENT) {
-            self.find_storage(table, item)?;
-        }
-        Ok(found)
     }
 
     fn remove(&self, table: &mut Table, keys: &mut Vec<Key>) {
@@ -93,12 +78,12 @@ impl Construct {
         let context = &self.context;
         for item in items.iter_mut() {
             item.mapping = match (has_entered, item.role) {
-                (false, _) => context.find_to_leave(&table, item)?,
+                (false, Role::Storage | Role::Pointer) => context.find_existing(&table, item)?,
                 // Another thread may have deleted it.
                 (true, Role::Storage | Role::Pointer | Role::Private) => {
                     item.mapping.filter(|key| table.get(*key).is_some())
                 }
-                (true, _) => None,
+                _ => None,
             };
             if let Some(key) = item.mapping.filter(|_| item.role != Role::Private) {
                 context.count_down(&mut table[key], item);

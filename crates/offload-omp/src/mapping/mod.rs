@@ -14,6 +14,7 @@
 
 mod attach;
 mod construct;
+mod context;
 mod enter;
 mod environment;
 mod exit;

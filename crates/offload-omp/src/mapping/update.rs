@@ -88,11 +88,7 @@ impl Construct {
             if item.role != Role::Storage || !item.kind.has(bit) {
                 continue;
             }
-            if item.kind.has(MapType::PRESENT) {
-                context.find_storage(&table, item)?;
-            }
-            let Some(key) = table.overlapping(&item.range()) else {
-                context.note_absent(&table, item)?;
+            let Some(key) = context.find_existing(&table, item)? else {
                 continue;
             };
             let mapping = &mut table[key];

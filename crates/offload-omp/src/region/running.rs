@@ -3,9 +3,9 @@
 use super::code::{Code, Region};
 use super::launch::launch;
 use crate::abi::KernelArguments;
-use crate::check;
 use crate::mapping::{Construct, DataEnvironment, Entries, Lifetime};
 use crate::source::{self, Location};
+use crate::{check, report};
 use offload_engine::Memory;
 use plugin_core::{Error, ErrorKind, Result};
 use std::sync::Arc;
@@ -72,7 +72,7 @@ impl Running {
             self.construct.finish_uploads()?;
         }
         if check::is_on() {
-            self.unmapped_pointers().for_each(check::warn_once);
+            self.unmapped_pointers().for_each(report::warn_once);
         }
         let label = || self.label();
         // SAFETY: the caller's promise.

@@ -38,6 +38,15 @@ CASE(a_collision_without_names_asks_for_debug_information) {
   enter_data(&entries);
 }
 
+CASE(an_item_that_spans_two_mappings_gets_a_warning) {
+  int *a = new_ramp(N, 0);
+  expect_message("warning*`a[0:N]`*spans*`a[0:8]`*and `a[8:8]`");
+#pragma omp target enter data map(alloc : a[0 : 8])
+#pragma omp target enter data map(alloc : a[8 : 8])
+#pragma omp target update to(a[0 : N])
+  CHECK_EQUAL(device_int(a + 7), 7);
+}
+
 static int absent[N];
 
 static void expect_absence(int line) {
