@@ -1,6 +1,6 @@
 //! A device, which starts on first use.
 
-use crate::background::Background;
+use crate::background::{Background, use_remembered_cores};
 use crate::driver::Driver;
 use crate::pool::{Pool, PoolStats};
 use crate::process::{self, Context, PerProcess, Process};
@@ -38,7 +38,8 @@ impl Shared {
                 active: Arc::default(),
                 background: Arc::new(Background::new()),
                 copiers: Workers::new("offload-copy", available_cores() - 1)
-                    .staying_awake(COPIERS_AWAKE),
+                    .staying_awake(COPIERS_AWAKE)
+                    .starting_with(use_remembered_cores),
             })
         })
     }

@@ -50,7 +50,7 @@ mod tests;
 mod timeline;
 mod transfer;
 
-pub use background::wait_briefly;
+pub use background::{remember_cores, wait_briefly};
 #[cfg(feature = "spirv")]
 pub use compile::specialize;
 pub use conventions::{IndirectEntry, OpenMpHost};

@@ -31,6 +31,8 @@ extern "C" fn at_end() {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __tgt_register_lib(descriptor: Option<&RawDescriptor>) {
     report::or_fatal("__tgt_register_lib", || {
+        // With `OMP_PROC_BIND`, libomp is about to bind this thread to one core.
+        offload_engine::remember_cores();
         // SAFETY: the caller's promise.
         descriptor.map_or(Ok(()), |it| unsafe { library::register(it) })
     });

@@ -1,5 +1,24 @@
 //! The cores on which a thread may run.
 
+use plugin_core::support::available_cores;
+use std::sync::OnceLock;
+
+static OF_PROCESS: OnceLock<Cores> = OnceLock::new();
+
+/// Takes the calling thread's cores for those of the whole process. A front end calls it before the
+/// program binds its threads, since the helpers of a copy would otherwise share the caller's one core.
+pub fn remember_cores() {
+    _ = OF_PROCESS.set(Cores::of_this_thread());
+    available_cores();
+}
+
+/// Lets the calling thread run on the cores that have been remembered, if any have.
+pub(crate) fn use_remembered_cores() {
+    if let Some(cores) = OF_PROCESS.get() {
+        cores.give_to_this_thread();
+    }
+}
+
 pub(super) struct Cores(libc::cpu_set_t);
 
 impl Cores {

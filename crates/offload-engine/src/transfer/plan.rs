@@ -2,9 +2,9 @@
 
 /// Chunks that may be under way at once. A copy of more chunks is *long*, and reuses its slots.
 pub(super) const RING: usize = 8;
-/// What one thread moves at a time in a long copy.
+/// What one thread moves at a time.
 const PIECE: usize = 64 << 10;
-/// The same in any other copy, where a chunk is done sooner if all threads share it.
+/// The same in a short copy with helpers, where a chunk is done sooner if all threads share it.
 const SHORT_PIECE: usize = PIECE / 2;
 /// The most that one slot holds.
 const LARGEST_CHUNK: usize = 4 << 20;
@@ -83,7 +83,10 @@ impl Plan {
             helpers >= HELPERS_TO_WRITE_THROUGH_CACHE && found_slots + new_slots >= RING;
         Self {
             chunk_bytes,
-            piece_bytes: if chunks > RING { PIECE } else { SHORT_PIECE },
+            piece_bytes: match chunks <= RING && helpers > 0 {
+                true => SHORT_PIECE,
+                false => PIECE,
+            },
             helpers,
             open_slots,
             new_slots,

@@ -23,6 +23,8 @@ pub struct Workers {
     most: usize,
     /// How long a helper looks for the next job before it sleeps.
     awake: Duration,
+    /// What each helper does first.
+    prepare: fn(),
     /// The process that made this value. A forked child has none of its threads.
     process: u32,
 }
@@ -74,6 +76,7 @@ impl Workers {
             name,
             most,
             awake: SPIN,
+            prepare: || {},
             process: std::process::id(),
         }
     }
@@ -82,6 +85,13 @@ impl Workers {
     #[must_use]
     pub fn staying_awake(mut self, time: Duration) -> Self {
         self.awake = time;
+        self
+    }
+
+    /// Has each helper call `prepare` when it starts.
+    #[must_use]
+    pub fn starting_with(mut self, prepare: fn()) -> Self {
+        self.prepare = prepare;
         self
     }
 
@@ -126,9 +136,13 @@ impl Workers {
     }
 
     fn start_thread(&self) -> Option<JoinHandle<()>> {
-        let (shared, awake) = (Arc::clone(&self.shared), self.awake);
+        let (shared, awake, prepare) = (Arc::clone(&self.shared), self.awake, self.prepare);
         let builder = thread::Builder::new().name(self.name.into());
-        builder.spawn(move || shared.help(awake)).ok()
+        let help = move || {
+            prepare();
+            shared.help(awake);
+        };
+        builder.spawn(help).ok()
     }
 }
 

@@ -18,6 +18,8 @@ struct Total {
 volatile int first_total = 200;
 Total::Total() : value(first_total), witness(nullptr) {}
 Total plugin_total;
+// Clang 19's code for NVIDIA GPUs runs no destructor if an image has just one.
+Total second_total;
 #pragma omp end declare target
 
 extern "C" int add_in_plugin(int added, int *witness) {

@@ -1,5 +1,9 @@
 /* Many host threads that map the same data at once. OpenMP 5.2, section 5.8.3, makes each mapping atomic. */
 #include "check.h"
+#include <glob.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum { THREADS = 8, ROUNDS = DEVICE == AMD ? 4 : 200, LARGE = 100000 };
 
@@ -85,4 +89,40 @@ CASE(the_threads_of_a_parallel_region_offload) {
     a[i] += 5;
   }
   CHECK_RAMP(a, THREADS, 5);
+}
+
+static int cores_of(pid_t thread) {
+  cpu_set_t cores;
+  return sched_getaffinity(thread, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores);
+}
+
+/* The cores of a thread that helps with copies, or 0 if there is none. */
+static int cores_of_helper(void) {
+  glob_t threads;
+  int cores = 0;
+  CHECK_EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &threads), 0);
+  for (size_t i = 0; i < threads.gl_pathc; i++) {
+    char name[32] = "";
+    FILE *file = fopen(threads.gl_pathv[i], "r");
+    if (file && fgets(name, sizeof name, file) && !strcmp(name, "offload-copy\n"))
+      cores = cores_of(atoi(threads.gl_pathv[i] + strlen("/proc/self/task/")));
+    if (file)
+      fclose(file);
+  }
+  globfree(&threads);
+  return cores;
+}
+
+CASE(the_helpers_of_a_copy_are_not_bound_with_its_caller, "OMP_PROC_BIND=close OMP_PLACES=threads") {
+  int all = cores_of(getppid()), length = 1 << 20, *data = new_ramp(length, 0);
+#pragma omp parallel num_threads(2)
+  CHECK(omp_get_place_num() >= 0);
+  if (cores_of(0) == all)
+    skip("the caller has all cores although it is bound");
+#pragma omp target enter data map(to : data[0 : length])
+  CHECK_EQUAL(device_int(data + length - 1), length - 1);
+  /* A copy does not wait for a helper to start. */
+  for (int tries = 0; tries < 5000 && cores_of_helper() != all; tries++)
+    usleep(1000);
+  CHECK_EQUAL(cores_of_helper(), all);
 }
