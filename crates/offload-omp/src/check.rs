@@ -1,6 +1,7 @@
 //! What `OFFLOAD_OMP_CHECK` adds: warnings of unmapped pointers, and a list of the costliest copies.
 
 use crate::report;
+use crate::source::Origin;
 use offload_support::sync::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -35,12 +36,17 @@ pub fn is_on() -> bool {
     *IS_ON
 }
 
-pub fn count_copy(variable: String, direction: Direction, bytes: usize, time: Duration) {
-    let mut copies = COPIES.lock();
-    let totals = copies.entry(variable).or_default();
-    totals.copies += 1;
-    totals.bytes[direction as usize] += bytes as u64;
-    totals.time += time;
+/// Counts the variables in `copied`, each with its bytes, and empties it. They have travelled
+/// together, so they share the `time` by their sizes.
+pub fn count_copies(copied: &mut Vec<(Origin, usize)>, direction: Direction, time: Duration) {
+    let all_bytes: usize = copied.iter().map(|(_, bytes)| bytes).sum();
+    for (origin, bytes) in copied.drain(..) {
+        let mut copies = COPIES.lock();
+        let totals = copies.entry(origin.to_string()).or_default();
+        totals.copies += 1;
+        totals.bytes[direction as usize] += bytes as u64;
+        totals.time += time.mul_f64(bytes as f64 / all_bytes.max(1) as f64);
+    }
 }
 
 /// Lists the variables of which the most bytes have been copied since the last call.

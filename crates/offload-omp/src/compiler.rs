@@ -1,6 +1,6 @@
 //! Whether LLVM 23 built the program, for the two calls that changed with it and carry no version.
 
-use std::ffi::CStr;
+use offload_support::loader::file_holding;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -19,11 +19,10 @@ pub fn note_launch(version: u32) {
 
 /// A launch tells for certain. Before the first, the name under which this library was loaded does.
 pub fn is_llvm_23() -> bool {
-    // SAFETY: the address lies in this library, and on success the file's name is a C string.
-    static IS_LOADED_AS_23: LazyLock<bool> = LazyLock::new(|| unsafe {
-        let mut library: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr((&raw const LAUNCH_VERSION).cast(), &mut library) != 0
-            && (CStr::from_ptr(library.dli_fname).to_bytes()).ends_with(b".so.23.1")
+    static IS_LOADED_AS_23: LazyLock<bool> = LazyLock::new(|| {
+        // SAFETY: the address lies in this library, which is never unloaded.
+        let path = unsafe { file_holding((&raw const LAUNCH_VERSION).addr()) };
+        path.is_some_and(|it| it.to_bytes().ends_with(b".so.23.1"))
     });
     match LAUNCH_VERSION.load(Ordering::Relaxed) {
         0 => *IS_LOADED_AS_23,

@@ -7,6 +7,7 @@ mod backoff;
 mod declarations;
 pub mod handle;
 mod host_work;
+pub mod loader;
 pub mod sync;
 pub mod text;
 

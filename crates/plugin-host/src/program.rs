@@ -7,11 +7,11 @@ use object::elf::{FileHeader64, PF_W, PT_GNU_RELRO, PT_LOAD, PT_NULL};
 use object::read::elf::FileHeader;
 use object::{NativeEndian, pod};
 use offload_image::{InitialValue, Metadata};
+use offload_support::loader::file_holding;
 use offload_support::sync::Mutex;
 use plugin_core::backend::{GlobalLocation, HostFunction, KernelHandle, LoadImage};
 use plugin_core::{Result, error};
 use std::collections::HashMap;
-use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -129,12 +129,8 @@ impl Program {
     }
 
     fn holds(&self, address: usize) -> bool {
-        // SAFETY: zeros are a valid record, and one that `dladdr` has filled has a C string as its path.
-        unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(address as *const _, &mut found) != 0
-                && CStr::from_ptr(found.dli_fname).to_bytes() == self.path.as_bytes()
-        }
+        // SAFETY: the address is that of a symbol in the image or in a library that it keeps loaded.
+        unsafe { file_holding(address) }.is_some_and(|it| it.to_bytes() == self.path.as_bytes())
     }
 }
 

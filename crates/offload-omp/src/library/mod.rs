@@ -9,10 +9,10 @@ use crate::exit;
 use descriptor::Descriptor;
 use offload_engine::{Device, SetupGuard, SetupLock};
 use offload_image::{Contents, Packer, Vendor};
+use offload_support::loader::file_holding;
 use offload_support::text::escaped;
 use plugin_core::{Result, error};
 use requirements::Requirements;
-use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -57,17 +57,13 @@ pub fn registered() -> Result<Vec<Arc<Library>>> {
     Ok(lock_list()?.clone())
 }
 
-/// The name of the loaded file that holds `address`.
-fn file_name(address: *const RawDescriptor) -> String {
-    // SAFETY: zeros are a valid record, and one that `dladdr` has filled has a C string as its path.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        match libc::dladdr(address.cast(), &mut found) {
-            0 => return "the program".into(),
-            _ => CStr::from_ptr(found.dli_fname),
-        }
-    };
-    format!("`{}`", escaped(&path.to_string_lossy(), &[]))
+/// The name of the loaded file that holds `descriptor`.
+fn file_name(descriptor: &RawDescriptor) -> String {
+    // SAFETY: the file stays loaded while its descriptor is borrowed.
+    match unsafe { file_holding(std::ptr::from_ref(descriptor).addr()) } {
+        Some(path) => format!("`{}`", escaped(&path.to_string_lossy(), &[])),
+        None => "the program".into(),
+    }
 }
 
 /// # Safety
@@ -132,7 +128,8 @@ impl Library {
     }
 
     pub fn has_images(&self) -> bool {
-        self.read(|descriptor, _| !descriptor.images().is_empty()) == Some(true)
+        let descriptor = self.descriptor.lock(&self.name);
+        descriptor.is_ok_and(|it| it.as_ref().is_some_and(|it| !it.images().is_empty()))
     }
 
     /// The vendor of each of its images.

@@ -139,13 +139,7 @@ impl Construct {
         }?;
         if let Some(start) = start {
             queue.synchronize()?;
-            // Variables travel together, so they share the time by their sizes.
-            let total: usize = copied.iter().map(|(_, bytes)| bytes).sum();
-            let time_per_byte = start.elapsed().as_secs_f64() / total.max(1) as f64;
-            for (origin, bytes) in copied.drain(..) {
-                let time = std::time::Duration::from_secs_f64(time_per_byte * bytes as f64);
-                check::count_copy(origin.to_string(), direction, bytes, time);
-            }
+            check::count_copies(copied, direction, start.elapsed());
         }
         Ok(())
     }

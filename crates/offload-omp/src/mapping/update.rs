@@ -142,9 +142,7 @@ impl Construct {
             }
         })?;
         queue.synchronize()?;
-        for (origin, bytes) in copied {
-            check::count_copy(origin.to_string(), direction, bytes, start.elapsed());
-        }
+        check::count_copies(&mut copied, direction, start.elapsed());
         Ok(())
     }
 }
