@@ -9,6 +9,8 @@ use offload_conformance::fixture;
 fn capped(shell: &Shell, mebibytes: usize, arguments: &str) -> (Option<i32>, String) {
     let caps = format!("--as={} --cpu=10 --core=0", mebibytes << 20);
     let mut command = shell.command("prlimit", &caps);
+    // Otherwise glibc now and then reserves 64 MiB of addresses for the thread that waits for signals.
+    command.env("MALLOC_ARENA_MAX", "1");
     let output = command.arg(OFFLOAD).args(arguments.split(' ')).output();
     let output = output.unwrap();
     (
