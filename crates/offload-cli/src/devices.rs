@@ -12,10 +12,13 @@ use std::io::Write;
 pub fn run(out: &mut Stdout) -> Result<()> {
     let (devices, unavailable) = (Device::all(), Runtime::shared().unavailable());
     if out.wants_json {
-        return out.json(&json!({
+        out.json(&json!({
             "devices": Value::from_iter(devices.iter().map(device_json)),
             "unavailable": Value::from_iter(unavailable.iter().map(unavailable_json)),
-        }));
+        }))?;
+    }
+    if !out.wants_text {
+        return Ok(());
     }
     let mut present = Table::new([
         ("DEVICE", Left),

@@ -1,4 +1,5 @@
-//! The `offload` command. This library is only its body, which the tests link too.
+//! The `offload` command. This library is only its body, which the tests and the Python
+//! package link too.
 
 mod build;
 mod check;
@@ -12,6 +13,8 @@ mod mapping;
 mod output;
 mod pack;
 mod progress;
+#[doc(hidden)]
+pub mod python;
 mod run;
 mod signatures;
 mod survey;
@@ -50,6 +53,8 @@ enum Command {
     /// List the device code in files, folders or packages, and the GPUs that it serves
     Inspect(inspect::Options),
     /// Say whether files, folders or packages run on a GPU, and why not
+    #[command(after_help = "`python -m offload check` needs no PATH: \
+        it then judges the packages of that interpreter.")]
     Check(check::Options),
     /// Write a file's images into a folder, unpacked
     Extract(extract::Options),
@@ -67,17 +72,17 @@ enum Command {
     },
 }
 
-fn execute(command: Command, out: &mut Stdout) -> Result<ExitCode> {
+fn execute(command: Command, out: &mut Stdout) -> Result<u8> {
     if let Command::Extract(_) | Command::Pack(_) | Command::Build(_) | Command::Run(_) = command {
         interrupt::watch()?;
     }
-    let mut status = ExitCode::SUCCESS;
+    let mut status = 0;
     match command {
         Command::Devices => devices::run(out)?,
         Command::Inspect(options) => inspect::run(&options, out)?,
         Command::Check(options) => {
             if !check::run(&options, out)? {
-                status = NO_FIT.into();
+                status = NO_FIT;
             }
         }
         Command::Extract(options) => extract::run(&options, out)?,
@@ -95,6 +100,16 @@ fn execute(command: Command, out: &mut Stdout) -> Result<ExitCode> {
     Ok(status)
 }
 
+/// Runs `command`, prints its error if it has one, and returns the exit status.
+fn finish(command: Command, out: &mut Stdout) -> u8 {
+    let result = execute(command, out);
+    interrupt::end_if_interrupted();
+    result.unwrap_or_else(|error| {
+        terminal::error(&error);
+        ERROR
+    })
+}
+
 /// Clap takes numbers such as `-1e-3` and `-.5` for options, unless a blank comes first.
 fn shield_number(word: OsString) -> OsString {
     match word.to_str() {
@@ -109,10 +124,5 @@ fn shield_number(word: OsString) -> OsString {
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse_from(std::env::args_os().map(shield_number));
-    let result = execute(command, &mut Stdout::new(json));
-    interrupt::end_if_interrupted();
-    result.unwrap_or_else(|error| {
-        terminal::error(&error);
-        ERROR.into()
-    })
+    finish(command, &mut Stdout::new(json)).into()
 }

@@ -31,12 +31,18 @@ pub fn paint(style: Style, text: impl Display) -> String {
 pub struct Stdout {
     stream: BufWriter<Box<dyn Write>>,
     pub wants_json: bool,
+    /// Only the Python package wants both the JSON and the text.
+    pub wants_text: bool,
 }
 
 impl Stdout {
     pub fn new(wants_json: bool) -> Self {
         let stream = BufWriter::with_capacity(1 << 16, Box::new(io::stdout()) as Box<dyn Write>);
-        Self { stream, wants_json }
+        Self {
+            stream,
+            wants_json,
+            wants_text: !wants_json,
+        }
     }
 
     /// Keeps standard output for this stream alone. All other printing, such as a kernel's, goes to

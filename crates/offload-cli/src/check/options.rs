@@ -1,5 +1,6 @@
 //! What `offload check` is asked: which paths, on which devices, and by which rule.
 
+use crate::survey::Environment;
 use crate::targets::{self, TargetList};
 use crate::text;
 use offload::{Backend, Device, Runtime, Unavailable};
@@ -11,7 +12,10 @@ use std::path::PathBuf;
 pub struct Options {
     /// Libraries, programs, images, folders, or packages such as .whl, .conda, .deb and .tar.gz
     #[arg(required = true, value_name = "PATH")]
-    pub(super) paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
+    /// The Python package sets it in place of `paths`.
+    #[arg(skip)]
+    pub environment: Option<Environment>,
     /// A GPU such as H100, sm_90, gfx90a:xnack- or pvc, or a list such as "8.0;9.0+PTX"
     /// [default: this machine's devices]
     #[arg(short, long = "target", value_name = "TARGET")]
@@ -85,7 +89,10 @@ impl Options {
         };
         if self.targets.is_empty() {
             let of_device = |device: Device| gpu(device.target().clone(), Some(device));
-            return Device::all().into_iter().map(of_device).collect();
+            let mut gpus: Vec<Gpu> = Device::all().into_iter().map(of_device).collect();
+            // One package with code for the CPU must not make a whole environment fit.
+            gpus.retain(|gpu| self.environment.is_none() || !gpu.is_own_cpu());
+            return gpus;
         }
         let named = targets::all(&self.targets).into_iter();
         named.map(|target| gpu(target, None)).collect()

@@ -95,13 +95,16 @@ fn list_file(
     problems.iter().for_each(|problem| input.warn(problem));
     if out.wants_json {
         let path = &options.paths[0];
-        return out.json(&json::Listing::new(
+        out.json(&json::Listing::new(
             path,
             contents,
             &details,
             problems,
             serves.names(),
-        ));
+        ))?;
+    }
+    if !out.wants_text {
+        return Ok(());
     }
     write_summary(out, &input.name, contents)?;
     serves.write(out)?;

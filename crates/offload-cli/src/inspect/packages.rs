@@ -50,13 +50,16 @@ pub fn run(options: &Options, subject: &Subject, out: &mut Stdout) -> Result<()>
     let survey = subject.survey(&options.paths, Summary::new)?;
     survey.warn(options.verbose);
     if out.wants_json {
-        return out.json(&json!({
+        out.json(&json!({
             "paths": Value::from_iter(options.paths.iter().map(|path| path.to_string_lossy())),
             "serves": serves(&survey.packages).names(),
             "packages": Value::from_iter(survey.packages.iter().map(package_json)),
             "warnings": survey.warnings,
             "notes": survey.notes(),
-        }));
+        }))?;
+    }
+    if !out.wants_text {
+        return Ok(());
     }
     if survey.packages.is_empty() {
         return Ok(writeln!(out, "no device code")?);

@@ -31,13 +31,7 @@ pub fn files_in<'r, T>(
     paths: &'r [PathBuf],
     findings: &'r mut Vec<Finding<T>>,
 ) -> Result<Vec<Place>> {
-    let mut lister = Lister {
-        places: Vec::new(),
-        findings,
-        seen_folders: HashSet::new(),
-        links: VecDeque::new(),
-        has_many_roots: paths.len() > 1,
-    };
+    let mut lister = Lister::new(findings, paths.len() > 1);
     for path in paths {
         let cannot_read = || format!("cannot read {}", text::path(path));
         if fs::metadata(path).with_context(cannot_read)?.is_dir() {
@@ -51,10 +45,23 @@ pub fn files_in<'r, T>(
             });
         }
     }
-    while let Some((link, root)) = lister.links.pop_front() {
-        lister.follow(link, root);
+    Ok(lister.finish())
+}
+
+/// Like [`files_in`] for the folders around `entries`, as if those held nothing else.
+pub fn files_of_packages<'r, T>(
+    entries: &'r [PathBuf],
+    findings: &'r mut Vec<Finding<T>>,
+) -> Vec<Place> {
+    let mut lister = Lister::new(findings, false);
+    for entry in entries {
+        let root: &Path = entry.parent().unwrap_or(entry);
+        match entry.is_symlink() {
+            true => lister.links.push_back((entry.clone(), root)),
+            false => lister.follow(entry.clone(), root),
+        }
     }
-    Ok(lister.places)
+    lister.finish()
 }
 
 fn owner(name: &Path, path: &Path) -> Arc<Owner> {
@@ -67,6 +74,23 @@ fn owner(name: &Path, path: &Path) -> Arc<Owner> {
 }
 
 impl<'r, T> Lister<'r, T> {
+    fn new(findings: &'r mut Vec<Finding<T>>, has_many_roots: bool) -> Self {
+        Self {
+            places: Vec::new(),
+            findings,
+            seen_folders: HashSet::new(),
+            links: VecDeque::new(),
+            has_many_roots,
+        }
+    }
+
+    fn finish(mut self) -> Vec<Place> {
+        while let Some((link, root)) = self.links.pop_front() {
+            self.follow(link, root);
+        }
+        self.places
+    }
+
     fn warn(&mut self, path: &Path, problem: impl Display) {
         let warning = format!("cannot read {}: {problem}", text::path(path));
         self.findings.push(Finding::Warning(warning));

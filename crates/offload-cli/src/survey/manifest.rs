@@ -122,5 +122,6 @@ pub fn sort_into_packages<T>(findings: Vec<Finding<T>>) -> Survey<T> {
             .map(|(owner, files)| Package { owner, files }))
         .collect(),
         warnings: warnings.into_iter().collect(),
+        left_out: Vec::new(),
     }
 }

@@ -12,12 +12,13 @@ mod model;
 mod reader;
 mod tally;
 
-pub use model::{File, Package, Survey};
+pub use model::{Environment, File, Package, Survey};
 pub use tally::{Exemption, Tally, overall};
 
 use crate::input::{Input, TRANSLATOR};
 use crate::{terminal, text};
 use anyhow::Result;
+use model::Finding;
 use offload_image::Contents;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ use std::path::PathBuf;
 const MOST_WARNINGS: usize = 5;
 
 /// What the paths of a command line name.
-pub enum Subject {
+pub enum Subject<'e> {
     /// One library or image.
     File(Input),
     /// One zip file, which can also be read as one file with all its libraries' images.
@@ -35,9 +36,11 @@ pub enum Subject {
     Package(Input),
     /// A folder, or several paths.
     Many,
+    /// The packages of a Python interpreter, which no path names.
+    Environment(&'e Environment),
 }
 
-impl Subject {
+impl Subject<'_> {
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let input = match paths {
             [path] if !path.is_dir() => Input::open(path)?,
@@ -71,20 +74,36 @@ impl Subject {
     ) -> Result<Survey<T>> {
         let opened: Option<&Input> = match self {
             Self::File(input) | Self::Zip(input) | Self::Package(input) => Some(input),
-            Self::Many => None,
+            Self::Many | Self::Environment(_) => None,
         };
         let mut findings = Vec::new();
-        let places = folder::files_in(paths, &mut findings)?;
+        let mut left_out = Vec::new();
+        let places = match self {
+            Self::Environment(environment) => {
+                findings.extend(environment.warnings.iter().cloned().map(Finding::Warning));
+                left_out.clone_from(&environment.left_out);
+                folder::files_of_packages(&environment.entries, &mut findings)
+            }
+            _ => folder::files_in(paths, &mut findings)?,
+        };
         findings.extend(jobs::run(&places, opened, &judge)?);
-        Ok(manifest::sort_into_packages(findings))
+        Ok(Survey {
+            left_out,
+            ..manifest::sort_into_packages(findings)
+        })
     }
 }
 
 impl<T> Survey<T> {
-    /// The notes of all files. Each is given once, after the path of the first file that has it.
+    /// What was left out, and then the notes of all files. Each of those is given once, after the
+    /// path of the first file that has it.
     pub fn notes(&self) -> Vec<String> {
         let mut seen: HashSet<&str> = HashSet::new();
-        let mut notes: Vec<String> = Vec::new();
+        let mut notes: Vec<String> = self
+            .left_out
+            .iter()
+            .map(|note| text::escaped(note))
+            .collect();
         for file in self.packages.iter().flat_map(|package| &package.files) {
             for note in &file.notes {
                 if seen.insert(topic(note)) {

@@ -10,6 +10,22 @@ pub struct Survey<T> {
     pub packages: Vec<Package<T>>,
     /// What could not be read.
     pub warnings: Vec<String>,
+    /// What was left out on purpose, and why.
+    pub left_out: Vec<String>,
+}
+
+/// What a Python interpreter would import. The Python package finds that out.
+pub struct Environment {
+    /// The interpreter's executable.
+    pub interpreter: PathBuf,
+    /// The folders that `entries` lie in. They are only shown.
+    pub folders: Vec<PathBuf>,
+    /// The files and folders to read. Each is a package, unless a manifest among them says otherwise.
+    pub entries: Vec<PathBuf>,
+    /// What was left out because the interpreter would not import it.
+    pub left_out: Vec<String>,
+    /// What the interpreter may import, but could not be listed.
+    pub warnings: Vec<String>,
 }
 
 pub struct Package<T> {

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, TypeAlias, final
 
@@ -9,6 +9,10 @@ __version__: str
 
 _Extent: TypeAlias = int | Sequence[int]
 _Shape: TypeAlias = int | Sequence[int]
+
+def _run_command(
+    words: list[str], find_environment: Callable[[], tuple[object, ...]], is_report: bool
+) -> int: ...
 
 @final
 class DType:

@@ -41,6 +41,8 @@ pub fn run(options: &Options, input: &Input, out: &mut Stdout) -> Result<bool> {
             "warnings": Value::from_iter(contents.warnings().iter().map(ToString::to_string)),
             "notes": contents.notes(),
         }))?;
+    }
+    if !out.wants_text {
         return Ok(success);
     }
     for (index, (gpu, assessment)) in gpus.iter().zip(&assessments).enumerate() {

@@ -30,9 +30,13 @@ pub fn of(
         target["packages"] = result.packages.iter().map(package_json).collect();
         target
     };
+    let (file, paths) = match &options.environment {
+        Some(environment) => (&environment.interpreter, &environment.folders),
+        None => (&options.paths[0], &options.paths),
+    };
     Ok(json!({
-        "file": options.paths[0].to_string_lossy(),
-        "paths": Value::from_iter(options.paths.iter().map(|path| path.to_string_lossy())),
+        "file": file.to_string_lossy(),
+        "paths": Value::from_iter(paths.iter().map(|path| path.to_string_lossy())),
         "fits": success,
         "result": words::result(success, results.iter().map(|one| one.outcome)).to_string(),
         "targets": Value::from_iter(results.iter().map(of_gpu)),

@@ -12,6 +12,7 @@ use anyhow::Result;
 use findings::{Brief, OnGpu};
 use offload_image::{Contents, Outcome, Vendor};
 use std::collections::BTreeSet;
+use std::io::Write;
 
 pub fn run(options: &Options, subject: &Subject, out: &mut Stdout) -> Result<bool> {
     let gpus = options.gpus();
@@ -36,10 +37,17 @@ pub fn run(options: &Options, subject: &Subject, out: &mut Stdout) -> Result<boo
             &unavailable,
             success,
         )?)?;
-    } else {
+    }
+    if out.wants_text {
+        if let Some(environment) = &options.environment {
+            report::write_folders(out, environment)?;
+        }
         // A large environment has some code for every vendor, which matters only if nothing fits.
         if !success || options.verbose {
             devices::write_unavailable(out, &unavailable)?;
+        }
+        if options.environment.is_some() {
+            writeln!(out)?;
         }
         report::write(out, options, &survey, &results)?;
     }

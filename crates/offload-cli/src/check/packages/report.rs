@@ -3,7 +3,7 @@
 use super::findings::{Briefs, FileOnGpu, OnGpu, PackageOnGpu};
 use crate::check::options::Options;
 use crate::check::words::{self, remark};
-use crate::survey::{Survey, topic};
+use crate::survey::{Environment, Survey, topic};
 use crate::table::Align::Left;
 use crate::table::Table;
 use crate::terminal::{FAINT, NOTABLE, PLAIN, STRONG, Stdout, paint};
@@ -15,6 +15,19 @@ use std::io::Write;
 
 const MOST_REMEDIES: usize = 6;
 const MOST_NAMES: usize = 3;
+
+/// Says whose packages were judged, and where they lie.
+pub fn write_folders(out: &mut Stdout, environment: &Environment) -> Result<()> {
+    let interpreter = paint(STRONG, text::path(&environment.interpreter));
+    if environment.folders.is_empty() {
+        return Ok(writeln!(out, "{interpreter} has no folder of packages")?);
+    }
+    writeln!(out, "the packages of {interpreter}, in")?;
+    for folder in &environment.folders {
+        writeln!(out, "  {}", text::path(folder))?;
+    }
+    Ok(())
+}
 
 pub fn write(
     out: &mut Stdout,
@@ -39,6 +52,9 @@ pub fn write(
             writeln!(out, "{} {note}", paint(NOTABLE, "note:"))?;
             told.insert(topic(&note).into());
         }
+    }
+    if results.is_empty() {
+        writeln!(out, "{}", answer_without_gpu(survey))?;
     }
     for (index, result) in shown.iter().enumerate() {
         if index > 0 {
@@ -171,6 +187,20 @@ fn write_remarks(out: &mut Stdout, result: &OnGpu, told: &mut HashSet<String>) -
         }
     }
     Ok(())
+}
+
+fn answer_without_gpu(survey: &Survey<Briefs>) -> String {
+    let word = paint(words::style(Outcome::None), "none:");
+    let count = survey.packages.len();
+    if count == 0 {
+        return format!("{word} this machine has no GPU, and no package has device code");
+    }
+    let names = (survey.packages.iter()).map(|package| text::escaped(&package.owner.name));
+    format!(
+        "{word} this machine has no GPU to judge {} for: {}; name one, as in --target H100",
+        text::count(count, "package"),
+        words::shortened(names, count, MOST_NAMES).join(", ")
+    )
 }
 
 fn answer(result: &OnGpu) -> String {
