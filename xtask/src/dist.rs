@@ -8,11 +8,12 @@ use std::path::Path;
 use std::process::Command;
 
 /// Cargo unifies features within one call. libomptarget has a call of its own, since Level Zero and
-/// the SPIR-V compiler would take it past 5 MB.
+/// the SPIR-V compiler would take it past 5 MB. The command's call names the Python package without
+/// building it, so that the wheel needs the same features and reuses every crate.
 const BUILDS: [&str; 3] = [
     "--profile library -p offload-capi -p offload-capi-23 -p offload-sycl --features cuda,amdgpu,level-zero",
     "--profile library -p offload-omp --features cuda,amdgpu",
-    "--release -p offload-cli --features cuda,amdgpu,level-zero",
+    "--release -p offload-cli -p offload-python --bin offload --features cuda,amdgpu,level-zero",
 ];
 const HEADERS: [&str; 3] = ["OffloadAPI.h", "OffloadExtensions.h", "OffloadSycl.h"];
 const CMAKE_FILES: [&str; 2] = ["OffloadConfig.cmake", "OffloadConfigVersion.cmake"];

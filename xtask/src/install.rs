@@ -112,11 +112,15 @@ pub fn pypi(name: &str, packages: &[&str]) -> Result<PathBuf> {
     })
 }
 
+/// A pip, with which to install into other folders and environments.
+pub fn pip() -> Result<PathBuf> {
+    Ok(pypi("pip", &["pip"])?.join("bin/pip"))
+}
+
 /// A folder with the files of PyPI's `packages`, without those that they depend on.
 pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
     cached(name, packages, |folder| {
-        let pip = pypi("pip", &["pip"])?.join("bin/pip");
-        run(Command::new(pip)
+        run(Command::new(pip()?)
             .args(["install", "-q", "--no-deps", "--target"])
             .arg(folder)
             .args(packages))

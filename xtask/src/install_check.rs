@@ -2,8 +2,11 @@
 
 use crate::rigs::{self, Rig};
 use crate::shell::{self, cargo, root, target_folder};
+use crate::venv::Venv;
+use crate::wheel;
 use crate::workspace::{self, Member};
 use anyhow::{Result, ensure};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,18 +33,31 @@ pub fn run() -> Result<()> {
         shell::run(&mut cargo_in(&packages.join(library), "build")?)?;
     }
     println!("== cargo install --git");
-    install_command(git, &["--git", &snapshot(git)?, "offload-cli"], &rig)
+    let url = snapshot(git)?;
+    install_command(git, &["--git", &url, "offload-cli"], &rig)?;
+    // The sdist must come second. Its files have an old date, so cargo reuses the last build of each
+    // crate, once it has found all of that crate's sources.
+    let venv = Venv::new()?;
+    println!("== pip install from git");
+    install_python_package(&venv, format!("git+{url}").as_ref(), &rig)?;
+    println!("== pip install from the sdist");
+    let sdist = tempfile::tempdir()?;
+    install_python_package(&venv, wheel::sdist(sdist.path())?.as_ref(), &rig)
 }
 
-/// Cargo in `folder`. All builds share one target folder, so that each dependency compiles once.
+/// Cargo in `folder`.
 fn cargo_in(folder: &Path, arguments: &str) -> Result<Command> {
     let mut command = cargo(arguments);
-    command
-        .current_dir(folder)
+    share_builds(command.current_dir(folder))?;
+    Ok(command)
+}
+
+/// All builds share one target folder and its settings, so that each dependency compiles once.
+fn share_builds(command: &mut Command) -> Result<&mut Command> {
+    Ok(command
         .env("CARGO_TARGET_DIR", target_folder("install-check")?)
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
-        .env("CARGO_INCREMENTAL", "0");
-    Ok(command)
+        .env("CARGO_INCREMENTAL", "0"))
 }
 
 /// Unpacks every publishable crate into `folder`, where they then stand in for the registry's.
@@ -103,10 +119,25 @@ fn snapshot(folder: &Path) -> Result<String> {
     Ok(format!("file://{}/offload.git", folder.display()))
 }
 
-/// Installs the command into `folder`, and has it compile a kernel and run it on the CPU and CUDA.
+/// Has pip build the package from `source`, in place of any earlier one, and gives its command a job.
+fn install_python_package(venv: &Venv, source: &OsStr, rig: &Rig) -> Result<()> {
+    let mut pip = venv.pip_install()?;
+    pip.arg("--force-reinstall")
+        .arg(source)
+        .env("MATURIN_PEP517_ARGS", "--profile dev");
+    shell::run(share_builds(&mut pip)?)?;
+    run_job(venv.folder(), rig)
+}
+
+/// Installs the command into `folder`, and gives it a job.
 fn install_command(folder: &Path, source: &[&str], rig: &Rig) -> Result<()> {
     let install = format!("install --debug {BACKENDS} --root");
     shell::run(cargo_in(folder, &install)?.arg(folder).args(source))?;
+    run_job(folder, rig)
+}
+
+/// Has `folder/bin/offload` compile a kernel, and run it on the CPU and CUDA.
+fn run_job(folder: &Path, rig: &Rig) -> Result<()> {
     let offload = |arguments: &str| {
         let mut command = Command::new(folder.join("bin/offload"));
         command.current_dir(folder).args(arguments.split(' '));
@@ -123,10 +154,12 @@ fn install_command(folder: &Path, source: &[&str], rig: &Rig) -> Result<()> {
     fs::write(folder.join("y.npy"), npy([10.0, 20.0, 30.0]))?;
 
     for device in ["cpu", "cuda"] {
+        let result = folder.join(format!("{device}.npy"));
+        _ = fs::remove_file(&result);
         let job =
             format!("run -d {device} kernels.offload saxpy 2.0 x.npy inout:y.npy:{device}.npy 3");
         rig.run(&mut offload(&job))?;
-        let result = fs::read(folder.join(format!("{device}.npy")))?;
+        let result = fs::read(result)?;
         let expected = [12.0, 24.0, 36.0].map(f32::to_le_bytes);
         ensure!(
             result.ends_with(expected.as_flattened()),

@@ -11,6 +11,7 @@ mod install_check;
 mod pack;
 mod programs;
 mod python;
+mod python_tests;
 mod race;
 mod released;
 mod rigs;
@@ -19,6 +20,8 @@ mod spirv_library;
 mod stages;
 mod test;
 mod toolkits;
+mod venv;
+mod wheel;
 mod workspace;
 
 use clap::Parser;
@@ -57,6 +60,8 @@ enum Task {
     Bench(bench::Options),
     /// Writes the C libraries, their headers, libomptarget and the command to target/dist.
     Dist,
+    /// Writes the Python package to target/wheels.
+    Wheel,
     /// Rebuilds the library of maths and printf that offload-spirv embeds.
     SpirvLibrary,
     /// Installs the project in each way that a user can, and runs a job on the result.
@@ -101,6 +106,7 @@ fn main() -> anyhow::Result<()> {
         Task::Pack { folder, .. } => install::mpi().and_then(|()| pack::run(&folder)),
         Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::run(),
+        Task::Wheel => wheel::build().map(drop),
         Task::SpirvLibrary => spirv_library::run(),
         Task::InstallCheck => install_check::run(),
         Task::InstallClang => install::llvm(),

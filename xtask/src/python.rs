@@ -5,8 +5,10 @@ use crate::shell::{self, root};
 use anyhow::Result;
 use std::process::Command;
 
+pub const MYPY: &str = "mypy==2.5.0";
+
 pub fn run() -> Result<()> {
-    let tools = install::pypi("python-checks", &["ruff==0.17.8", "mypy==2.5.0"])?.join("bin");
+    let tools = install::pypi("python-checks", &["ruff==0.17.8", MYPY])?.join("bin");
     for (tool, arguments) in [
         ("ruff", "check"),
         ("ruff", "format --check"),

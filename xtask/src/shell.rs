@@ -1,6 +1,7 @@
 //! Running other programs.
 
 use anyhow::{Context, Result, ensure};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -26,6 +27,13 @@ pub fn cargo(arguments: &str) -> Command {
         .env_remove("CUDARC_CUDA_VERSION")
         .args(arguments.split_whitespace());
     command
+}
+
+/// The `PATH`, with `folder` in front.
+pub fn path_with(folder: PathBuf) -> Result<OsString> {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::iter::once(folder).chain(std::env::split_paths(&inherited));
+    Ok(std::env::join_paths(folders)?)
 }
 
 /// Runs `command` to its end, which must be a success.

@@ -4,7 +4,7 @@ use crate::programs::{Program, Programs};
 use crate::rigs::{Kind, Rig};
 use crate::shell::{self, cargo, root};
 use crate::stages::Stages;
-use crate::{dist, fixtures, install};
+use crate::{dist, fixtures, install, python_tests, wheel};
 use anyhow::{Result, ensure};
 use std::panic::resume_unwind;
 
@@ -108,7 +108,7 @@ const PACKAGES: [&str; 9] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, fibers, spirv.
+    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, fibers, spirv, python.
     stages: Vec<String>,
 }
 
@@ -118,7 +118,7 @@ pub fn run(options: &Options) -> Result<()> {
         STAGES
             .iter()
             .map(|stage| stage.name)
-            .chain(["plain", "doc"])
+            .chain(["plain", "doc", python_tests::STAGE])
     };
     for stage in &options.stages {
         ensure!(
@@ -135,9 +135,14 @@ fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
     stages.require("packages", || install::debian(&PACKAGES))?;
     stages.require("packages", install::mpi)?;
     // Each of the two leaves a core idle for long, so they run side by side.
-    stages.require("fixtures and dist", || {
+    let wheel = stages.require("fixtures, dist and wheel", || {
         std::thread::scope(|scope| {
-            let dist = scope.spawn(dist::run);
+            let dist = scope.spawn(|| {
+                dist::run()?;
+                is_wanted(python_tests::STAGE)
+                    .then(wheel::build)
+                    .transpose()
+            });
             fixtures::build(&[])?;
             dist.join().unwrap_or_else(|panic| resume_unwind(panic))
         })
@@ -172,5 +177,5 @@ fn run_stages(options: &Options, stages: &mut Stages) -> Result<()> {
             });
         }
     }
-    Ok(())
+    wheel.map_or(Ok(()), |wheel| python_tests::run(stages, &wheel))
 }
