@@ -307,13 +307,24 @@ sys.path[:] = [*filter(None, sys.path), sys.argv[1]]
 import marshal, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 from offload._native import _run_command
-words, environment = marshal.load(sys.stdin.buffer)
+words, environment, hip = marshal.load(sys.stdin.buffer)
+if hip:
+    import ctypes
+    ctypes.CDLL(hip)
 sys.exit(_run_command(words, lambda: environment, True))
 """
 # The command's exit statuses for errors.
 _ERRORS: dict[int, type[Error]] = {2: FileError, 3: ArgumentError}
 
 _R = TypeVar("_R", bound=_Report)
+
+
+def _loaded_hip() -> str | None:
+    """The file of AMD's HIP library, if this process has loaded one."""
+    with open("/proc/self/maps", "rb") as maps:
+        lines = [line for line in maps if b"/libamdhip64.so" in line]
+    paths = (os.fsdecode(line.split(maxsplit=5)[5].rstrip(b"\n")) for line in lines)
+    return next(filter(os.path.exists, paths), None)
 
 
 def _run(kind: type[_R], words: list[str], environment: tuple[Any, ...] = ()) -> _R:
@@ -325,6 +336,10 @@ def _run(kind: type[_R], words: list[str], environment: tuple[Any, ...] = ()) ->
         )
     root = os.path.dirname(os.path.dirname(__file__))
     variables = {**os.environ, "NO_COLOR": "1", "PYTHONPATH": "", "PYTHONINSPECT": ""}
+    # `Device` chooses HIP if PyTorch has loaded it, and HIP may number the GPUs in its own way.
+    hip = _loaded_hip() if words[0] != "inspect" else None
+    if hip and not variables.get("OFFLOAD_AMDGPU_DRIVER"):
+        variables["OFFLOAD_AMDGPU_DRIVER"] = "hip"
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
@@ -338,7 +353,7 @@ def _run(kind: type[_R], words: list[str], environment: tuple[Any, ...] = ()) ->
         raise Error(f"cannot start {sys.executable} for offload.{words[0]}: {error}") from error
     with child:
         try:
-            output, messages = child.communicate(marshal.dumps((words, environment)))
+            output, messages = child.communicate(marshal.dumps((words, environment, hip)))
         finally:
             child.kill()
             child.wait()
