@@ -5,8 +5,10 @@ use crate::shell::{self, cargo};
 use anyhow::Result;
 
 const TARGET: &str = "aarch64-unknown-linux-gnu";
+/// CI runs this beside other stages, and cargo lets only one build at a time use a folder.
+const FOLDER: &str = "target/aarch64";
 
-pub fn run() -> Result<()> {
+pub fn run(only_builds: bool) -> Result<()> {
     install::rust_target(TARGET)?;
     install::debian(&[
         "gcc-aarch64-linux-gnu",
@@ -14,13 +16,14 @@ pub fn run() -> Result<()> {
         "qemu-user",
     ])?;
     shell::run(&mut cargo(&format!(
-        "clippy --target {TARGET} --all-features -- -D warnings"
+        "clippy --target {TARGET} --target-dir {FOLDER} --all-features -- -D warnings"
     )))?;
     // Only a real build assembles the code that switches fibers, and these tests run it.
     shell::run(
         cargo(&format!(
-            "test --target {TARGET} --package plugin-host --lib"
+            "test --target {TARGET} --target-dir {FOLDER} --package plugin-host --lib"
         ))
+        .args(only_builds.then_some("--no-run"))
         .env(
             "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER",
             "aarch64-linux-gnu-gcc",

@@ -45,7 +45,7 @@ enum Task {
         command: Vec<String>,
     },
     /// Runs the model test on the CPU under ThreadSanitizer.
-    Race,
+    Race(BuildOnly),
     /// Writes the tests to a folder, for a GPU machine that has no cargo.
     Pack {
         folder: std::path::PathBuf,
@@ -75,13 +75,22 @@ enum Task {
     /// Checks each crate with each of its features alone.
     Features,
     /// Checks the crates for AArch64, and runs the CPU plugin's tests under QEMU.
-    Aarch64,
+    Aarch64(BuildOnly),
     /// Checks that the crates still offer the whole API of the last release.
     Api(api::Options),
     /// Runs the last release's tests and examples on the current crates.
-    Released,
+    Released(BuildOnly),
     /// Builds beside an `nvcc` and a `hipconfig` that are newer than any known.
     Toolkits,
+    /// Runs clippy on the whole workspace, beside the same two programs.
+    Clippy,
+}
+
+#[derive(clap::Args)]
+struct BuildOnly {
+    /// Builds the tests, and does not run them.
+    #[arg(long)]
+    no_run: bool,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -92,7 +101,8 @@ fn main() -> anyhow::Result<()> {
             let mut program = std::process::Command::new(&command[0]);
             rig.prepare()?.run(program.args(&command[1..]))
         }
-        Task::Race => race::run(),
+        Task::Race(BuildOnly { no_run: true }) => race::build(),
+        Task::Race(_) => race::run(),
         Task::Pack {
             folder,
             language: true,
@@ -113,9 +123,10 @@ fn main() -> anyhow::Result<()> {
         Task::InstallMpi => install::mpi(),
         Task::Python => python::run(),
         Task::Features => features::run(),
-        Task::Aarch64 => aarch64::run(),
+        Task::Aarch64(BuildOnly { no_run }) => aarch64::run(no_run),
         Task::Api(options) => api::run(&options),
-        Task::Released => released::run(),
+        Task::Released(BuildOnly { no_run }) => released::run(no_run),
         Task::Toolkits => toolkits::run(),
+        Task::Clippy => toolkits::clippy(),
     }
 }

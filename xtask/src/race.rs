@@ -3,6 +3,7 @@
 use crate::fixtures::{self, Set};
 use crate::shell::{self, cargo, root, target_folder};
 use anyhow::Result;
+use std::process::Command;
 
 /// The standard library comes built, so the checker sees only its generic code. The suite's
 /// `checker.rs` explains the wrapped symbol.
@@ -11,16 +12,23 @@ const FLAGS: &str = "-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer \
 /// With a target, build scripts and macros are built without the checker.
 const BUILD: &str = "test --target host-tuple --package offload-suite-model --no-default-features";
 
+pub fn build() -> Result<()> {
+    shell::run(cargo_test()?.arg("--no-run"))
+}
+
 pub fn run() -> Result<()> {
     fixtures::build(&[Set::Portable])?;
     let suppressions = root().join("tests/suites/model/race-suppressions.txt");
     let options = format!("halt_on_error=1 suppressions='{}'", suppressions.display());
-    shell::run(
-        cargo(BUILD)
-            .args(["--test", "model", "--target-dir"])
-            .arg(target_folder("race")?)
-            .env("RUSTC_BOOTSTRAP", "1")
-            .env("RUSTFLAGS", FLAGS)
-            .env("TSAN_OPTIONS", options),
-    )
+    shell::run(cargo_test()?.env("TSAN_OPTIONS", options))
+}
+
+fn cargo_test() -> Result<Command> {
+    let mut command = cargo(BUILD);
+    command
+        .args(["--test", "model", "--target-dir"])
+        .arg(target_folder("race")?)
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", FLAGS);
+    Ok(command)
 }

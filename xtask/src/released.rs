@@ -44,7 +44,7 @@ const RIGS: [(Kind, &str, &[&str]); 3] = [
     ),
 ];
 
-pub fn run() -> Result<()> {
+pub fn run(only_builds: bool) -> Result<()> {
     if !is_in_checkout() {
         return stages::summarise(&format!(
             "NOT RUN: the released suites, because this checkout's history lacks commit {COMMIT}\n"
@@ -54,6 +54,9 @@ pub fn run() -> Result<()> {
         let release = stages.require("the release's kernel files", checkout)?;
         let folder = lay_out_workspace(&release)?;
         let programs = stages.require("build", || Programs::build(&folder))?;
+        if only_builds {
+            return Ok(());
+        }
         let run_on = |rig: &Rig, backend: Option<&str>, name: &str| {
             let mut command = programs.find(name)?.command(None);
             command.env("OFFLOAD_FIXTURES", release.join("fixtures"));

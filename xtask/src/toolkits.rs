@@ -1,4 +1,4 @@
-//! `cargo xtask toolkits`: builds beside a CUDA toolkit and a ROCm that no crate knows.
+//! `cargo xtask toolkits` and `cargo xtask clippy`: builds beside a CUDA toolkit and a ROCm that no crate knows.
 
 use crate::shell::{self, cargo, root, target_folder};
 use crate::stages::Stages;
@@ -28,12 +28,8 @@ const ASKING_CRATES: [&str; 2] = ["cudarc", "cubecl-hip-sys"];
 const OVERRIDES: [&str; 2] = ["CUDARC_CUDA_VERSION", "CUBECL_HIP_SYS_HIP_VERSION_OVERRIDE"];
 
 pub fn run() -> Result<()> {
-    let programs = target_folder("toolkits/bin")?;
-    for (name, script) in [("nvcc", NVCC), ("hipconfig", HIPCONFIG)] {
-        fs::write(programs.join(name), script)?;
-        fs::set_permissions(programs.join(name), fs::Permissions::from_mode(0o755))?;
-    }
-    forget_build_scripts()?;
+    write_programs()?;
+    forget_build_scripts("toolkits/release")?;
     let readme = fs::read_to_string(root().join("README.md"))?;
     let first = readme
         .lines()
@@ -42,15 +38,31 @@ pub fn run() -> Result<()> {
 
     Stages::run(|stages| {
         stages.attempt("the README's first command", first, || {
-            shell::run(&mut cargo_beside_toolkits(root(), first)?)
+            shell::run(&mut unoptimised_cargo(root(), first)?)
         });
         stages.attempt("a dependent crate", "with every feature", dependent_crate);
-        stages.attempt("the whole workspace", "with every feature", || {
-            let check = "check --release --workspace --all-targets --all-features";
-            shell::run(&mut cargo_beside_toolkits(root(), check)?)
-        });
         Ok(())
     })
+}
+
+/// One pass both lints the whole workspace and shows that it builds beside the stand-in programs.
+pub fn clippy() -> Result<()> {
+    write_programs()?;
+    forget_build_scripts("debug")?;
+    let clippy = "clippy --workspace --all-targets --all-features -- -D warnings";
+    let outcome = shell::run(&mut cargo_beside_toolkits(root(), clippy)?);
+    // Later builds share the folder, and must work without the stand-in programs' answers.
+    forget_build_scripts("debug")?;
+    outcome
+}
+
+fn write_programs() -> Result<()> {
+    let programs = target_folder("toolkits/bin")?;
+    for (name, script) in [("nvcc", NVCC), ("hipconfig", HIPCONFIG)] {
+        fs::write(programs.join(name), script)?;
+        fs::set_permissions(programs.join(name), fs::Permissions::from_mode(0o755))?;
+    }
+    Ok(())
 }
 
 /// Cargo in `folder`, with the stand-in programs first on the `PATH`.
@@ -62,20 +74,27 @@ fn cargo_beside_toolkits(folder: &Path, arguments: &str) -> Result<Command> {
     let mut command = cargo(arguments);
     command
         .current_dir(folder)
-        .env("PATH", std::env::join_paths(path)?)
-        .env("CARGO_TARGET_DIR", target_folder("toolkits")?)
-        // Optimising takes long, and has no part in what is checked.
-        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
-        .env("CARGO_PROFILE_RELEASE_LTO", "off");
+        .env("PATH", std::env::join_paths(path)?);
     for name in OVERRIDES {
         command.env_remove(name);
     }
     Ok(command)
 }
 
-/// Makes those build scripts run again. Cargo does not do that when only the `PATH` has changed.
-fn forget_build_scripts() -> Result<()> {
-    for entry in fs::read_dir(target_folder("toolkits/release/build")?)? {
+/// The same for release builds, without optimising: that takes long, and has no part in what is checked.
+fn unoptimised_cargo(folder: &Path, arguments: &str) -> Result<Command> {
+    let mut command = cargo_beside_toolkits(folder, arguments)?;
+    command
+        .env("CARGO_TARGET_DIR", target_folder("toolkits")?)
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .env("CARGO_PROFILE_RELEASE_LTO", "off");
+    Ok(command)
+}
+
+/// Makes the build scripts of [`ASKING_CRATES`] run again in `target/<profile>`. Cargo does not do
+/// that when only the `PATH` has changed.
+fn forget_build_scripts(profile: &str) -> Result<()> {
+    for entry in fs::read_dir(target_folder(&format!("{profile}/build"))?)? {
         let entry = entry?;
         let name = entry.file_name();
         if ASKING_CRATES
@@ -104,5 +123,5 @@ fn dependent_crate() -> Result<()> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("Cargo.toml"), manifest)?;
     fs::copy(root().join("Cargo.lock"), folder.path().join("Cargo.lock"))?;
-    shell::run(&mut cargo_beside_toolkits(folder.path(), "run --release")?)
+    shell::run(&mut unoptimised_cargo(folder.path(), "run --release")?)
 }
