@@ -122,7 +122,7 @@ fn snapshot(folder: &Path) -> Result<String> {
 /// Has pip build the package from `source`, in place of any earlier one, and gives its command a job.
 fn install_python_package(venv: &Venv, source: &OsStr, rig: &Rig) -> Result<()> {
     let mut pip = venv.pip_install()?;
-    pip.arg("--force-reinstall")
+    pip.args(["--force-reinstall", "--no-cache-dir"])
         .arg(source)
         .env("MATURIN_PEP517_ARGS", "--profile dev");
     shell::run(share_builds(&mut pip)?)?;

@@ -1,10 +1,12 @@
 //! The stage `python` of `cargo xtask test`: the wheel's tests, in a fresh environment.
 
+use crate::fixtures::{self, Set};
 use crate::rigs::{Kind, Rig};
 use crate::shell::{self, root};
 use crate::stages::Stages;
 use crate::test::REQUIRE;
 use crate::venv::Venv;
+use crate::wheel;
 use anyhow::Result;
 use std::path::Path;
 use std::process::Command;
@@ -18,6 +20,13 @@ const RIGS: [(Kind, &str, &str); 4] = [
     (Kind::Hip, "hip", "amdgpu"),
     (Kind::LevelZero, "level-zero", "level-zero"),
 ];
+
+/// Builds only what this stage needs, which is far less than the other stages do, and runs it.
+pub fn run_alone(stages: &mut Stages) -> Result<()> {
+    stages.require("fixtures", || fixtures::build(&[Set::Python]))?;
+    let wheel = stages.require("wheel", wheel::build)?;
+    run(stages, &wheel)
+}
 
 /// Runs every test without a rig, and on each rig those that depend on the device.
 pub fn run(stages: &mut Stages, wheel: &Path) -> Result<()> {

@@ -126,6 +126,9 @@ pub fn run(options: &Options) -> Result<()> {
             "there is no stage {stage:?}; see --help"
         );
     }
+    if options.stages == [python_tests::STAGE] {
+        return Stages::run(python_tests::run_alone);
+    }
     Stages::run(|stages| run_stages(options, stages))
 }
 

@@ -67,14 +67,10 @@ fn write_programs() -> Result<()> {
 
 /// Cargo in `folder`, with the stand-in programs first on the `PATH`.
 fn cargo_beside_toolkits(folder: &Path, arguments: &str) -> Result<Command> {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let path = [target_folder("toolkits/bin")?]
-        .into_iter()
-        .chain(std::env::split_paths(&inherited));
     let mut command = cargo(arguments);
     command
         .current_dir(folder)
-        .env("PATH", std::env::join_paths(path)?);
+        .env("PATH", shell::path_with(target_folder("toolkits/bin")?)?);
     for name in OVERRIDES {
         command.env_remove(name);
     }
