@@ -1,5 +1,6 @@
 //! Points in a queue, and their futures.
 
+use crate::device::Device;
 use crate::sync::BriefLock;
 use crate::timeline::{Marker, Point};
 use plugin_core::{Result, error};
@@ -58,6 +59,17 @@ impl Event {
             event: self.clone(),
             progress: None,
         }
+    }
+}
+
+impl Device {
+    /// The end of each of its queues that may still have work, dropped ones too.
+    pub fn unfinished(&self) -> Result<Vec<Event>> {
+        if !self.has_started() {
+            return Ok(Vec::new());
+        }
+        let points = self.start()?.queues.unfinished();
+        Ok(points.map(|point| Event { point, timed: None }).collect())
     }
 }
 

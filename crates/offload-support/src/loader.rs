@@ -2,6 +2,18 @@
 
 use std::ffi::{CStr, CString};
 
+/// Whether the process has loaded a shared library that goes by `name`, such as `libz.so.1`.
+pub fn is_loaded(name: &str) -> bool {
+    let Ok(name) = CString::new(name) else {
+        return false;
+    };
+    // SAFETY: this flag loads nothing, so no constructor runs. Only the new reference is given up.
+    unsafe {
+        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        !library.is_null() && libc::dlclose(library) == 0
+    }
+}
+
 /// The path under which the program or shared library that holds `address` was loaded.
 ///
 /// # Safety

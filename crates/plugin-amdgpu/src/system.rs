@@ -1,6 +1,7 @@
 //! What both drivers need from the machine: their libraries, and the reason when they cannot start.
 
 use offload_image::Target;
+use offload_support::loader;
 use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
 use plugin_core::support::{DriverLibrary, denied_device_node};
 use plugin_core::{Result, error};
@@ -28,6 +29,7 @@ fn open_kernel_driver() -> Result<(), ErrorKind> {
 }
 
 /// Opens the first of `names` under `ROCM_PATH`, else on the loader's path, else in ROCm's usual folder.
+/// A copy that the process has loaded, such as PyTorch's, comes first: two copies share no streams.
 pub fn open_rocm_library(names: &[&str]) -> Result<DriverLibrary, Unavailable> {
     // Loading ROCm takes milliseconds, which a machine with other GPUs should not pay.
     if open_kernel_driver() == Err(ErrorKind::NotFound) && !Path::new(WSL_DRIVER).exists() {
@@ -39,10 +41,11 @@ pub fn open_rocm_library(names: &[&str]) -> Result<DriverLibrary, Unavailable> {
     }
     let chosen = std::env::var_os("ROCM_PATH").filter(|path| !path.is_empty());
     let folders = chosen.map(|path| Path::new(&path).join("lib")).into_iter();
-    let paths: Vec<PathBuf> = folders
+    let installed = folders
         .chain([PathBuf::new(), "/opt/rocm/lib".into()])
-        .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
-        .collect();
+        .flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    let loaded = names.iter().filter(|name| loader::is_loaded(name));
+    let paths: Vec<PathBuf> = loaded.map(PathBuf::from).chain(installed).collect();
     let remedy = "install ROCm, or set ROCM_PATH to its folder";
     // SAFETY: these are the names of AMD's libraries.
     unsafe { DriverLibrary::open(Backend::Amdgpu, &paths, remedy) }

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod arguments;
+mod captured;
 
 pub(crate) use arguments::ArgumentBlock;
 pub use arguments::{Argument, Arguments};

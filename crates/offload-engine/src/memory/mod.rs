@@ -267,6 +267,13 @@ impl Memory {
         self.expose_since(Epoch::FIRST)
     }
 
+    /// Like [`expose_address`](Self::expose_address), for a caller that orders all its later work on
+    /// this memory with the other library's streams. Other launches are still batched.
+    #[inline]
+    pub fn expose_address_in_order(&self) -> usize {
+        self.expose_since(Epoch::FIRST)
+    }
+
     /// Keeps launches from being noted for as long as this memory exists.
     #[inline]
     fn stop_batching(&self) {

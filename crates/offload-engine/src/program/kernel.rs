@@ -9,7 +9,7 @@ use crate::memory::{Memory, Region};
 use crate::messages::KernelMessages;
 use crate::process::Context;
 use crate::timeline::{AcceptedShapes, KeptAlive, Operation, Timeline};
-use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param};
+use offload_image::{KernelEnvironment, KernelInfo, Metadata, Param, Signature};
 use plugin_core::backend::{DeviceInfo, HostFunction, KernelHandle, KernelRecord, Launch};
 use plugin_core::{Error, Result};
 use std::sync::{Arc, OnceLock};
@@ -199,6 +199,15 @@ impl Kernel {
     #[inline]
     pub fn params(&self) -> &[Param] {
         &self.0.prepared.params
+    }
+
+    /// Its declaration, if its image records one that agrees with its [parameters](Self::params).
+    pub fn signature(&self) -> Option<Signature> {
+        let stored =
+            (self.program().loaded_images()).filter_map(|it| it.source.signatures.as_ref());
+        let mut all = stored.flat_map(|it| it.read().unwrap_or_default());
+        all.find(|it| it.symbol == self.name())
+            .filter(|it| it.agrees_with(self.params()))
     }
 
     /// The most work-items in a group.

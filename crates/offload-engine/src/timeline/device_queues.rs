@@ -3,7 +3,7 @@
 use super::cleanup::Releases;
 use super::failure::UnseenFailures;
 use super::watch::WatchThreads;
-use super::{ActiveList, Epoch, Points};
+use super::{ActiveList, Epoch, Point, Points};
 use crate::driver::Driver;
 use crate::sync::AtomicUsize;
 use plugin_core::{Error, ErrorKind, Result, backend, error};
@@ -141,15 +141,19 @@ impl DeviceQueues {
         })
     }
 
+    /// The end of each of its timelines that is not known to be idle.
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = Point> {
+        let all = self.active.unfinished(Epoch::FIRST).into_iter();
+        all.filter(|point| std::ptr::eq(&*point.timeline.device, self))
+    }
+
     /// Waits for all of its queues, dropped ones too. It reports a failure of which no one has heard.
     pub(crate) fn synchronize(&self) -> Result<()> {
         self.driver.check()?;
         let mut outcome = Ok(());
         // One queue's error does not end the wait for the others.
-        for point in self.active.unfinished(Epoch::FIRST) {
-            if std::ptr::eq(&*point.timeline.device, self) {
-                outcome = outcome.and(point.timeline.wait(point.number));
-            }
+        for point in self.unfinished() {
+            outcome = outcome.and(point.timeline.wait(point.number));
         }
         outcome?;
         self.unseen_failures.take()?;

@@ -1,0 +1,55 @@
+//! The process's one runtime, and choosing a device of it.
+
+use crate::error::OrRaise;
+use crate::queues::DeviceState;
+use offload_engine::{Runtime, built_in_plugins};
+use offload_support::loader;
+use offload_support::sync::Mutex;
+use plugin_amdgpu::{AmdgpuDriver, AmdgpuPlugin};
+use plugin_core::backend::Backend;
+use pyo3::prelude::*;
+use std::sync::{Arc, LazyLock};
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut plugins = built_in_plugins();
+    let is_named = std::env::var_os("OFFLOAD_AMDGPU_DRIVER").is_some_and(|it| !it.is_empty());
+    // Only HIP can share the streams of a library such as PyTorch, which has loaded it by now.
+    if !is_named
+        && ["libamdhip64.so.7", "libamdhip64.so.6"]
+            .into_iter()
+            .any(loader::is_loaded)
+        && let Some(amd) = (plugins.iter_mut()).find(|it| it.backend() == Backend::Amdgpu)
+    {
+        *amd = Arc::new(AmdgpuPlugin::with_driver(AmdgpuDriver::Hip));
+    }
+    Runtime::new(plugins)
+});
+
+/// A GPU or the CPU.
+///
+/// `Device()` is the one that OFFLOAD_DEVICE names, or else the first GPU, or else the CPU. A selector
+/// such as "cuda:1", "amd", "gpu" or "cpu" names another. It starts on first use.
+#[pyclass(frozen, module = "offload")]
+pub struct Device(pub &'static DeviceState);
+
+/// It is locked only with the GIL.
+static CHOSEN: Mutex<Vec<&'static DeviceState>> = Mutex::new(Vec::new());
+
+/// The device that `selector` names, or else the default one.
+pub fn select(py: Python<'_>, selector: Option<&str>) -> PyResult<&'static DeviceState> {
+    let runtime = &*RUNTIME;
+    let select = || selector.map_or_else(|| runtime.default_device(), |it| runtime.select(it));
+    let device = py.detach(select).or_raise()?;
+    let mut chosen = CHOSEN.lock();
+    let known = chosen.iter().copied().find(|it| it.device == *device);
+    Ok(known.unwrap_or_else(|| {
+        let state: &DeviceState = Box::leak(Box::new(DeviceState::new(device.clone())));
+        chosen.push(state);
+        state
+    }))
+}
+
+/// Every device that has been chosen so far.
+pub fn chosen(_: Python<'_>) -> Vec<&'static DeviceState> {
+    CHOSEN.lock().clone()
+}
