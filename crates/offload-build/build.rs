@@ -1,13 +1,22 @@
-//! Lists every file under `include`, so that the crate embeds them.
+//! Lists every file under `include`, so that the crate embeds them. Hashes them and the sources, so
+//! that a cache can tell the output of one build of the crate from another's.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=include");
-    let mut files: Vec<PathBuf> = Vec::new();
-    list(Path::new("include"), &mut files)?;
+    let (mut files, mut hasher) = (Vec::new(), DefaultHasher::new());
+    for folder in ["include", "src"] {
+        println!("cargo::rerun-if-changed={folder}");
+        list(Path::new(folder), &mut files)?;
+    }
     files.sort();
+    for path in &files {
+        hasher.write(&fs::read(path)?);
+    }
+    println!("cargo::rustc-env=SOURCE_HASH={:016x}", hasher.finish());
+    files.retain(|path| path.starts_with("include"));
     let entry = |path: &PathBuf| {
         let name = path.strip_prefix("include").unwrap_or(path);
         format!(

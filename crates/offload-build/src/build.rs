@@ -2,7 +2,7 @@ use crate::clang::{self, Clang};
 use crate::compiler::{Compiled, Compiler, Input};
 use crate::error::printable;
 use crate::machine::Machine;
-use crate::scratch::Scratch;
+use crate::scratch::{Interrupt, Scratch};
 use crate::source::Source;
 use crate::{Error, ErrorKind, Language, Report, opencl, pipeline, write_header};
 use offload_image::Packer;
@@ -16,10 +16,13 @@ use std::{env, fs, panic, thread};
 #[must_use]
 pub struct Build {
     sources: Vec<PathBuf>,
+    /// The text of the first source, if that is no file.
+    text: Option<Vec<u8>>,
     language: Option<Language>,
     targets: Vec<String>,
     flags: Vec<OsString>,
     keeps_fibers: bool,
+    interrupt: Interrupt,
 }
 
 impl Build {
@@ -30,11 +33,29 @@ impl Build {
     pub fn new(source: impl Into<PathBuf>) -> Self {
         Self {
             sources: vec![source.into()],
+            text: None,
             language: None,
             targets: Vec::new(),
             flags: Vec::new(),
             keeps_fibers: false,
+            interrupt: Interrupt::default(),
         }
+    }
+
+    /// A build of `text`, which messages call `name`. `#include "x.h"` searches the current folder.
+    #[doc(hidden)]
+    pub fn of_text(name: &str, text: &[u8]) -> Self {
+        Self {
+            text: Some(text.into()),
+            ..Self::new(name)
+        }
+    }
+
+    /// Makes the build fail soon after `interrupt` is raised.
+    #[doc(hidden)]
+    pub fn interrupt(mut self, interrupt: &Interrupt) -> Self {
+        self.interrupt = interrupt.clone();
+        self
     }
 
     /// Adds a further source, which is linked with the others. It may be in another language, unless
@@ -109,6 +130,7 @@ impl Build {
         Ok(Report {
             binary: self.pack(&compiled)?,
             warnings: warnings(&compiled),
+            inputs: inputs(&compiled).into_iter().map(PathBuf::from).collect(),
             group_kernels: compiled
                 .into_iter()
                 .flat_map(|one| one.group_kernels)
@@ -138,9 +160,7 @@ impl Build {
         let compiled = self.compile_each(&targets)?;
 
         println!("cargo::rerun-if-env-changed={}", clang::VARIABLE);
-        let rules = compiled.iter().flat_map(|one| &one.rules);
-        let inputs: BTreeSet<String> = rules.flat_map(|rule| prerequisites(rule)).collect();
-        for input in inputs {
+        for input in inputs(&compiled) {
             println!("cargo::rerun-if-changed={input}");
         }
         for line in warnings(&compiled).iter().flat_map(|log| log.lines()) {
@@ -181,10 +201,14 @@ impl Build {
             let message = "there is no target; add one such as sm_80, gfx942, spirv64 or host";
             return Err(Error::new(ErrorKind::BadTarget, message));
         }
-        let sources = self.sources.iter().map(|path| Source::open(path));
+        let open = |(index, path): (usize, &PathBuf)| match (index, &self.text) {
+            (0, Some(text)) => Ok(Source::of_text(path, text, ".".into())),
+            _ => Source::open(path),
+        };
+        let sources = self.sources.iter().enumerate().map(open);
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
         let clang = Clang::find()?;
-        let (scratch, inputs) = Scratch::new(|folder| {
+        let (mut scratch, inputs) = Scratch::new(|folder| {
             write_header(folder)?;
             let input = |(index, (source, path)): (usize, (&Source, &PathBuf))| {
                 Ok(Input {
@@ -195,6 +219,7 @@ impl Build {
             let named = sources.iter().zip(&self.sources).enumerate();
             named.map(input).collect::<Result<Vec<Input>, Error>>()
         })?;
+        scratch.obey(&self.interrupt);
 
         let title = self.title();
         let compiler = Compiler {
@@ -255,31 +280,14 @@ fn in_parallel<'a>(
     })
 }
 
+fn inputs(compiled: &[Compiled]) -> BTreeSet<&String> {
+    compiled.iter().flat_map(|one| &one.inputs).collect()
+}
+
 fn warnings(compiled: &[Compiled]) -> Vec<String> {
     let logs: BTreeSet<&str> = compiled.iter().map(|one| &*one.warnings).collect();
     logs.into_iter()
         .filter(|log| !log.is_empty())
         .map(printable)
         .collect()
-}
-
-/// The files after the colon of a Make rule.
-fn prerequisites(rule: &str) -> Vec<String> {
-    // No path holds a NUL, so one can stand for an escaped blank.
-    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
-    let unescape = |word: &str| {
-        word.replace('\0', " ")
-            .replace("\\#", "#")
-            .replace("$$", "$")
-    };
-    rule.split_ascii_whitespace()
-        .skip(1)
-        .map(unescape)
-        .collect()
-}
-
-#[test]
-fn prerequisites_are_unescaped() {
-    let rule = "image: /my\\ kernels/k.c \\\n  /a\\#b/$$c.h\n";
-    assert_eq!(prerequisites(rule), ["/my kernels/k.c", "/a#b/$c.h"]);
 }

@@ -117,7 +117,8 @@ pub(crate) fn run(
     let program = PathBuf::from(command.get_program());
     let ended = folder.run(command.arg("-o").arg(output));
     let (status, log) = ended.map_err(Error::io("start", &program))?;
-    let log = String::from_utf8_lossy(&log);
+    // Our headers are named as a source includes them, since their folder is gone afterwards.
+    let log = String::from_utf8_lossy(&log).replace(&format!("{}/", folder.path().display()), "");
     // When a target lacks something that the source needs, clang prints the reason and then a
     // stack dump. Only the reason is kept.
     let log = log.split("PLEASE submit").next().unwrap_or("");

@@ -38,8 +38,8 @@ pub(crate) struct Compiled {
     pub(crate) image: Vec<u8>,
     pub(crate) signatures: Option<offload_image::Signatures>,
     pub(crate) warnings: String,
-    /// The rules, in Make's syntax, that list the files that were read.
-    pub(crate) rules: Vec<String>,
+    /// The files that were read, apart from temporary ones.
+    pub(crate) inputs: Vec<String>,
     pub(crate) group_kernels: Vec<GroupKernel>,
 }
 
@@ -85,7 +85,9 @@ impl Compiler<'_> {
             };
             append_log(&mut compiled.warnings, &warnings);
             let rule = fs::read(&rule).map_err(Error::io("read", &rule))?;
-            compiled.rules.push(String::from_utf8_lossy(&rule).into());
+            let mut inputs = prerequisites(&String::from_utf8_lossy(&rule));
+            inputs.retain(|input| !Path::new(input).starts_with(self.scratch.path()));
+            compiled.inputs.extend(inputs);
             match index {
                 0 => first = Module::parse(&String::from_utf8_lossy(&ir)),
                 _ => link_in(&mut linker, "-mlink-bitcode-file", &output),
@@ -287,4 +289,25 @@ fn append_log(log: &mut String, more: &str) {
         log.push('\n');
     }
     log.push_str(more);
+}
+
+/// The files after the colon of a Make rule.
+fn prerequisites(rule: &str) -> Vec<String> {
+    // No path holds a NUL, so one can stand for an escaped blank.
+    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let unescape = |word: &str| {
+        word.replace('\0', " ")
+            .replace("\\#", "#")
+            .replace("$$", "$")
+    };
+    rule.split_ascii_whitespace()
+        .skip(1)
+        .map(unescape)
+        .collect()
+}
+
+#[test]
+fn prerequisites_are_unescaped() {
+    let rule = "image: /my\\ kernels/k.c \\\n  /a\\#b/$$c.h\n";
+    assert_eq!(prerequisites(rule), ["/my kernels/k.c", "/a#b/$c.h"]);
 }

@@ -56,3 +56,10 @@ pub use scratch::Scratch;
 // For the `offload` command, when a signal ends it.
 #[doc(hidden)]
 pub use scratch::abandon_builds;
+// For the runtime, whose caller may be interrupted.
+#[doc(hidden)]
+pub use scratch::Interrupt;
+
+/// It changes whenever the output for some source may have changed. It is for the runtime's cache.
+#[doc(hidden)]
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));

@@ -1,6 +1,7 @@
 //! What a build tells about itself.
 
 use std::fmt;
+use std::path::PathBuf;
 
 /// The result of [`Build::compile_with_report`](crate::Build::compile_with_report).
 #[derive(Clone, Debug)]
@@ -12,6 +13,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// For each CPU target, the kernels in C, C++, CUDA or HIP whose items work together.
     pub group_kernels: Vec<GroupKernel>,
+    /// The sources and headers that clang read, apart from our own headers and the system's.
+    #[doc(hidden)]
+    pub inputs: Vec<PathBuf>,
 }
 
 /// How a kernel that may have barriers runs on a CPU. It prints as a sentence.

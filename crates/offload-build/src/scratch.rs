@@ -4,7 +4,8 @@ use crate::Error;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs, mem, ptr};
 
 static IN_USE: Mutex<InUse> = Mutex::new(InUse {
@@ -15,15 +16,37 @@ static IN_USE: Mutex<InUse> = Mutex::new(InUse {
 struct InUse {
     folders: Vec<PathBuf>,
     /// None has been waited for, so no other process can have one of these ids.
-    compilers: Vec<libc::pid_t>,
+    compilers: Vec<(libc::pid_t, Interrupt)>,
 }
 
 fn in_use() -> MutexGuard<'static, InUse> {
     IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Lets another thread end the builds that were given a clone of it.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Kills their compilers, and lets no further one start.
+    pub fn raise(&self) {
+        let in_use = in_use();
+        self.0.store(true, Ordering::Relaxed);
+        for (id, interrupt) in &in_use.compilers {
+            if Arc::ptr_eq(&interrupt.0, &self.0) {
+                kill_with_descendants(*id);
+            }
+        }
+    }
+
+    /// Whether it has been raised.
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 /// A temporary folder, which is removed when this is dropped.
-pub struct Scratch(PathBuf);
+pub struct Scratch(PathBuf, Interrupt);
 
 impl Scratch {
     /// Makes a folder, and has `fill` write its first files. `abandon_builds` waits for both.
@@ -33,7 +56,12 @@ impl Scratch {
             tempfile::tempdir().map_err(Error::io("make a folder in", &env::temp_dir()))?;
         let filled = fill(folder.path())?;
         in_use.folders.push(folder.path().into());
-        Ok((Self(folder.keep()), filled))
+        Ok((Self(folder.keep(), Interrupt::default()), filled))
+    }
+
+    /// Makes `interrupt` end the compilers that run here.
+    pub(crate) fn obey(&mut self, interrupt: &Interrupt) {
+        self.1 = interrupt.clone();
     }
 
     /// Where it is.
@@ -47,14 +75,17 @@ impl Scratch {
         command.stdout(Stdio::null()).stderr(Stdio::piped());
         let (mut child, id) = {
             let mut in_use = in_use();
+            if self.1.is_raised() {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
             let child = command.spawn()?;
             let id: libc::pid_t = child.id().cast_signed();
-            in_use.compilers.push(id);
+            in_use.compilers.push((id, self.1.clone()));
             (child, id)
         };
         let mut log: Vec<u8> = Vec::new();
         let read = (child.stderr.take()).map(|mut pipe| pipe.read_to_end(&mut log));
-        in_use().compilers.retain(|&other| other != id);
+        in_use().compilers.retain(|(other, _)| *other != id);
         let status = child.wait()?;
         read.transpose()?;
         Ok((status, log))
@@ -73,7 +104,7 @@ impl Drop for Scratch {
 /// process that is about to end: no build returns or starts afterwards.
 pub fn abandon_builds() {
     let in_use = in_use();
-    for &id in &in_use.compilers {
+    for &(id, _) in &in_use.compilers {
         kill_with_descendants(id);
         // SAFETY: a null pointer asks for no status.
         unsafe { libc::waitpid(id, ptr::null_mut(), 0) };

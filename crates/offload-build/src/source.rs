@@ -43,11 +43,15 @@ impl Source {
             false if is_pipe => absolute.with_file_name(""),
             false => return Ok(Self::File(absolute)),
         };
-        let read = fs::read(path)?;
+        Ok(Self::of_text(path, &fs::read(path)?, headers))
+    }
+
+    /// The text `read`, which messages call `name`.
+    pub(crate) fn of_text(name: &Path, read: &[u8], headers: PathBuf) -> Self {
         // Clang accepts a byte order mark only at the very start.
-        let body = read.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&read);
-        let text = [line_directive(path).as_bytes(), body].concat();
-        Ok(Self::Text { text, headers })
+        let body = read.strip_prefix("\u{feff}".as_bytes()).unwrap_or(read);
+        let text = [line_directive(name).as_bytes(), body].concat();
+        Self::Text { text, headers }
     }
 
     /// Clang's arguments for this source. A copy, if one is needed, is written into the new `folder`.

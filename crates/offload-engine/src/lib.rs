@@ -19,7 +19,7 @@
 //! | `event` | Points in a queue, and their futures. |
 //! | `queue` | Queues. |
 //! | `transfer` | Copies, fills and prefetches, of ranges and boxes. |
-//! | `compile` | Compiling bitcode and SPIR-V at load, and the cache of the results. |
+//! | `compile` | Compiling sources, and bitcode and SPIR-V at load; the cache of the results. |
 //! | `program` | Choosing and loading images; their kernels and variables. |
 //! | `launch` | Checking, laying out and adding a launch. |
 //! | `graph` | Work that is recorded once and replayed. |
@@ -53,6 +53,7 @@ mod transfer;
 pub use background::{remember_cores, wait_briefly};
 #[cfg(feature = "spirv")]
 pub use compile::specialize;
+pub use compile::{Built, Source, SourceBuild};
 pub use conventions::{IndirectEntry, OpenMpHost};
 pub use device::Device;
 pub use event::{Completion, Event};

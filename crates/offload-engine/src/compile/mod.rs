@@ -1,13 +1,16 @@
-//! Compiling an image that a device cannot load as it is, and keeping the result for later loads.
+//! Compiling a source, or an image that a device cannot load as it is, and keeping the result for later.
 
 mod bitcode;
 mod cache;
+mod inputs;
 mod output;
 mod programs;
+mod source;
 #[cfg(feature = "spirv")]
 mod spirv;
 
 pub(crate) use output::Output;
+pub use source::{Built, Source, SourceBuild};
 #[cfg(feature = "spirv")]
 pub use spirv::specialize;
 
