@@ -9,7 +9,7 @@
 //! | `process` | What a forked child and a host callback may do. |
 //! | `sync` | Locks, and the order in which they are taken. |
 //! | `background` | The threads that run callbacks, wait for devices, send batches and clean up. |
-//! | `profile` | The file of `OFFLOAD_PROFILE`. |
+//! | `profile` | The files of profiles, such as that of `OFFLOAD_PROFILE`. |
 //! | `driver` | A started back-end device, and whether it may be called. |
 //! | `timeline` | A queue's numbered operations: order, waits, failures and lifetimes. |
 //! | `pool` | Freed blocks of memory, kept for reuse. |
@@ -64,6 +64,7 @@ pub use memory::{
 };
 pub use pool::PoolStats;
 pub use process::{PerProcess, Process, batching_from_environment, switch_from_environment};
+pub use profile::Profile;
 pub use program::{ChosenImage, Extent, Grid, Kernel, Loop, Program};
 pub use queue::Queue;
 pub use registry::Registry;

@@ -147,7 +147,8 @@ impl SourceBuild {
         // Machines with different processors may share a home folder.
         if flags().any(|flag| flag.ends_with(b"=native")) {
             let processors = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-            let is_features = |line: &&str| line.starts_with("flags") || line.starts_with("Features");
+            let is_features =
+                |line: &&str| line.starts_with("flags") || line.starts_with("Features");
             settings.extend(processors.lines().find(is_features));
         }
         settings.into_bytes()

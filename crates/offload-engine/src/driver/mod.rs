@@ -6,7 +6,7 @@ pub(crate) use host_calls::HEADER_OFFSET;
 
 use crate::background::Background;
 use crate::process::{self, Context, Process};
-use crate::profile::Profile;
+use crate::profile;
 use crate::sync::{AtomicBool, AtomicUsize, Backoff, BriefLock};
 use host_calls::HostCalls;
 use plugin_core::backend::{self, Abilities, EventHandle};
@@ -28,7 +28,6 @@ pub(crate) struct Driver {
     /// Such as `cuda:0`.
     pub(crate) label: String,
     pub(crate) background: Arc<Background>,
-    pub(crate) profile: Option<&'static Profile>,
     pub(crate) host_calls: HostCalls,
     device_type: TypeId,
     process: Process,
@@ -46,12 +45,12 @@ impl Driver {
         label: String,
         background: Arc<Background>,
     ) -> Result<Self> {
-        let (profile, mut abilities) = (Profile::from_environment()?, backend.abilities());
+        let (is_profiled, mut abilities) =
+            (profile::start_from_environment()?, backend.abilities());
         // A profile puts events around each launch, which leaves no run to batch.
         abilities.batches_launches &=
-            profile.is_none() && process::batching_from_environment() != Some(false);
+            !is_profiled && process::batching_from_environment() != Some(false);
         Ok(Self {
-            profile,
             abilities,
             host_calls: HostCalls::default(),
             device_type: backend.device_type(),

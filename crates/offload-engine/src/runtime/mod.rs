@@ -10,11 +10,14 @@ pub use selector::Candidates;
 
 use crate::device::{Device, Shared};
 use crate::process::{self, PerProcess, Process};
+use crate::profile::Profile;
+use crate::queue::Queue;
 use crate::sync::{Rank, SetupLock};
 use crate::timeline::{Epoch, Point};
 use built_in::BACKENDS;
 use plugin_core::Result;
 use plugin_core::backend::{Backend, Plugin, Unavailable, UnavailableCause};
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -139,11 +142,21 @@ impl Runtime {
 
     /// Whether any of its devices has started. It loads no driver and takes no lock.
     pub fn has_started_device(&self) -> bool {
-        let listed = self
-            .plugins
-            .iter()
-            .filter_map(|it| it.found.get()?.as_ref().ok());
-        listed.flatten().any(Device::has_started)
+        self.started_devices().next().is_some()
+    }
+
+    fn started_devices(&self) -> impl Iterator<Item = &Device> {
+        let listed = (self.plugins.iter()).filter_map(|it| it.found.get()?.as_ref().ok());
+        listed.flatten().filter(|device| device.has_started())
+    }
+
+    /// Starts a profile in the file `path`. It waits for no work, and adds nothing to any queue in use.
+    pub fn start_profile(&self, path: &Path) -> Result<Arc<Profile>> {
+        // A device that is lost, or was started before a fork, will have no work to record.
+        for queue in self.started_devices().flat_map(Queue::new) {
+            queue.timeline.set_clock_of_device();
+        }
+        Profile::start(path)
     }
 
     /// Waits for every queue of every device, dropped ones too, and then for their clean-up.

@@ -2,10 +2,11 @@
 
 use super::cleanup::Releases;
 use super::failure::UnseenFailures;
+use super::track::Anchor;
 use super::watch::WatchThreads;
 use super::{ActiveList, Epoch, Point, Points};
 use crate::driver::Driver;
-use crate::sync::AtomicUsize;
+use crate::sync::{AtomicUsize, BriefLock};
 use plugin_core::{Error, ErrorKind, Result, backend, error};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -31,6 +32,8 @@ pub(crate) struct DeviceQueues {
     pub(super) watch_threads: WatchThreads,
     /// How many threads are dropping what finished work kept alive.
     pub(super) releasing_threads: AtomicUsize,
+    /// What tied its clock to the host's when the latest profile started.
+    pub(super) clock: BriefLock<Option<Anchor>>,
     empty_pools: OnceLock<EmptyPools>,
 }
 
@@ -43,6 +46,7 @@ impl DeviceQueues {
             unseen_failures: UnseenFailures::default(),
             watch_threads: WatchThreads::default(),
             releasing_threads: AtomicUsize::new(0),
+            clock: BriefLock::default(),
             empty_pools: OnceLock::new(),
         })
     }

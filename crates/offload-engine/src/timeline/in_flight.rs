@@ -170,7 +170,7 @@ impl Timeline {
     /// Lets go of what finished work needed. That can unload a program, so no lock may be held.
     #[inline]
     pub(crate) fn release_finished(&self) {
-        if let Some(track) = &self.track {
+        if let Some(track) = self.track.get() {
             track.write_finished(self);
         }
         let completed = self.completed.load(Ordering::Acquire);
@@ -215,7 +215,7 @@ impl Timeline {
     pub(super) fn release_all(&self) {
         self.release_finished();
         let _spare = std::mem::take(&mut self.in_flight.lock().spare_markers);
-        if let Some(track) = &self.track {
+        if let Some(track) = self.track.get() {
             track.close();
         }
     }

@@ -106,7 +106,8 @@ pub(crate) struct Timeline {
     is_held: AtomicBool,
     /// Another timeline has had to wait for this one; see `order`.
     is_awaited: AtomicBool,
-    track: Option<Box<track::Track>>,
+    /// It is made when a profile first needs it.
+    track: OnceLock<Box<track::Track>>,
     submission: Mutex<Submission>,
     in_flight: BriefLock<in_flight::InFlight>,
     batch: batch::Batch,
@@ -193,7 +194,6 @@ impl Timeline {
         })?;
         let driver = &device.driver;
         let id = IDS.fetch_add(1, Ordering::Relaxed);
-        let new_track = |profile| Box::new(track::Track::new(profile, &driver.label, id));
         let timeline = Arc::new(Self {
             device: Arc::clone(device),
             driver: Arc::clone(driver),
@@ -207,7 +207,7 @@ impl Timeline {
             is_held: AtomicBool::new(false),
             is_awaited: AtomicBool::new(false),
             faults,
-            track: driver.profile.map(new_track),
+            track: OnceLock::new(),
             in_flight: BriefLock::default(),
             batch: batch::Batch::new(),
             failures: failure::Failures::default(),
@@ -222,8 +222,8 @@ impl Timeline {
         if native.is_some() {
             timeline.begin_sharing(&mut timeline.submission.lock());
         }
-        if let Some(track) = &timeline.track {
-            track.set_clock(&timeline);
+        if crate::profile::is_recording() {
+            timeline.set_own_clock();
         }
         Ok(timeline)
     }

@@ -5,6 +5,7 @@ use super::order::Footprint;
 use super::usage::Conflicts;
 use super::{Access, Candidate, Epoch, KeptAlive, Submission, Timeline};
 use crate::process::Context;
+use crate::profile;
 use crate::sync::MutexGuard;
 use plugin_core::Result;
 use plugin_core::backend::{Callback, Command, GraphHandle, Launch};
@@ -127,10 +128,14 @@ impl Timeline {
             #[inline(always)]
             |submission, footprint| {
                 self.mark_earlier_work(submission, footprint, operation.may_take_long());
-                let span = self
-                    .track
-                    .as_ref()
-                    .and_then(|it| it.begin(self, submission, operation));
+                let mut operation = operation;
+                let span = profile::is_recording().then(|| {
+                    // The marker behind a launch would send it at once, so it is not noted.
+                    if let Operation::Launch(.., candidate) = &mut operation {
+                        *candidate = None;
+                    }
+                    self.begin_span(submission, operation)
+                });
                 let number = self.begin_operation(submission, operation.stored_bytes());
                 if let Some(code) = code {
                     self.keep(number, code);
@@ -138,7 +143,7 @@ impl Timeline {
                 }
                 // SAFETY: the caller's promise.
                 let added = unsafe { self.add(submission, number, operation, commands_added) };
-                if let Some(span) = span {
+                if let Some(Some(span)) = span {
                     span.end(self, submission);
                 }
                 (number, added)
