@@ -1,6 +1,7 @@
 //! What Python sees of a `Device`.
 
 use crate::array::{self, Array, lengths, shape_of};
+use crate::compile;
 use crate::dtype::DType;
 use crate::error::{FileError, OrRaise, exception};
 use crate::graph::Graph;
@@ -13,7 +14,7 @@ use crate::uses::Uses;
 use crate::value::expected;
 use plugin_core::backend::MemoryKind;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyInt, PyMemoryView, PyString};
+use pyo3::types::{PyBytes, PyInt, PyMapping, PyMemoryView, PyString};
 use std::path::PathBuf;
 
 impl Device {
@@ -95,6 +96,32 @@ impl Device {
         Program::load(py, self.0, &bytes).map_err(|error| {
             PyErr::from_type(error.get_type(py), format!("{path:?}: {}", error.value(py)))
         })
+    }
+
+    /// Compiles a source for this device with clang 22 or later, and loads it. The result is cached on disk.
+    ///
+    /// `source` is the text, or the `pathlib.Path` of a file. `language` is "c", "c++", "cuda", "hip" or
+    /// "opencl". Without it a file's extension decides, and text is read as C unless it declares its
+    /// kernels as CUDA or OpenCL C does. `defines` maps macros to their values, `include_dirs` lists
+    /// folders of headers, and `flags` lists further arguments for clang.
+    #[pyo3(signature = (source, language=None, *, defines=None, include_dirs=None, flags=None))]
+    fn compile(
+        &self,
+        source: &Bound<'_, PyAny>,
+        language: Option<&str>,
+        defines: Option<&Bound<'_, PyMapping>>,
+        include_dirs: Option<&Bound<'_, PyAny>>,
+        flags: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Program> {
+        let arguments = compile::Arguments {
+            source,
+            language,
+            defines,
+            include_dirs,
+            flags,
+        };
+        let binary = compile::compile(&self.0.device, &arguments)?;
+        Program::load(source.py(), self.0, &binary)
     }
 
     /// A new array, which holds leftovers until it is written.

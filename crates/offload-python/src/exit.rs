@@ -1,7 +1,7 @@
 //! What happens when the interpreter exits.
 
 use crate::{kept, runtime};
-use offload_engine::{Event, wait_briefly};
+use offload_engine::{Event, Profile, wait_briefly};
 use pyo3::prelude::*;
 
 /// Gives pending work a second to finish, so that its output appears. An endless kernel must not keep
@@ -14,6 +14,7 @@ fn finish_work(py: Python<'_>) {
         let ends = devices.iter().map(|it| it.device.unfinished());
         let ends: Vec<Event> = ends.flatten().flatten().collect();
         wait_briefly(|| ends.iter().all(|end| end.is_finished().unwrap_or(true)));
+        Profile::flush_all();
     });
 }
 

@@ -2,6 +2,7 @@
 
 mod array;
 mod command;
+mod compile;
 mod device;
 mod dlpack;
 mod dtype;
@@ -21,6 +22,7 @@ mod queues;
 mod runtime;
 mod scope;
 mod storage;
+mod timeline;
 mod uses;
 mod value;
 mod wait;
@@ -38,6 +40,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<queue::Event>()?;
     module.add_class::<queue::Queue>()?;
     module.add_class::<runtime::Device>()?;
+    module.add_class::<timeline::Timeline>()?;
     command::register(module)?;
     exit::register(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))

@@ -10,7 +10,7 @@ use plugin_core::backend::Backend;
 use pyo3::prelude::*;
 use std::sync::{Arc, LazyLock};
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let mut plugins = built_in_plugins();
     let is_named = std::env::var_os("OFFLOAD_AMDGPU_DRIVER").is_some_and(|it| !it.is_empty());
     // Only HIP can share the streams of a library such as PyTorch, which has loaded it by now.

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use std::time::Duration;
 
 /// How often a wait lets Python handle signals.
-const SIGNAL_PERIOD: Duration = Duration::from_millis(20);
+pub const SIGNAL_PERIOD: Duration = Duration::from_millis(20);
 
 /// Waits until `events` of `device` have finished. A failure of their work is left for the caller to
 /// ask for.

@@ -3,6 +3,7 @@
 from ._errors import (
     ArgumentError,
     CompileError,
+    CompileWarning,
     DeviceError,
     DoesNotFitError,
     Error,
@@ -23,6 +24,7 @@ from ._native import (
     Program,
     Queue,
     __version__,
+    timeline,
 )
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Array",
     "CheckReport",
     "CompileError",
+    "CompileWarning",
     "DType",
     "Device",
     "DeviceError",
@@ -52,6 +55,7 @@ __all__ = [
     "check",
     "devices",
     "inspect",
+    "timeline",
 ]
 
 # Type checkers take this name for true. Importing it from `typing` would slow `import offload`.

@@ -37,6 +37,12 @@ class CompileError(Error):
     __module__ = "offload"
 
 
+class CompileWarning(UserWarning):
+    """The compiler accepted the code, and has warnings about it."""
+
+    __module__ = "offload"
+
+
 class OutOfMemoryError(Error, MemoryError):
     """Memory ran out."""
 

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, TypeAlias, final
 
@@ -38,6 +38,15 @@ class Device:
     @property
     def memory_bytes(self) -> int: ...
     def load(self, file: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Program: ...
+    def compile(
+        self,
+        source: str | os.PathLike[str],
+        language: str | None = None,
+        *,
+        defines: Mapping[str, object] | None = None,
+        include_dirs: Sequence[str | os.PathLike[str]] | None = None,
+        flags: Sequence[str] | None = None,
+    ) -> Program: ...
     def empty(self, shape: _Shape, dtype: object = "float32") -> Array: ...
     def zeros(self, shape: _Shape, dtype: object = "float32") -> Array: ...
     def pinned(self, shape: _Shape, dtype: object = "float32") -> Array: ...
@@ -136,6 +145,18 @@ class Event:
     def is_finished(self) -> bool: ...
     def wait(self) -> None: ...
     def seconds_since(self, start: Event) -> float: ...
+
+@final
+class timeline:
+    def __new__(cls, path: str | os.PathLike[str]) -> Self: ...
+    def __enter__(self) -> None: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
 
 @final
 class Graph:
