@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -16,6 +17,13 @@ pub fn target_folder(name: &str) -> Result<PathBuf> {
     let folder = root().join("target").join(name);
     std::fs::create_dir_all(&folder).with_context(|| format!("making {}", folder.display()))?;
     Ok(folder)
+}
+
+/// Writes a script that anyone may run.
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    std::fs::write(path, text)?;
+    let mode = std::fs::Permissions::from_mode(0o755);
+    Ok(std::fs::set_permissions(path, mode)?)
 }
 
 /// Cargo with these blank-separated arguments, in the workspace.

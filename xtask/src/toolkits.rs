@@ -5,7 +5,6 @@ use crate::stages::Stages;
 use crate::workspace;
 use anyhow::{Context, Result};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -58,11 +57,8 @@ pub fn clippy() -> Result<()> {
 
 fn write_programs() -> Result<()> {
     let programs = target_folder("toolkits/bin")?;
-    for (name, script) in [("nvcc", NVCC), ("hipconfig", HIPCONFIG)] {
-        fs::write(programs.join(name), script)?;
-        fs::set_permissions(programs.join(name), fs::Permissions::from_mode(0o755))?;
-    }
-    Ok(())
+    shell::write_script(&programs.join("nvcc"), NVCC)?;
+    shell::write_script(&programs.join("hipconfig"), HIPCONFIG)
 }
 
 /// Cargo in `folder`, with the stand-in programs first on the `PATH`.

@@ -25,6 +25,9 @@ const KEPT: [&str; 9] = [
 pub const RUSTDOC_FLAGS: &str =
     "-Zunstable-options --output-format=json --document-hidden-items --cap-lints=allow";
 
+/// Only rustdoc gets the variable. Build scripts watch it, so cargo would build everything again.
+const RUSTDOC: &str = "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc \"$@\"\n";
+
 /// An item of the workspace: its crate, and its number in that crate's JSON.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
@@ -74,13 +77,15 @@ fn definition(summary: &Value) -> String {
 }
 
 impl Docs {
-    /// Documents the published libraries of the workspace in `folder`. No other workspace may use
-    /// `target`, because cargo would take the builds of one for those of the other.
+    /// Documents the published libraries of the workspace in `folder` into `target`. Their
+    /// dependencies are built where the workspace's other builds can share them.
     pub fn build(folder: &Path, target: &Path, released: &BTreeSet<&str>) -> Result<Self> {
         let mut members = workspace::members(folder)?;
         members.retain(|member| member.is_published);
         // The JSON of a crate that no longer exists must not be read.
         _ = fs::remove_dir_all(target.join("doc"));
+        let rustdoc = target.join("rustdoc");
+        shell::write_script(&rustdoc, RUSTDOC)?;
         shell::run(
             cargo("doc --quiet --no-deps --lib --all-features --target-dir")
                 .arg(target)
@@ -90,7 +95,8 @@ impl Docs {
                         .flat_map(|member| ["--package", &member.name]),
                 )
                 .current_dir(folder)
-                .env("RUSTC_BOOTSTRAP", "1")
+                .env("CARGO_BUILD_BUILD_DIR", folder.join("target"))
+                .env("RUSTDOC", rustdoc)
                 .env("RUSTDOCFLAGS", RUSTDOC_FLAGS),
         )?;
         Self::read(&target.join("doc"), released)
