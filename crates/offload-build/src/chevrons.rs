@@ -15,23 +15,29 @@ pub(crate) struct Mended(BTreeMap<String, Vec<u8>>);
 
 impl Mended {
     /// Mends the launches that clang's `log` complains of, and returns whether there were any.
-    pub(crate) fn mend(&mut self, log: &str) -> bool {
+    /// `source` is the file that clang was given.
+    pub(crate) fn mend(&mut self, log: &str, source: &Path) -> bool {
         let mut is_changed = false;
         for (place, message) in hints::errors(log) {
-            is_changed |= message == "expected expression" && self.mend_at(place).is_some();
+            is_changed |= message == "expected expression" && self.mend_at(place, source).is_some();
         }
         is_changed
     }
 
-    fn mend_at(&mut self, place: &str) -> Option<()> {
+    fn mend_at(&mut self, place: &str, source: &Path) -> Option<()> {
         let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
-        // Reading a pipe again would block, and clang's flag cannot hold a name with a semicolon.
-        if !Path::new(file).is_file() || file.contains(';') {
+        let line: usize = line.parse().ok()?;
+        // Text and pipes are read from a copy, which starts with a further line that states their name.
+        let (file, before) = match Path::new(file).is_file() {
+            true => (file, line.checked_sub(1)?),
+            false => (source.to_str()?, line),
+        };
+        // Clang's flag cannot hold a name with a semicolon.
+        if file.contains(';') {
             return None;
         }
         let mut text = self.0.get(file).cloned().or_else(|| fs::read(file).ok())?;
         let mut lines = text.split_inclusive(|byte| *byte == b'\n');
-        let before = line.parse::<usize>().ok()?.checked_sub(1)?;
         let start: usize = lines.by_ref().take(before).map(<[u8]>::len).sum();
         let end = start + lines.next()?.len();
         let opened = start + join(&mut text[start..end], b'<')?;

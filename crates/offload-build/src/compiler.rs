@@ -70,6 +70,7 @@ impl Compiler<'_> {
             let [output, rule] = ["ir", "d"].map(|end| self.path(&format!("{index}.{end}")));
             let form = if index == 0 { AS_TEXT } else { AS_BITCODE };
             let mut mended = Mended::default();
+            let source = input.arguments.last().map_or(Path::new(""), Path::new);
             let (ir, warnings) = loop {
                 let mut command = self.front_end(input.language, self.flags, form);
                 command.args(WITH_DEBUG_INFORMATION.split(' '));
@@ -79,7 +80,7 @@ impl Compiler<'_> {
                     .arg(&rule)
                     .args(&input.arguments);
                 match self.run_clang(command, &output) {
-                    Err(error) if mended.mend(&error.to_string()) => {}
+                    Err(error) if mended.mend(&error.to_string(), source) => {}
                     ended => break ended?,
                 }
             };

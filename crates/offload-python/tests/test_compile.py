@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("clang")
 
 C = "#include <offload.h>\nOFFLOAD_KERNEL(answer, (OFFLOAD_GLOBAL int *, out)) { *out = VALUE; }\n"
 CUDA = "__global__ void answer(int *out) { *out = VALUE; }\n"
+HOST_CODE = "void run(int *out) { answer << <1, 1>> > (out); }\n"
 OPENCL = "__kernel void answer(__global int *out) { *out = VALUE; }\n"
 CPP = "template <int N> constexpr int same() { return N; }\n" + C.replace("VALUE", "same<VALUE>()")
 
@@ -75,7 +76,7 @@ def test_every_spelling_of_a_language_means_the_same_build(cpu, wrapper):
         (C, "c", "C", None),
         (CPP, "c++", "cpp", "CXX"),
         (CUDA, "cuda", "cu", "CUDA C++", None),
-        (hip, "HIP", None),
+        (hip + HOST_CODE, "HIP", None),
         (OPENCL, "opencl", "OpenCL C", ".cl", None),
     ]:
         assert answer(cpu.compile(source, first, defines={"VALUE": 7})) == 7

@@ -27,8 +27,10 @@ impl Module {
         let location = self.node(attachment(line)?)?;
         let file = location.child("scope")?.child("file")?;
         let [folder, name] = ["directory", "filename"].map(|name| unquote(file.field(name)));
+        // A name such as `<source>` is that of no file.
+        let folder = if name.starts_with('<') { "" } else { &folder };
         Some((
-            Path::new(&folder).join(name),
+            Path::new(folder).join(name),
             location.field("line").parse().ok()?,
         ))
     }
