@@ -14,6 +14,8 @@ use xxhash_rust::xxh3::xxh3_128;
 pub(super) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 /// What may stand in front of a path in one of clang's arguments.
 const PATH_PREFIXES: [&str; 5] = ["-I", "-isystem", "-iquote", "-idirafter", "@"];
+/// Where the system's headers are. Clang may name them through the folder of its own program.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/lib", "/usr/bin"];
 
 /// The files that clang read, and the places where a new file would change what it reads.
 pub(super) struct Inputs(BTreeSet<PathBuf>);
@@ -41,7 +43,7 @@ impl Inputs {
         for path in read {
             let text = contents(path)?;
             // The system's headers include thousands of names, which are all found among them.
-            if !path.starts_with("/usr") {
+            if !SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it)) {
                 add_places(&text, path.parent()?);
             }
         }
