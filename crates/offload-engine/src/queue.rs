@@ -109,6 +109,11 @@ impl Queue {
         self.timeline.poll_as_owner()
     }
 
+    /// Drops its failures of which anyone has heard, so that its next wait does not return them.
+    pub fn forget_heard_failures(&self) {
+        self.timeline.forget_heard_failures();
+    }
+
     /// The point after all work so far. On an idle queue it needs no driver call.
     #[inline]
     pub fn record(&self) -> Result<Event> {

@@ -82,3 +82,11 @@ pub fn type_name(value: &Bound<'_, PyAny>) -> String {
     let name = value.get_type().fully_qualified_name();
     name.map_or_else(|_| "object".into(), |name| name.to_string())
 }
+
+/// `lengths` as Python writes a tuple of them.
+#[cold]
+pub fn as_tuple(lengths: &[impl ToString]) -> String {
+    let lengths: Vec<String> = lengths.iter().map(ToString::to_string).collect();
+    let comma = if lengths.len() == 1 { "," } else { "" };
+    format!("({}{comma})", lengths.join(", "))
+}

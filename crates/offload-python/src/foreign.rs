@@ -3,7 +3,7 @@
 use crate::dlpack::{self, LegacyTensor, Tensor, VersionedTensor};
 use crate::dtype::DType;
 use crate::element::Element;
-use crate::error::{exception, type_name};
+use crate::error::{as_tuple, exception, type_name};
 use crate::library::Library;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -18,6 +18,8 @@ pub struct Foreign {
     pub library: &'static Library,
     /// It keeps the memory valid.
     pub owner: Py<PyAny>,
+    /// The array itself, if only a call of its `__dlpack__` orders work with that of its library.
+    pub exporter: Option<Py<PyAny>>,
     /// All kinds of host memory are the CPU's here, and managed memory is its GPU's.
     pub device: dlpack::Device,
     pub address: usize,
@@ -41,8 +43,13 @@ fn contiguous_bytes(
     strides: Option<&[i64]>,
     stride_bytes: u32,
 ) -> PyResult<usize> {
-    let bytes = bytes_of(shape, element)
-        .ok_or_else(|| exception!(PyValueError, "the array's shape {shape:?} is impossible"))?;
+    let bytes = bytes_of(shape, element).ok_or_else(|| {
+        exception!(
+            PyValueError,
+            "the array's shape {} is impossible",
+            as_tuple(shape)
+        )
+    })?;
     let Some(strides) = strides.filter(|_| bytes > 0) else {
         return Ok(bytes);
     };
@@ -51,8 +58,10 @@ fn contiguous_bytes(
         if length != 1 && stride != expected {
             return Err(exception!(
                 PyValueError,
-                "the array is not contiguous: it has the shape {shape:?} and the strides {strides:?}; \
-                 pass a copy from `.contiguous()` or `ascontiguousarray`"
+                "the array is not contiguous: it has the shape {} and the strides {}; \
+                 pass a copy from `.contiguous()` or `ascontiguousarray`",
+                as_tuple(shape),
+                as_tuple(strides)
             ));
         }
         expected *= length as i64;
@@ -71,7 +80,10 @@ impl Foreign {
             return Self::from_array_interface(library, array).map(Some);
         }
         let Some(describe) = library.table.and_then(|table| table.describe) else {
-            return Self::from_capsule(library, &library.export(array)?).map(Some);
+            let mut foreign = Self::from_capsule(library, &library.export(array)?)?;
+            let is_ordered = library.has_streams || library.is_immutable;
+            foreign.exporter = (!is_ordered).then(|| array.clone().unbind());
+            return Ok(Some(foreign));
         };
         let mut tensor = Tensor::default();
         // SAFETY: the GIL is held, and the table is that of the array's type.
@@ -155,6 +167,7 @@ impl Foreign {
         Ok(Self {
             library,
             owner: owner.clone().unbind(),
+            exporter: None,
             device,
             address: (tensor.data as usize).wrapping_add(tensor.byte_offset as usize),
             bytes,
@@ -187,6 +200,7 @@ impl Foreign {
         Ok(Self {
             library,
             owner: owner.clone().unbind(),
+            exporter: None,
             device: dlpack::Device::HOST,
             address,
             bytes,

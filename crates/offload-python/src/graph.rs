@@ -1,6 +1,6 @@
 //! Work that is recorded once and replayed.
 
-use crate::error::{ArgumentError, OrRaise};
+use crate::error::{ArgumentError, OrRaise, UnsupportedError};
 use crate::order;
 use crate::queues::DeviceState;
 use crate::scope::{self, Recording, Scope, Steps};
@@ -61,6 +61,14 @@ impl Graph {
                 "the graph has not been recorded; replay it after its `with` block has ended without an error",
             )
         })?;
+        if scope::recording(self.device).is_some() {
+            return Err(UnsupportedError::new_err(
+                "a graph cannot record the replay of another; add that one's steps instead",
+            ));
+        }
+        for (library, array) in &built.others.exporters {
+            library.export(array.bind(py))?;
+        }
         let mut uses = Uses::default();
         uses.own.extend(&built.own);
         uses.others.extend(py, &built.others);
@@ -98,6 +106,9 @@ impl Graph {
         let arrays = &mut steps.others.arrays;
         arrays.sort_unstable_by_key(|it| it.owner.as_ptr());
         arrays.dedup_by_key(|it| it.owner.as_ptr());
+        let exporters = &mut steps.others.exporters;
+        exporters.sort_unstable_by_key(|it| it.1.as_ptr());
+        exporters.dedup_by_key(|it| it.1.as_ptr());
         let builder = steps.builder;
         _ = self.built.set(Built {
             graph: Mutex::new(kind.py().detach(|| builder.build()).or_raise()?),

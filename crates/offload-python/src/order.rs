@@ -188,12 +188,12 @@ pub fn wait_for_queue(py: Python<'_>, device: &DeviceState, queue: &QueueState) 
     close_groups_before(py, queue)?;
     let end = [py.detach(|| queue.queue.record()).or_raise()?];
     wait_for_events(py, device, &end)?;
-    end[0].wait().or_raise()
+    device.raise_once(end[0].wait())
 }
 
 /// Waits for every queue of `device`, and raises a failure of which no one has heard.
 pub fn wait_for_device(py: Python<'_>, device: &DeviceState) -> PyResult<()> {
     kept::close_groups(py, |it| *it.queue.device() == device.device)?;
     wait_for_events(py, device, &device.device.unfinished().or_raise()?)?;
-    py.detach(|| device.device.synchronize()).or_raise()
+    device.raise_once(py.detach(|| device.device.synchronize()))
 }

@@ -51,6 +51,16 @@ fn list_scalars(data: &DataType, found: &mut Vec<Option<Scalar>>) {
     }
 }
 
+/// The type of a value. A vector of 3 may be recorded as one of 4, and then only its name shows that.
+fn without_padding(param: &TypedParam) -> DataType {
+    match &param.data {
+        DataType::Array(element, 4) if param.spelling.ends_with('3') => {
+            DataType::Array(element.clone(), 3)
+        }
+        data => data.clone(),
+    }
+}
+
 impl Pointee {
     /// A pointer of which nothing is known may write, yet takes a read-only array too.
     const ANY: Self = Self {
@@ -123,7 +133,7 @@ impl Parameter {
                     escaped(&declared.to_string(), &[])
                 ),
                 match declared.passing {
-                    Passing::Value => Takes::Value(declared.data.clone()),
+                    Passing::Value => Takes::Value(without_padding(declared)),
                     _ => Takes::Pointer(Pointee::of(declared)),
                 },
             ),

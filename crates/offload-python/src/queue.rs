@@ -83,7 +83,7 @@ impl Event {
     /// Waits for the work before it, and raises that work's failure.
     fn wait(&self, py: Python<'_>) -> PyResult<()> {
         order::wait_for_events(py, self.device, std::slice::from_ref(&self.event))?;
-        self.event.wait().or_raise()
+        self.device.raise_once(self.event.wait())
     }
 
     /// Waits for both events, and returns the device's time from `start` to this one.

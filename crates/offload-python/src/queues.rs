@@ -174,6 +174,19 @@ impl DeviceState {
         Ok(matches!(native, Some(NativeDevice::Hsa(_))))
     }
 
+    /// Raises the failure that a wait has returned, if any, for the last time.
+    ///
+    /// The engine also keeps a failure for the next wait on the queue where it lies. But a program
+    /// cannot name the default queue or a stream, and so would hear of it again and again.
+    pub fn raise_once(&self, waited: Result<()>) -> PyResult<()> {
+        if waited.is_err() {
+            let streams = self.streams.lock().clone();
+            let unnamed = streams.iter().chain(self.default.get().map(|it| &it.1));
+            unnamed.for_each(|it| it.queue.forget_heard_failures());
+        }
+        waited.or_raise()
+    }
+
     /// The streams that have work of ours for which the default queue has not waited.
     #[inline]
     pub fn streams_ahead(&self) -> QueueList {

@@ -25,6 +25,9 @@ pub struct Others {
     pub arrays: SmallVec<[Kept; 8]>,
     /// The libraries with whose current streams the work is ordered.
     pub libraries: SmallVec<[&'static Library; 2]>,
+    /// The arrays of a GPU whose libraries name no stream. Each `__dlpack__` orders the default
+    /// stream behind their work so far.
+    pub exporters: Vec<(&'static Library, Py<PyAny>)>,
     /// The work must have finished when its call returns, since nothing else keeps an array's
     /// library from using that array too early.
     pub must_finish: bool,
@@ -42,7 +45,11 @@ impl Others {
             device.check_sharing()?;
             self.add_library(library);
         }
-        self.must_finish |= device.is_host() || !(library.has_streams || library.is_immutable);
+        self.must_finish |= device.is_host();
+        if let Some(exporter) = array.exporter.filter(|_| !device.is_host()) {
+            self.exporters.push((library, exporter));
+            self.must_finish = true;
+        }
         self.arrays.push(Kept {
             owner: array.owner,
             address: array.address,
@@ -65,6 +72,8 @@ impl Others {
             ..*array
         }));
         other.libraries.iter().for_each(|it| self.add_library(it));
+        let exporters = other.exporters.iter();
+        (self.exporters).extend(exporters.map(|(library, it)| (*library, it.clone_ref(py))));
         self.must_finish |= other.must_finish;
     }
 }

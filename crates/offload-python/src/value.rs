@@ -210,9 +210,7 @@ fn write_parts(value: &Bound<'_, PyAny>, data: &DataType, out: &mut [u8]) -> PyR
         _ => return Err(expected(&format!("{} `bytes`", out.len()), value)),
     };
     let given = given_parts(value, parts.iter().map(|part| &*part.0))?;
-    // A vector of 3 is padded to 4, which its type does not show.
-    let may_be_padded = matches!(data, DataType::Array(_, 4)) && given.len() == 3;
-    if given.len() != parts.len() && !may_be_padded {
+    if given.len() != parts.len() {
         return Err(exception!(
             PyTypeError,
             "expected {} values, found {}",

@@ -226,6 +226,15 @@ impl Timeline {
         outcome
     }
 
+    /// Drops the failures of which anyone has heard. It does nothing in a forked child.
+    pub(crate) fn forget_heard_failures(&self) {
+        if self.has_failure() && self.driver().check().is_ok() {
+            let mut state = self.failures.state.lock();
+            (state.entries).retain(|entry| !entry.failure.is_seen.load(Ordering::Relaxed));
+            self.failures.note_change(&state);
+        }
+    }
+
     /// The failure that makes the output of operation `number` suspect, for a reader on the host.
     pub(super) fn failure_of_output(&self, number: u64) -> Result<()> {
         if !self.failures.reach(number) {

@@ -2,7 +2,7 @@
 
 use super::Array;
 use crate::dtype::DType;
-use crate::error::{OrRaise, UnsupportedError, exception};
+use crate::error::{OrRaise, UnsupportedError, as_tuple, exception};
 use crate::foreign::{Foreign, Shape};
 use crate::order::{self, Place};
 use crate::queues::DeviceState;
@@ -119,8 +119,9 @@ impl Array {
         if *shape != self.shape {
             return Err(exception!(
                 PyValueError,
-                "expected a {end} of the shape {:?}, found {shape:?}; slice or reshape one of the arrays",
-                self.shape
+                "expected a {end} of the shape {}, found {}; slice or reshape one of the arrays",
+                as_tuple(&self.shape),
+                as_tuple(shape)
             ));
         }
         let is_read_only = matches!(other, End::Foreign(it) if it.is_read_only);
@@ -131,7 +132,7 @@ impl Array {
     }
 
     /// Adds a copy to `recording` or, without one, to a queue.
-    fn copy_into(
+    pub(super) fn copy_into(
         &self,
         py: Python<'_>,
         direction: Direction,

@@ -4,7 +4,7 @@ use super::copy::{Direction, End, source};
 use super::{Array, lengths, shape_of};
 use crate::dlpack;
 use crate::dtype::DType;
-use crate::error::{UnsupportedError, about, exception};
+use crate::error::{UnsupportedError, about, as_tuple, exception};
 use crate::foreign::{Shape, bytes_of};
 use crate::queues::DEFAULT_STREAM;
 use crate::runtime::{self, Device};
@@ -160,8 +160,9 @@ impl Array {
         if bytes_of(&shape, self.dtype.element) != Some(self.bytes) {
             return Err(exception!(
                 PyValueError,
-                "an array of {} elements cannot have the shape {given:?}",
-                self.size()
+                "an array of {} elements cannot have the shape {}",
+                self.size(),
+                as_tuple(&given)
             ));
         }
         Ok(self.view(0, shape))
@@ -251,7 +252,7 @@ impl Array {
                     false => MemoryKind::Device,
                 };
                 let copy = Self::allocate(py, device, kind, self.shape.clone(), self.dtype())?;
-                copy.copy(py, Direction::IntoArray, End::Own(self))?;
+                copy.copy_into(py, Direction::IntoArray, End::Own(self), None)?;
                 copy.to_dlpack(py, stream, is_versioned.then_some(dlpack::IS_COPIED))
             }
         };

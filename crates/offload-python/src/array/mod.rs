@@ -7,7 +7,7 @@ mod methods;
 pub use copy::upload;
 
 use crate::dtype::DType;
-use crate::error::{OrRaise, OutOfMemoryError, exception};
+use crate::error::{OrRaise, OutOfMemoryError, as_tuple, exception};
 use crate::foreign::{Shape, bytes_of};
 use crate::queues::DeviceState;
 use crate::storage::Storage;
@@ -43,7 +43,13 @@ pub fn lengths(shape: &Bound<'_, PyAny>) -> PyResult<Vec<i64>> {
 
 pub fn shape_of(lengths: &[i64]) -> PyResult<Shape> {
     let shape: Result<Shape, _> = lengths.iter().map(|it| usize::try_from(*it)).collect();
-    shape.map_err(|_| exception!(PyValueError, "the shape {lengths:?} has a negative length"))
+    shape.map_err(|_| {
+        exception!(
+            PyValueError,
+            "the shape {} has a negative length",
+            as_tuple(lengths)
+        )
+    })
 }
 
 impl Array {
@@ -69,7 +75,8 @@ impl Array {
         let bytes = bytes_of(&shape, dtype.element).ok_or_else(|| {
             exception!(
                 OutOfMemoryError,
-                "an array of the shape {shape:?} is more than an address space holds"
+                "an array of the shape {} is more than an address space holds",
+                as_tuple(&shape)
             )
         })?;
         let (chosen, default) = (scope::queue(device), device.default_queue(py)?);
