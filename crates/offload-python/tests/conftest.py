@@ -4,7 +4,6 @@
 the tests whose outcome depends on the device.
 """
 
-import faulthandler
 import os
 import shutil
 import subprocess
@@ -14,14 +13,12 @@ from pathlib import Path
 
 import offload
 import pytest
-
-# A test that takes this long waits for something that will never happen.
-PATIENCE_SECONDS = 120
+from gate import Gate
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "device: the outcome depends on the device under test")
-    config.addinivalue_line("markers", "backends(*names): applies only to these back ends")
+    config.addinivalue_line("markers", "backends(*names): only for these, or `hsa` or `hip`")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -32,8 +29,10 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("device")
     marks = {item: mark for item in items if (mark := item.get_closest_marker("backends"))}
     if marks:
-        backend = open_device().backend
-        others = {item for item, mark in marks.items() if backend not in mark.args}
+        names = {open_device().backend}
+        if "amdgpu" in names:
+            names.add(os.environ.get("OFFLOAD_AMDGPU_DRIVER") or "hsa")
+        others = {item for item, mark in marks.items() if names.isdisjoint(mark.args)}
         config.hook.pytest_deselected(items=list(others))
         items[:] = [item for item in items if item not in others]
 
@@ -41,17 +40,6 @@ def pytest_collection_modifyitems(config, items):
 def open_device():
     """Opens the first back end of OFFLOAD_TEST_REQUIRE, or else the default device."""
     return offload.Device(os.environ.get("OFFLOAD_TEST_REQUIRE", "").split(",")[0] or None)
-
-
-@pytest.fixture(autouse=True)
-def _end_a_stuck_run(request):
-    """Prints every thread's stack and ends the run, even if the stuck thread holds the GIL."""
-    with request.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-        terminal = os.dup(2)
-    faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True, file=terminal)
-    yield
-    faulthandler.cancel_dump_traceback_later()
-    os.close(terminal)
 
 
 @pytest.fixture(scope="session")
@@ -96,6 +84,32 @@ def cpu_program(cpu, kernels_file):
 
 
 @pytest.fixture(scope="session")
+def bare_program(device, fixtures):
+    """`basic.c` as the device's own kind of image, which records no signatures."""
+    extension = {"cuda": "ptx", "amdgpu": "co", "level-zero": "spv", "host": "so"}[device.backend]
+    return device.load(fixtures / f"python/basic.{extension}")
+
+
+@pytest.fixture(scope="session")
+def vectors(device, fixtures):
+    return device.load(fixtures / "python/vectors.offload")
+
+
+@pytest.fixture(scope="session")
+def messages(device, fixtures):
+    return device.load(fixtures / "python/messages.offload")
+
+
+@pytest.fixture(scope="session")
+def second_gpu(device):
+    """Another GPU of the same back end. Each rig has two."""
+    try:
+        return offload.Device(f"{device.backend}:1")
+    except offload.NotFoundError:
+        pytest.skip("this test needs two GPUs of one vendor")
+
+
+@pytest.fixture(scope="session")
 def clang():
     """Skips a test on a machine without clang. CI sets the variable that fails it instead."""
     if shutil.which(os.environ.get("OFFLOAD_CLANG") or "clang-22"):
@@ -104,29 +118,27 @@ def clang():
     pytest.skip("this test needs clang 22, which is not installed")
 
 
-class Gate:
-    """Holds up a queue with a kernel that runs until `open` is called."""
+@pytest.fixture
+def step(program):
+    """Appends a decimal digit to an array's first word, which so shows the order of the steps."""
+    affine = program["affine"][1, 1]
+    return lambda word, digit: affine(word, word, 10, digit)
 
-    def __init__(self, device, program):
-        self.flag = device.pinned(1, "uint32")
-        self.launch = program["await_flag"][1, 1]
-        self.view = self.flag.numpy()
-        self.view[0] = 0
 
-    def close(self):
-        """Adds the kernel to this thread's current queue."""
-        self.launch(self.flag)
-
-    def open(self):
-        self.view[0] = 1
+@pytest.fixture
+def word(device):
+    """An array of one uint32, which is 0 by now."""
+    word = device.zeros(1, "uint32")
+    device.synchronize()
+    return word
 
 
 @pytest.fixture
 def gate(device, program):
-    """A `Gate` that is opened when the test ends, however it ends."""
-    gate = Gate(device, program)
-    yield gate
-    gate.open()
+    """A `Gate` for this thread's current queue."""
+    flag = device.pinned(1, "uint32")
+    with Gate(flag.numpy(), lambda: program["await_flag"][1, 1](flag)) as gate:
+        yield gate
     device.synchronize()
 
 
@@ -155,7 +167,7 @@ def run_python(tmp_path, kernels_file):
             env=variables | (env or {}),
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS / 2,
+            timeout=60,
         )
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
