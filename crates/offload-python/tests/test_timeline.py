@@ -4,6 +4,7 @@ import json
 import threading
 from pathlib import Path
 
+import gpu_library
 import numpy
 import offload
 import pytest
@@ -166,3 +167,29 @@ def test_the_variable_has_everything_when_the_interpreter_exits(
     run_python(script, device=device, env={"OFFLOAD_PROFILE": "all.json"})
     assert launches(tmp_path / "block.json") == ["count"]
     assert launches(tmp_path / "all.json") == ["count"] + ["empty"] * 20
+
+
+@pytest.mark.backends("cuda", "hip")
+def test_another_librarys_stream_is_recorded_and_otherwise_left_alone(
+    device, program, fixtures, tmp_path
+):
+    path, library = tmp_path / "trace.json", gpu_library.Library(device.backend, fixtures)
+    step = program["affine"][1, 1]
+    with library.on(library.new_stream()), library.gate() as gate:
+        theirs = library.zero(gpu_library.with_exchange_table(library))
+        step(theirs, theirs, 10, 1)
+        gate.close()
+        with offload.timeline(path):
+            step(theirs, theirs, 10, 2)
+            threading.Timer(0.2, gate.open).start()
+            assert library.read(theirs) == 12
+            # The end of the block must not wait for the library's later work.
+            gate.close()
+        gate.open()
+        library.call("destroy_stream", library.current)
+        with offload.timeline(tmp_path / "later.json"):
+            pass
+    device.synchronize()
+    [launch] = records(path)
+    assert launch["name"] == "affine"
+    assert launch["ts"] > 100_000
