@@ -44,6 +44,13 @@ impl Brief {
                     words::in_brief(missing().map(|loser| &images[loser.image]))
                 )
             }
+            (Outcome::Partly, near_miss) if assessment.missing_kernels.is_empty() => {
+                let reason = near_miss.map(|loser| format!(": {}", loser.reason));
+                format!(
+                    "lacks a group without kernels{}",
+                    reason.unwrap_or_default()
+                )
+            }
             (Outcome::Partly, _) => {
                 format!(
                     "lacks {}",

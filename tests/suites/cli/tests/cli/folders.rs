@@ -1,5 +1,6 @@
 //! Folders, environments and several paths at once.
 
+use crate::made::{padded_zstd, zstd_fatbin};
 use crate::shell::{Shell, column, ptx};
 use offload_conformance::fixture;
 use serde_json::{Value, json};
@@ -258,4 +259,21 @@ fn names_stay_text() {
         let (text, _) = shell.expect(1, arguments);
         assert!(text.contains("[2J") && !text.contains('\x1b'), "{text}");
     }
+}
+
+/// cuRAND keeps its tables in such a group.
+#[test]
+fn a_missing_group_of_variables_is_explained() {
+    let fatbin = |text: &str| zstd_fatbin(&padded_zstd(text.as_bytes(), 0), text.len());
+    let kernels = fatbin(&ptx("8.0", "sm_80", ".visible .entry k() { ret; }"));
+    let mut tables = fatbin(&ptx("9.0", "sm_80", ".visible .global .u32 table;"));
+    // This byte of the entry's header is the major version of its PTX.
+    tables[42] = 9;
+    let shell = Shell::with(&[]);
+    shell.script("mkdir env");
+    shell.write("env/random", [kernels.repeat(2), tables].concat());
+    let (text, _) = shell.expect(1, "check env -t A100 --cuda-driver 12.4");
+    let expected =
+        "partly  random  lacks a group without kernels: PTX 9.0 is newer than the driver";
+    assert!(text.starts_with(expected), "{text}");
 }
