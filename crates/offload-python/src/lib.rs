@@ -19,6 +19,7 @@ mod parameter;
 mod program;
 mod queue;
 mod queues;
+mod run_ahead;
 mod runtime;
 mod scope;
 mod storage;

@@ -151,7 +151,7 @@ impl Place {
         }
         match uses.others.must_finish || uses.own.iter().any(|it| it.is_watched()) {
             true => self.wait(py),
-            false => Ok(()),
+            false => self.queue.limit_run_ahead(py),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::dlpack;
 use crate::error::{OrRaise, UnsupportedError, exception};
 use crate::library::Library;
+use crate::run_ahead::RunAhead;
 use offload_engine::{Device, Process, Queue};
 use offload_support::sync::Mutex;
 use plugin_core::Result;
@@ -32,6 +33,7 @@ pub struct QueueState {
     awaited_by_default: AtomicU64,
     /// How many additions of the default queue it has waited for.
     awaited_of_default: AtomicU64,
+    run_ahead: RunAhead,
 }
 
 impl QueueState {
@@ -43,6 +45,7 @@ impl QueueState {
             additions: AtomicU64::new(0),
             awaited_by_default: AtomicU64::new(0),
             awaited_of_default: AtomicU64::new(0),
+            run_ahead: RunAhead::default(),
         })
     }
 
@@ -66,6 +69,13 @@ impl QueueState {
     #[inline]
     pub fn count_addition(&self) {
         self.additions.fetch_add(1, Ordering::Release);
+    }
+
+    /// Waits if very much of its work is unfinished.
+    #[inline]
+    pub fn limit_run_ahead(&self, py: Python<'_>) -> PyResult<()> {
+        let additions = self.additions.load(Ordering::Relaxed);
+        self.run_ahead.limit(py, &self.queue, additions)
     }
 
     /// Makes this default queue wait for what we have added to `stream`.

@@ -88,6 +88,22 @@ def test_a_large_copy_behind_other_work_is_interrupted(device, gate):
     assert not gate.is_open
 
 
+@pytest.mark.backends("host")
+@pytest.mark.usefixtures("_ctrl_c")
+def test_a_loop_of_launches_that_is_far_ahead_is_interrupted(gate, step, word):
+    gate.close()
+    launches = 0
+    with pytest.raises(KeyboardInterrupt):
+        for _ in range(100_000):
+            # The signal comes once the loop has had ample time to run into its limit.
+            if launches == 4000:
+                threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            step(word, 0)
+            launches += 1
+    assert not gate.is_open
+    assert launches <= 2 * 4096
+
+
 def test_a_wait_goes_on_after_a_signal_whose_handler_returns(device, gate, pending):
     earlier = signal.signal(signal.SIGINT, lambda *details: gate.open())
     try:
