@@ -32,7 +32,8 @@ pub fn run_alone(stages: &mut Stages) -> Result<()> {
 pub fn run(stages: &mut Stages, wheel: &Path) -> Result<()> {
     let venv = stages.require(STAGE, || install(wheel))?;
     stages.attempt(STAGE, "the stubs", || {
-        shell::run(&mut venv.python("-m mypy.stubtest offload"))
+        // The other modules have no stubs, since they are their own annotated source.
+        shell::run(&mut venv.python("-m mypy.stubtest offload._native"))
     });
     stages.attempt(STAGE, "no rig", || Rig::default().run(&mut pytest(&venv)));
     for (kind, name, backend) in RIGS {

@@ -93,7 +93,10 @@ fn is_expected(line: &str) -> bool {
         // A weak symbol may be missing at run time.
         (ENTRY_POINT, _) | (_, Some("w")) => true,
         // A function that the old glibc lacks is left without a version, and the audit misses that.
-        (name, Some("U")) => name.contains('@') || name.trim_start_matches('_').starts_with("Py"),
+        (name, Some("U")) => {
+            let is_pythons = name.trim_start_matches('_').starts_with("Py");
+            is_pythons || name.contains("@GLIBC_") || name.contains("@GCC_")
+        }
         _ => false,
     }
 }

@@ -5,6 +5,21 @@ from typing import Any, TypeAlias, final
 
 from typing_extensions import Self
 
+__all__ = [
+    "Array",
+    "DType",
+    "Device",
+    "Event",
+    "Graph",
+    "Kernel",
+    "Launcher",
+    "Program",
+    "Queue",
+    "__version__",
+    "_run_command",
+    "timeline",
+]
+
 __version__: str
 
 _Extent: TypeAlias = int | Sequence[int]
