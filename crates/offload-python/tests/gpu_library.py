@@ -110,12 +110,12 @@ class Library:
         flag = self.pinned_word()
         return Gate(flag, lambda: self.launch("await_flag", c_void_p(ctypes.addressof(flag))))
 
-    def zero(self, kind, size=1):
-        """An array of the class `kind`, whose first word is 0 by now."""
-        address = self.make("allocate", c_size_t(4 * size))
+    def zero(self, kind, claimed_bytes=4):
+        """An array of the class `kind`. Only its first word exists, which is 0 by now."""
+        address = self.make("allocate", c_size_t(4))
         self.call("fill", c_void_p(address), 0, c_size_t(1), self.current)
         self.call("synchronize", self.current)
-        return kind(self, address, (size,), self.device)
+        return kind(self, address, (claimed_bytes // 4,), self.device)
 
     def view(self, ours):
         """Takes another library's array through DLPack, and returns its address."""

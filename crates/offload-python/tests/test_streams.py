@@ -230,7 +230,7 @@ def test_an_array_lives_until_its_launch_ends(device, program, library, kind, ga
 @shares_streams
 @kinds(PACKAGES)
 def test_arrays_are_let_go_without_a_wait(library, kind, step):
-    small, large = library.zero(kind), library.zero(kind, 8 << 20)
+    small, large = library.zero(kind), library.zero(kind, claimed_bytes=32 << 20)
     references = [weakref.ref(small), weakref.ref(large)]
     step(small, 1)
     for _ in range(200):
@@ -240,6 +240,50 @@ def test_arrays_are_let_go_without_a_wait(library, kind, step):
     step(large, 1)
     del large
     wait_until(lambda: references[1]() is None)
+
+
+@shares_streams
+@kinds(["torch"])
+def test_launches_wait_once_they_keep_much_memory(device, library, kind, their_gate, step):
+    arrays = [library.zero(kind, claimed_bytes=device.memory_bytes // 4) for _ in range(4)]
+    their_gate.close()
+    step(arrays[0], 1)
+    their_gate.open_soon()
+    for array in arrays:
+        step(array, 2)
+    assert their_gate.is_open
+    assert library.read(arrays[0]) == 12
+
+
+@pytest.mark.backends("cuda")
+@kinds(["cupy"])
+def test_work_stays_in_order_over_many_streams(device, library, kind, their_gate, step):
+    first, other = library.zero(kind), library.zero(kind)
+    their_gate.close()
+    step(first, 1)
+    for _ in range(70):
+        with library.on(library.new_stream()):
+            step(other, 0)
+    their_gate.open_soon()
+    device.record().wait()
+    assert their_gate.is_open
+
+
+@shares_streams
+def test_the_interpreter_exits_while_arrays_are_kept(device, run_python, fixtures):
+    script = """
+        import os, pathlib, sys
+        import gpu_library, offload
+        device = offload.Device()
+        program = device.load(os.environ["KERNELS"])
+        library = gpu_library.Library(device.backend, pathlib.Path(sys.argv[1]))
+        kind = gpu_library.with_exchange_table(library)
+        small, large = library.zero(kind), library.zero(kind, claimed_bytes=32 << 20)
+        program["await_flag"][1, 1](device.pinned(1, "uint32"))
+        for array in [large, small]:
+            program["affine"][1, 1](array, array, 1, 1)
+    """
+    assert run_python(script, fixtures, device=device).stderr == ""
 
 
 def wait_until(condition):
