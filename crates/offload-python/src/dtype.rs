@@ -50,6 +50,12 @@ impl DType {
                 "a device cannot hold the dtype {dtype}; convert to numbers in this machine's byte order"
             ));
         }
+        if is_set("subdtype")? {
+            return Err(exception!(
+                PyTypeError,
+                "the dtype {dtype} has axes of its own; add them to the array's shape instead"
+            ));
+        }
         let named = Element::named(&dtype.getattr("name")?.to_string());
         Ok(named.map_or_else(
             || Self {

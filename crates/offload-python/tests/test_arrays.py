@@ -35,7 +35,7 @@ def test_pythons_types_are_dtypes_as_in_numpy():
         assert offload.DType(kind).name == numpy.dtype(kind).name
 
 
-@pytest.mark.parametrize("dtype", ["float33", ">f4", object, "O", 4, [("a", "O")]], ids=repr)
+@pytest.mark.parametrize("dtype", ["float33", ">f4", object, "O", "3f4", 4, [("a", "O")]], ids=repr)
 def test_other_dtypes_are_refused(dtype):
     with pytest.raises(TypeError):
         offload.DType(dtype)

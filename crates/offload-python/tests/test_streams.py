@@ -269,7 +269,8 @@ def test_work_stays_in_order_over_many_streams(device, library, kind, their_gate
     assert their_gate.is_open
 
 
-@shares_streams
+# HIP's own exit handler waits for the default stream, on which this work never ends.
+@pytest.mark.backends("cuda")
 def test_the_interpreter_exits_while_arrays_are_kept(device, run_python, fixtures):
     script = """
         import os, pathlib, sys
