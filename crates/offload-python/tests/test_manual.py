@@ -36,6 +36,7 @@ def run_blocks(run_python, kernels_file, tmp_path, device):
     return lambda page, blocks: run_python(script, page, *blocks, device=device)
 
 
+@pytest.mark.backends("cuda", "host")
 @pytest.mark.usefixtures("clang")
 def test_the_examples_without_gpu_libraries_run(repository, run_blocks):
     page = repository / "docs/python.md"
@@ -44,6 +45,7 @@ def test_the_examples_without_gpu_libraries_run(repository, run_blocks):
     run_blocks(page, blocks)
 
 
+@pytest.mark.backends("cuda", "host")
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_with_gpu_libraries_run(repository, run_blocks, device, page):
     """It leaves out the blocks that compile, since a machine with a GPU may have no clang."""

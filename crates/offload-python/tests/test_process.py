@@ -32,10 +32,11 @@ def test_import_starts_no_driver_and_needs_no_other_module(device, run_python):
 def test_pending_work_finishes_at_exit(device, run_python, fixtures):
     script = """
         greet = device.load(sys.argv[1])["greet"][1, 1]
-        with device.queue():
-            for _ in range(200):
-                program["affine"][1, 1](word, word, 1, 1)
-            greet(7, 0.5)
+        opener = threading.Timer(0.05, flag.numpy().fill, [1])
+        opener.daemon = True
+        program["await_flag"][1, 1](flag)
+        greet(7, 0.5)
+        opener.start()
     """
     messages = fixtures / "python/messages.offload"
     result = run_python(START + script, messages, device=device, env={"CUDA_RIG_ENDS_AT_EXIT": "1"})

@@ -48,7 +48,9 @@ def test_a_queue_takes_the_work_of_its_block(device, gate, step, word):
     assert queue.device == device
     assert not queue.is_idle()
     assert not event.is_finished()
-    device.record().wait()
+    # AMD's drivers may put two queues on one ring.
+    if device.backend != "amdgpu":
+        device.record().wait()
     gate.open()
     queue.synchronize()
     assert queue.is_idle()

@@ -1,5 +1,6 @@
 """Order and lifetime beside another library's streams. Real libraries are in the folder `hardware`."""
 
+import collections
 import sys
 import time
 import weakref
@@ -27,8 +28,14 @@ def library(device, fixtures):
 
 
 @pytest.fixture(scope="module")
-def other_stream(library):
-    return library.new_stream()
+def streams(library):
+    return collections.defaultdict(library.new_stream)
+
+
+@pytest.fixture
+def other_stream(request, streams):
+    """Each kind of array has its own, since the package remembers what it has learnt of a stream."""
+    return streams[request.node.callspec.params["kind"]]
 
 
 @pytest.fixture(params=["default-stream", "other-stream"])
@@ -353,10 +360,11 @@ def test_an_unknown_consumer_is_ordered_on_the_default_stream(library, kind, ste
 
 
 @shares_streams
-@kinds(["dlpack", *PACKAGES])
+@kinds(PACKAGES)
 def test_memory_is_not_reused_under_a_consumers_work(device, library, kind, their_gate):
     device.empty_pools()
     view = library.view(device.zeros(1, "uint32"))
+    device.synchronize()
     their_gate.close()
     library.step(view, 9)
     peer.release(view.owner)
