@@ -45,6 +45,12 @@ pub struct Entered<'a> {
     same_thread: PhantomData<CUcontext>,
 }
 
+/// An [`Entered`] whose calls do not end another library's capture of a graph.
+pub struct Relaxed<'a> {
+    entered: Entered<'a>,
+    earlier_mode: CUstreamCaptureMode,
+}
+
 impl CudaDevice {
     pub fn start(system: Arc<System>, index: usize) -> Result<Self> {
         let (driver, id) = (&system.driver, system.gpus[index].id);
@@ -101,6 +107,18 @@ impl CudaDevice {
             was_pushed,
             same_thread: PhantomData,
         })
+    }
+
+    /// Like [`enter`](Self::enter), for a call that queries, waits, allocates or releases. While any
+    /// thread captures a graph in the default mode, the driver refuses those and ends the capture.
+    #[inline]
+    pub fn enter_relaxed(&self) -> Result<Relaxed<'_>> {
+        let mut relaxed = Relaxed {
+            entered: self.enter()?,
+            earlier_mode: CU_STREAM_CAPTURE_MODE_RELAXED,
+        };
+        relaxed.exchange_mode();
+        Ok(relaxed)
     }
 }
 
@@ -164,5 +182,31 @@ impl Drop for Entered<'_> {
             // SAFETY: `enter` pushed a context on this thread.
             _ = unsafe { call!(self.driver, cuCtxPopCurrent_v2(&mut null_mut())) };
         }
+    }
+}
+
+impl Relaxed<'_> {
+    #[inline]
+    fn exchange_mode(&mut self) {
+        if let Some(exchange) = self.entered.cuThreadExchangeStreamCaptureMode {
+            // SAFETY: it only swaps a setting of this thread.
+            unsafe { exchange(&mut self.earlier_mode) };
+        }
+    }
+}
+
+impl Deref for Relaxed<'_> {
+    type Target = Driver;
+
+    #[inline]
+    fn deref(&self) -> &Driver {
+        &self.entered
+    }
+}
+
+impl Drop for Relaxed<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.exchange_mode();
     }
 }

@@ -46,7 +46,7 @@ unsafe impl Events for CudaDevice {
     }
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the event is live.
         self.print_if(is_ready(unsafe {
             call!(driver, cuEventQuery(raw(event)))
@@ -54,13 +54,13 @@ unsafe impl Events for CudaDevice {
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the event is live.
         Ok(unsafe { call!(driver, cuEventSynchronize(raw(event))) }?)
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         let mut milliseconds: f32 = 0.0;
         // SAFETY: both are live.
         unsafe {

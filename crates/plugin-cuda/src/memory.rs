@@ -26,7 +26,7 @@ impl CudaDevice {
 // With unified addressing, pinned and managed memory has one address everywhere.
 unsafe impl Memory for CudaDevice {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         let (mut device, mut host): (CUdeviceptr, *mut c_void) = (0, null_mut());
         let pinned = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: a context is current, and the flags are those of each function.
@@ -52,7 +52,7 @@ unsafe impl Memory for CudaDevice {
     }
 
     unsafe fn free(&self, kind: MemoryKind, address: usize, _bytes: usize) -> Result<()> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the caller passes a live allocation of this kind.
         Ok(unsafe {
             match kind {
@@ -64,7 +64,7 @@ unsafe impl Memory for CudaDevice {
 
     // The driver tracks registered ranges by the byte, so two of them may share a page.
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         let host = address as *mut c_void;
         let flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
         let mut mapped: CUdeviceptr = 0;
@@ -81,7 +81,7 @@ unsafe impl Memory for CudaDevice {
     }
 
     unsafe fn unregister(&self, address: usize, _bytes: usize) -> Result<()> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the caller passes the start of a registered range.
         Ok(unsafe { call!(driver, cuMemHostUnregister(address as *mut c_void)) }?)
     }
@@ -96,7 +96,7 @@ unsafe impl Memory for CudaDevice {
     }
 
     unsafe fn close_ipc(&self, address: usize, _bytes: usize) -> Result<()> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the caller passes an address that was opened.
         Ok(unsafe { call!(driver, cuIpcCloseMemHandle?(address as CUdeviceptr)) }?)
     }

@@ -95,7 +95,7 @@ unsafe impl Kernels for CudaDevice {
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
         self.destroy_all_chains();
         self.signatures.remove(program);
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the module is live and unused.
         Ok(unsafe { call!(driver, cuModuleUnload(program.0 as CUmodule)) }?)
     }

@@ -101,11 +101,24 @@ unsafe impl Queues for CudaDevice {
     }
 
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
-        let driver = self.enter()?;
+        let driver = self.enter_relaxed()?;
         // SAFETY: the stream is live.
         self.print_if(is_ready(unsafe {
             call!(driver, cuStreamQuery(stream(queue)))
         })?)
+    }
+
+    unsafe fn is_captured(&self, queue: QueueHandle) -> bool {
+        let Ok(driver) = self.enter() else {
+            return false;
+        };
+        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the stream is live.
+        match unsafe { call!(driver, cuStreamIsCapturing?(stream(queue), &mut status)) } {
+            Ok(()) => status != CU_STREAM_CAPTURE_STATUS_NONE,
+            // This is the legacy stream, and a stream that is ordered with it is capturing.
+            Err(failure) => failure.status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+        }
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {

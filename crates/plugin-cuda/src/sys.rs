@@ -19,6 +19,7 @@ pub type CUlimit = u32;
 pub type CUmemorytype = u32;
 pub type CUpointer_attribute = u32;
 pub type CUstreamCaptureMode = u32;
+pub type CUstreamCaptureStatus = u32;
 pub type CUoccupancyB2DSize = Option<unsafe extern "C" fn(c_int) -> usize>;
 pub type CUstreamCallback = unsafe extern "C" fn(CUstream, CUresult, *mut c_void);
 
@@ -91,6 +92,7 @@ constants! {
     CUDA_ERROR_NOT_SUPPORTED = 801;
     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803;
     CUDA_ERROR_MPS_CLIENT_TERMINATED = 810;
+    CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906;
     CUDA_ERROR_EXTERNAL_DEVICE = 911;
     CUDA_ERROR_INVALID_CLUSTER_SIZE = 912;
 
@@ -143,6 +145,7 @@ constants! {
     CU_EVENT_DISABLE_TIMING = 2;
     CU_STREAM_NON_BLOCKING = 1;
     CU_STREAM_CAPTURE_MODE_RELAXED = 2;
+    CU_STREAM_CAPTURE_STATUS_NONE = 0;
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1;
 
     CU_LAUNCH_PARAM_END_AS_INT = 0;
@@ -356,6 +359,8 @@ function_table! {
             node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize, child: CUgraph
         ) -> CUresult;
         fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode) -> CUresult;
+        fn cuStreamIsCapturing(stream: CUstream, status: &mut CUstreamCaptureStatus) -> CUresult;
+        fn cuThreadExchangeStreamCaptureMode(mode: &mut CUstreamCaptureMode) -> CUresult;
         fn cuStreamEndCapture(stream: CUstream, graph: &mut CUgraph) -> CUresult;
         fn cuGraphInstantiateWithFlags(runnable: &mut CUgraphExec, graph: CUgraph, flags: u64) -> CUresult;
         fn cuGraphExecKernelNodeSetParams(

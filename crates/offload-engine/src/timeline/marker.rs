@@ -93,6 +93,13 @@ impl Timeline {
             // Only a lost device's timeline is closed with unfinished work.
             self.driver().check_not_lost()?;
         }
+        if self.is_captured(submission) {
+            return Err(error!(
+                Unsupported,
+                "another library is capturing a graph on a stream that this call must wait for; \
+                 make the call before or after the capture"
+            ));
+        }
         if self.needs_upkeep.load(Ordering::Relaxed) {
             // A shared stream that is only waited for gets no operation that would do this.
             self.release_finished_markers();

@@ -89,6 +89,21 @@ impl Timeline {
         self.last_epoch.load(Ordering::Relaxed) == u64::MAX
     }
 
+    /// Whether the other library is capturing a graph on the stream. A marker would become part of
+    /// that graph, and asking the stream would end the capture.
+    #[inline]
+    pub(super) fn is_captured(&self, submission: &Submission) -> bool {
+        // SAFETY: a shared timeline is open, and its stream is live.
+        submission.is_shared && unsafe { self.driver().backend().is_captured(self.handle) }
+    }
+
+    /// Whether operation `number` has no marker, and can get none until a capture has ended.
+    pub(super) fn must_wait_for_capture(&self, number: u64) -> bool {
+        self.was_ever_shared()
+            && self.marker_from(number).is_none()
+            && (self.submission.try_lock()).is_some_and(|submission| self.is_captured(&submission))
+    }
+
     /// Ends the sharing, and says whether there was any. It leaves a marker that covers every point
     /// that was given out, so that the stream itself is not needed again.
     #[inline]

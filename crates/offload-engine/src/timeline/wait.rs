@@ -242,6 +242,7 @@ impl Timeline {
         let is_idle = match self.was_ever_shared() && !submission.is_shared {
             // The other library may have destroyed the stream, so only the last marker can be asked.
             true => (self.marker_from(issued)).map_or(Ok(true), |last| self.poll_marker(&last)),
+            false if self.is_captured(&submission) => Ok(false),
             false => self.is_driver_idle(),
         };
         !is_idle.unwrap_or(true)

@@ -19,6 +19,8 @@ const MOST_SLEEPERS: usize = 8;
 const SPIN: Duration = Duration::from_micros(50);
 /// A driver's error may pass, and what waits for the point would otherwise leak.
 const ATTEMPTS: usize = 3;
+/// How often a thread looks whether another library's capture has ended.
+const CAPTURE_PERIOD: Duration = Duration::from_millis(1);
 
 type Job = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -92,9 +94,11 @@ impl Timeline {
         let spin = SPIN.min(self.driver().abilities.spin);
         while let Some(number) = self.next_awaited() {
             let wait = || {
-                self.driver()
-                    .check()
-                    .and_then(|()| self.spin_then_sleep(number, spin, false))
+                self.driver().check()?;
+                while self.must_wait_for_capture(number) {
+                    thread::sleep(CAPTURE_PERIOD);
+                }
+                self.spin_then_sleep(number, spin, false)
             };
             self.run_due_jobs(&with_attempts(wait));
         }
@@ -134,6 +138,9 @@ impl Timeline {
     /// Runs the jobs that are due, and says whether any is left.
     fn poll_watchers(self: &Arc<Self>, has_progress: &mut bool) -> bool {
         while let Some(number) = self.next_awaited() {
+            if self.must_wait_for_capture(number) {
+                return true;
+            }
             let outcome = with_attempts(|| self.poll(number));
             if matches!(outcome, Ok(false)) {
                 return true;

@@ -49,6 +49,19 @@ impl Api {
         self.check(function, status).map(|()| true)
     }
 
+    /// Makes a `call` that queries or releases, which would otherwise end the capture of a graph that
+    /// another library has begun on any thread.
+    #[inline]
+    pub fn relaxed<T>(&self, call: impl FnOnce() -> T) -> T {
+        let mut mode = hipStreamCaptureModeRelaxed;
+        // SAFETY: it only swaps a setting of this thread.
+        let mut exchange = || unsafe { (self.hipThreadExchangeStreamCaptureMode)(&mut mode) };
+        exchange();
+        let outcome = call();
+        exchange();
+        outcome
+    }
+
     /// Clears HIP's last error on this thread, so that another library does not take it for its own.
     fn forget_error(&self) {
         // SAFETY: it takes no arguments.

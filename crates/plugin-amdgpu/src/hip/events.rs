@@ -81,7 +81,7 @@ unsafe impl Events for HipDevice {
             return Ok(true);
         };
         // SAFETY: the event and its stream are live.
-        let status = unsafe { (self.api.hipEventQuery)(event.raw) };
+        let status = (self.api).relaxed(|| unsafe { (self.api.hipEventQuery)(event.raw) });
         self.api.answer("hipEventQuery", status, hipErrorNotReady)
     }
 

@@ -30,12 +30,12 @@ unsafe impl Memory for HipDevice {
 
     unsafe fn free(&self, kind: MemoryKind, address: usize, _: usize) -> Result<()> {
         // SAFETY: the allocation is live and unused. HIP finds its device from the address.
-        unsafe {
+        self.api.relaxed(|| unsafe {
             match kind {
                 MemoryKind::Device | MemoryKind::Managed => call!(self.api, hipFree(address as _)),
                 _ => call!(self.api, hipHostFree(address as _)),
             }
-        }
+        })
     }
 
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {

@@ -31,7 +31,7 @@ unsafe impl Kernels for HipDevice {
 
     unsafe fn unload(&self, program: ProgramHandle) -> Result<()> {
         // SAFETY: the module is live and unused.
-        unsafe { call!(self.api, hipModuleUnload(program.0 as _)) }
+        (self.api).relaxed(|| unsafe { call!(self.api, hipModuleUnload(program.0 as _)) })
     }
 
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {

@@ -78,9 +78,17 @@ unsafe impl Queues for HipDevice {
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool> {
         self.enter(|api| {
             // SAFETY: the queue is live.
-            let status = unsafe { (api.hipStreamQuery)(stream(queue)) };
+            let status = api.relaxed(|| unsafe { (api.hipStreamQuery)(stream(queue)) });
             api.answer("hipStreamQuery", status, hipErrorNotReady)
         })
+    }
+
+    unsafe fn is_captured(&self, queue: QueueHandle) -> bool {
+        let mut status = hipStreamCaptureStatusNone;
+        // SAFETY: the queue is live.
+        _ = self
+            .enter(|api| unsafe { call!(api, hipStreamIsCapturing(stream(queue), &mut status)) });
+        status != hipStreamCaptureStatusNone
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {

@@ -68,6 +68,7 @@ constants! {
     hipEventDisableTiming = 2;
     hipStreamNonBlocking = 1;
     hipStreamCaptureModeRelaxed = 2;
+    hipStreamCaptureStatusNone = 0;
 }
 
 structs! {
@@ -157,6 +158,8 @@ function_table! {
         fn hipLaunchHostFunc(stream: hipStream_t, callback: hipHostFn_t, data: *mut c_void) -> hipError_t;
 
         fn hipStreamBeginCapture(stream: hipStream_t, mode: u32) -> hipError_t;
+        fn hipStreamIsCapturing(stream: hipStream_t, status: &mut u32) -> hipError_t;
+        fn hipThreadExchangeStreamCaptureMode(mode: &mut u32) -> hipError_t;
         fn hipStreamEndCapture(stream: hipStream_t, graph: &mut hipGraph_t) -> hipError_t;
         fn hipGraphInstantiateWithFlags(runnable: &mut hipGraphExec_t, graph: hipGraph_t, flags: u64) -> hipError_t;
         fn hipGraphLaunch(runnable: hipGraphExec_t, stream: hipStream_t) -> hipError_t;

@@ -53,6 +53,14 @@ pub unsafe trait Queues {
     /// `queue` is live.
     unsafe fn is_idle(&self, queue: QueueHandle) -> Result<bool>;
 
+    /// Whether another library is capturing a graph that an event or a query on `queue` would spoil.
+    ///
+    /// # Safety
+    /// `queue` is live.
+    unsafe fn is_captured(&self, _queue: QueueHandle) -> bool {
+        false
+    }
+
     /// Adds a launch. It must allocate nothing.
     ///
     /// # Safety

@@ -5,8 +5,9 @@ use crate::copies;
 use crate::devices;
 use crate::modules::{CheckedLaunch, Launch};
 use crate::objects::{self, Handle};
-use crate::status::Result;
+use crate::status::{Result, Status};
 use crate::streams::{self, Work};
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 
 const RELAXED: u32 = 2;
@@ -155,4 +156,22 @@ export! {
     fn cuGraphExecDestroy(runnable: Handle) {
         objects::remove::<Runnable>(runnable)?;
     }
+}
+
+/// It cannot fail, and surrounds each query. So it is no call that a test counts or fails.
+#[unsafe(no_mangle)]
+extern "C" fn cuThreadExchangeStreamCaptureMode(mode: &mut u32) -> Status {
+    thread_local!(static MODE: Cell<u32> = const { Cell::new(0) });
+    *mode = MODE.replace(*mode);
+    0
+}
+
+/// The plugin ignores its failure, so it is not counted either.
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamIsCapturing(stream: Handle, status: &mut u32) -> Status {
+    let is_capturing = streams::get(stream).map(|it| it.capture.lock().unwrap().is_some());
+    is_capturing
+        .map(|it| *status = it.into())
+        .err()
+        .unwrap_or(0)
 }

@@ -37,6 +37,7 @@ mod reference {
         hipLimit_t_hipLimitStackSize as hipLimitStackSize,
         hipMemcpyKind_hipMemcpyDefault as hipMemcpyDefault,
         hipMemoryType_hipMemoryTypeDevice as hipMemoryTypeDevice,
-        hipStreamCaptureMode_hipStreamCaptureModeRelaxed as hipStreamCaptureModeRelaxed, *,
+        hipStreamCaptureMode_hipStreamCaptureModeRelaxed as hipStreamCaptureModeRelaxed,
+        hipStreamCaptureStatus_hipStreamCaptureStatusNone as hipStreamCaptureStatusNone, *,
     };
 }

@@ -18,7 +18,7 @@ mod reference {
         CUdevice_attribute::*, CUevent_flags::*, CUfunction_attribute::*, CUipcMem_flags::*,
         CUjit_option::*, CUlaunchAttributeID::*, CUlimit::*, CUmemAttach_flags::*, CUmemorytype::*,
         CUpointer_attribute::*, CUresult::*, CUstream_flags::*, CUstreamCaptureMode::*,
-        cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
+        CUstreamCaptureStatus::*, cuGraphAddKernelNode_v2 as cuGraphAddKernelNode,
         cuGraphExecKernelNodeSetParams_v2 as cuGraphExecKernelNodeSetParams, *,
     };
 
