@@ -69,6 +69,17 @@ fn contiguous_bytes(
     Ok(bytes)
 }
 
+/// Fails if `tensor` has the method `is_{flag}`, and that says yes.
+fn refuse_flag(tensor: &Bound<'_, PyAny>, flag: &str, state: &str) -> PyResult<()> {
+    match tensor.getattr_opt(format!("is_{flag}"))? {
+        Some(is_set) if is_set.call0()?.is_truthy()? => Err(exception!(
+            PyValueError,
+            "the tensor is only marked as {state}; pass `.resolve_{flag}()`"
+        )),
+        _ => Ok(()),
+    }
+}
+
 impl Foreign {
     /// Reads `array`. It is `None` if that is no array.
     #[inline]
@@ -83,28 +94,33 @@ impl Foreign {
             let mut foreign = Self::from_capsule(library, &library.export(array)?)?;
             let is_ordered = library.has_streams || library.is_immutable;
             foreign.exporter = (!is_ordered).then(|| array.clone().unbind());
+            if library.has_allocations {
+                foreign.owner = array.clone().unbind();
+            }
             return Ok(Some(foreign));
         };
         let mut tensor = Tensor::default();
         // SAFETY: the GIL is held, and the table is that of the array's type.
         if unsafe { describe(array.as_ptr(), &raw mut tensor) } != 0 {
+            // Any other call of Python's would clear the reason. PyTorch adds a C++ backtrace to it.
+            let reason = PyErr::take(array.py()).map(|it| it.value(array.py()).to_string());
+            let reason = reason.as_deref().and_then(|it| it.lines().next());
             return Err(exception!(
                 PyTypeError,
                 "DLPack cannot describe this {}; pass a dense array ({})",
                 type_name(array),
-                PyErr::fetch(array.py()).value(array.py())
+                reason.unwrap_or("its library gives no reason")
             ));
         }
         // SAFETY: the description is valid until Python code runs again.
         let foreign = unsafe { Self::from_tensor(library, array, &tensor, false) }?;
-        // PyTorch conjugates by setting a flag, which the description lacks.
-        if foreign.dtype.element.is_complex()
-            && let Some(is_conjugated) = array.getattr_opt("is_conj")?
-            && is_conjugated.call0()?.is_truthy()?
-        {
-            return Err(PyValueError::new_err(
-                "the tensor is only marked as conjugated; pass `.resolve_conj()`",
-            ));
+        // PyTorch conjugates and negates by setting flags, which the description lacks. Only
+        // `conj().imag` negates, and that has gaps unless it is a single element.
+        let element = foreign.dtype.element;
+        if element.is_complex() {
+            refuse_flag(array, "conj", "conjugated")?;
+        } else if foreign.bytes == element.bytes as usize {
+            refuse_flag(array, "neg", "negated")?;
         }
         Ok(Some(foreign))
     }

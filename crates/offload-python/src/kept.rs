@@ -5,6 +5,7 @@
 //! A closed group is dropped when its event is seen to have finished.
 
 use crate::error::OrRaise;
+use crate::library::Library;
 use crate::queues::QueueState;
 use crate::wait;
 use offload_engine::{Event, PerProcess, wait_briefly};
@@ -25,17 +26,50 @@ const MEMORY_DIVISOR: u64 = 8;
 /// How often a thread looks for finished groups, in case the program makes no further call.
 const RELEASE_PERIOD: Duration = Duration::from_millis(10);
 
-/// Another library's array.
+/// Another library's array, or the allocation in which one lies.
 pub struct Kept {
     pub owner: Py<PyAny>,
     pub address: usize,
     pub bytes: usize,
+    /// The library that can name its allocation, if it is not that itself.
+    pub view_of: Option<&'static Library>,
+}
+
+impl Kept {
+    /// Puts the allocation in the place of an array. A small array may lie in a large allocation, and
+    /// a tensor may hold a whole history of gradients, or be given other memory.
+    pub fn widen(&mut self, py: Python<'_>) {
+        // An array whose library has no answer is kept itself.
+        if let Some(library) = self.view_of.take()
+            && let Ok(allocation) = library.allocation(self.owner.bind(py))
+        {
+            (self.owner, self.address, self.bytes) = allocation;
+        }
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        let owner = self.owner.clone_ref(py);
+        Self { owner, ..*self }
+    }
+
+    #[inline]
+    fn contains(&self, other: &Self) -> bool {
+        let offset = other.address.wrapping_sub(self.address);
+        offset <= self.bytes && other.bytes <= self.bytes - offset
+    }
 }
 
 struct Open {
     queue: Arc<QueueState>,
     arrays: Vec<Kept>,
     bytes: usize,
+}
+
+impl Open {
+    #[inline]
+    fn has(&self, array: &Kept) -> bool {
+        self.arrays.iter().any(|it| it.contains(array))
+    }
 }
 
 /// The closed groups of one queue.
@@ -99,14 +133,16 @@ impl Closed {
     }
 }
 
-/// Keeps `arrays` alive until the work that `queue` has so far has finished. The caller still holds
-/// a reference to any of them that is kept already.
+/// Keeps `arrays` alive until the work that `queue` has so far has finished.
 #[inline]
-pub fn keep(
-    py: Python<'_>,
-    queue: &Arc<QueueState>,
-    arrays: impl IntoIterator<Item = Kept>,
-) -> PyResult<()> {
+pub fn keep(py: Python<'_>, queue: &Arc<QueueState>, arrays: &mut [Kept]) -> PyResult<()> {
+    let groups = state().groups.lock();
+    let open = groups.open.iter().find(|it| Arc::ptr_eq(&it.queue, queue));
+    if open.is_some_and(|open| arrays.iter().all(|array| open.has(array))) {
+        return Ok(());
+    }
+    drop(groups);
+    arrays.iter_mut().for_each(|array| array.widen(py));
     let mut groups = state().groups.lock();
     let all = &mut groups.open;
     let place = all.iter().position(|it| Arc::ptr_eq(&it.queue, queue));
@@ -120,9 +156,9 @@ pub fn keep(
     });
     let open = &mut all[place];
     for array in arrays {
-        if !open.arrays.iter().any(|it| it.owner.is(&array.owner)) {
+        if !open.has(array) {
             open.bytes = open.bytes.saturating_add(array.bytes);
-            open.arrays.push(array);
+            open.arrays.push(array.clone_ref(py));
         }
     }
     let is_large = open.arrays.len() >= GROUP_ARRAYS || open.bytes >= GROUP_BYTES;
@@ -155,13 +191,16 @@ fn close(py: Python<'_>, Open { queue, arrays, .. }: Open) -> PyResult<()> {
 }
 
 /// Waits while the closed groups of `queue` keep too much memory. It leaves the device two to run.
+/// What the newest keeps does not count, since every launch may be using that one huge allocation.
 fn limit_memory(py: Python<'_>, queue: &Arc<QueueState>) -> PyResult<()> {
     let device = queue.queue.device();
     let limit = device.info().memory_bytes / MEMORY_DIVISOR;
     let oldest_over_limit = || {
         let groups = state().groups.lock();
         let closed = groups.closed.get(&Arc::as_ptr(queue).addr())?;
-        (closed.bytes as u64 > limit && closed.groups.len() > 2).then(|| closed.groups[0].0.clone())
+        let newest: usize = closed.groups.back()?.1.iter().map(|it| it.bytes).sum();
+        (closed.bytes.saturating_sub(newest) as u64 > limit && closed.groups.len() > 2)
+            .then(|| closed.groups[0].0.clone())
     };
     while let Some(event) = oldest_over_limit() {
         wait::until_finished(py, device, &[event])?;

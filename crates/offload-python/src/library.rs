@@ -16,6 +16,8 @@ pub struct Library {
     pub has_array_interface: bool,
     /// It adds its work to a current stream, which it can name.
     pub has_streams: bool,
+    /// It can name the [allocation](Self::allocation) in which an array lies.
+    pub has_allocations: bool,
     /// Its arrays never change.
     pub is_immutable: bool,
 }
@@ -52,6 +54,7 @@ impl Library {
                 table,
                 has_array_interface: is_set("has_array_interface")?,
                 has_streams: table.is_some() || is_set("has_streams")?,
+                has_allocations: is_set("has_allocations")?,
                 is_immutable: is_set("is_immutable")?,
                 hooks: hooks.unbind(),
             })));
@@ -71,6 +74,12 @@ impl Library {
     pub fn export<'py>(&self, array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let py = array.py();
         (self.hooks.bind(py)).call_method1(intern!(py, "export"), (array, self.has_streams))
+    }
+
+    /// The object that keeps the memory of `array` alive, and that memory's address and size.
+    pub fn allocation(&self, array: &Bound<'_, PyAny>) -> PyResult<(Py<PyAny>, usize, usize)> {
+        let hooks = self.hooks.bind(array.py());
+        (hooks.call_method1(intern!(array.py(), "allocation"), (array,))?).extract()
     }
 
     /// The stream on `device` with which work on its arrays must be ordered.

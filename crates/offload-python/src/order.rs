@@ -145,9 +145,9 @@ impl Place {
 
     /// Comes after the work that has `uses`. It keeps their arrays alive, and waits if it must.
     #[inline]
-    pub fn finish(self, py: Python<'_>, uses: Uses<'_>) -> PyResult<()> {
+    pub fn finish(self, py: Python<'_>, mut uses: Uses<'_>) -> PyResult<()> {
         if !uses.others.arrays.is_empty() {
-            kept::keep(py, &self.queue, uses.others.arrays)?;
+            kept::keep(py, &self.queue, &mut uses.others.arrays)?;
         }
         match uses.others.must_finish || uses.own.iter().any(|it| it.is_watched()) {
             true => self.wait(py),

@@ -2,11 +2,12 @@
 
 use crate::error::OrRaise;
 use crate::queues::DeviceState;
-use offload_engine::{Runtime, built_in_plugins};
+use offload_engine::{self as engine, Runtime, built_in_plugins};
 use offload_support::loader;
 use offload_support::sync::Mutex;
 use plugin_amdgpu::{AmdgpuDriver, AmdgpuPlugin};
-use plugin_core::backend::Backend;
+use plugin_core::backend::{Backend, UnavailableCause};
+use plugin_core::{ErrorKind, Result, error};
 use pyo3::prelude::*;
 use std::sync::{Arc, LazyLock};
 
@@ -39,7 +40,7 @@ static CHOSEN: Mutex<Vec<&'static DeviceState>> = Mutex::new(Vec::new());
 pub fn select(py: Python<'_>, selector: Option<&str>) -> PyResult<&'static DeviceState> {
     let runtime = &*RUNTIME;
     let select = || selector.map_or_else(|| runtime.default_device(), |it| runtime.select(it));
-    let device = py.detach(select).or_raise()?;
+    let device = py.detach(|| refuse_fork(selector, select())).or_raise()?;
     let mut chosen = CHOSEN.lock();
     let known = chosen.iter().copied().find(|it| it.device == *device);
     Ok(known.unwrap_or_else(|| {
@@ -47,6 +48,25 @@ pub fn select(py: Python<'_>, selector: Option<&str>) -> PyResult<&'static Devic
         chosen.push(state);
         state
     }))
+}
+
+/// Turns the lack of a GPU into an error if a fork is its cause. Otherwise `Device()` would quietly
+/// be the CPU in a worker whose parent has used PyTorch.
+fn refuse_fork<'a>(
+    selector: Option<&str>,
+    found: Result<&'a engine::Device>,
+) -> Result<&'a engine::Device> {
+    let is_named = || selector.is_some() || std::env::var_os("OFFLOAD_DEVICE").is_some();
+    let lacks_gpu = match &found {
+        Ok(device) => device.backend() == Backend::Host && !is_named(),
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    };
+    match lacks_gpu.then(|| RUNTIME.devices_of(Backend::Cuda)) {
+        Some(Err(why)) if why.cause == UnavailableCause::Forked => {
+            Err(error!(WrongContext, "{}", why.details))
+        }
+        _ => found,
+    }
 }
 
 /// Every device that has been chosen so far.

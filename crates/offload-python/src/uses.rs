@@ -54,6 +54,7 @@ impl Others {
             owner: array.owner,
             address: array.address,
             bytes: array.bytes,
+            view_of: library.has_allocations.then_some(library),
         });
         Ok(())
     }
@@ -67,10 +68,7 @@ impl Others {
 
     /// Adds all that `other` has.
     pub fn extend(&mut self, py: Python<'_>, other: &Self) {
-        self.arrays.extend(other.arrays.iter().map(|array| Kept {
-            owner: array.owner.clone_ref(py),
-            ..*array
-        }));
+        (self.arrays).extend(other.arrays.iter().map(|array| array.clone_ref(py)));
         other.libraries.iter().for_each(|it| self.add_library(it));
         let exporters = other.exporters.iter();
         (self.exporters).extend(exporters.map(|(library, it)| (*library, it.clone_ref(py))));

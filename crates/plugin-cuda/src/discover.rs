@@ -165,7 +165,7 @@ fn uid(uuid: CUuuid) -> String {
 }
 
 fn explain(failure: Failure<'_>) -> Unavailable {
-    use UnavailableCause::{DriverFailed, NoDriver, NoPermission};
+    use UnavailableCause::{DriverFailed, Forked, NoDriver, NoPermission};
     let (cause, remedy) = match failure.status {
         CUDA_ERROR_NO_DEVICE => return no_device(&failure.to_string()),
         CUDA_ERROR_STUB_LIBRARY => {
@@ -179,7 +179,7 @@ fn explain(failure: Failure<'_>) -> Unavailable {
             "libcuda and the kernel module differ; restart the machine after a driver update",
         ),
         CUDA_ERROR_NOT_INITIALIZED => (
-            DriverFailed,
+            Forked,
             "CUDA does not work in a child that was forked after its parent used it",
         ),
         _ => match denied(&failure.to_string()) {

@@ -19,6 +19,7 @@ _NO_STREAM = -1
 class Library:
     """A library of which only DLPack is known. It is ordered with the default stream."""
 
+    has_allocations = False
     has_array_interface = False
     has_streams = False
     is_immutable = False
@@ -33,6 +34,10 @@ class Library:
         except TypeError:
             # DLPack had no versions before 1.0.
             return array.__dlpack__(stream=stream)
+
+    def allocation(self, array: Any) -> tuple[object, int, int]:
+        """With `has_allocations`, returns the owner, address and size of the array's allocation."""
+        raise NotImplementedError
 
     def contiguous(self, array: Any) -> object:
         """Returns an array with the same elements and no gaps, if the library can make one."""
@@ -65,8 +70,14 @@ class _HostArrays(Library):
 class _Jax(Library):
     is_immutable = True
 
+    def export(self, array: Any, has_streams: bool) -> object:
+        if isinstance(array, sys.modules["jax"].core.Tracer):
+            raise TypeError("a traced array has no memory; launch outside `jax.jit` and `jax.grad`")
+        return super().export(array, has_streams)
+
 
 class _Torch(Library):
+    has_allocations = True
     has_streams = True
 
     def __init__(self) -> None:
@@ -74,6 +85,10 @@ class _Torch(Library):
 
     def export(self, array: Any, has_streams: bool) -> object:
         return super().export(array.detach(), has_streams)
+
+    def allocation(self, array: Any) -> tuple[object, int, int]:
+        storage = array.untyped_storage()
+        return storage, storage.data_ptr(), storage.nbytes()
 
     def contiguous(self, array: Any) -> object:
         return array.detach().resolve_conj().resolve_neg().contiguous()
@@ -91,10 +106,20 @@ class _Torch(Library):
 
 
 class _CuPy(Library):
+    has_allocations = True
     has_streams = True
 
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
+
+    def export(self, array: Any, has_streams: bool) -> object:
+        # Asking for the device first, as for other libraries, would cost a call of the driver's.
+        return array.__dlpack__(stream=_NO_STREAM)
+
+    def allocation(self, array: Any) -> tuple[object, int, int]:
+        # Memory that CuPy has imported may have a wrong size, so the array's own is the least.
+        start, end = array.data.mem.ptr, array.data.ptr + array.nbytes
+        return array, start, max(array.data.mem.size, end - start)
 
     def contiguous(self, array: Any) -> object:
         return self._cupy.asarray(array, order="C")
@@ -104,7 +129,9 @@ class _CuPy(Library):
 
     def stream_owner(self, index: int) -> object:
         stream = self._cupy.cuda.get_current_stream(index)
-        return stream if isinstance(stream, self._cupy.cuda.Stream) else None
+        # A stream from `Stream.from_external` has that attribute, and is destroyed by someone else.
+        is_external = getattr(stream, "_foreign_stream_ref", None) is not None
+        return stream if isinstance(stream, self._cupy.cuda.Stream) and not is_external else None
 
     def is_capturing(self, index: int) -> bool:
         return bool(self._cupy.cuda.get_current_stream(index).is_capturing())

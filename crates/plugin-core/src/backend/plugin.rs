@@ -87,6 +87,8 @@ pub enum UnavailableCause {
     NoDevice,
     /// The driver is too old, or failed in another way.
     DriverFailed,
+    /// This process was forked after another library had started the driver.
+    Forked,
 }
 
 impl fmt::Display for UnavailableCause {
@@ -97,6 +99,7 @@ impl fmt::Display for UnavailableCause {
             Self::NoPermission => "no permission",
             Self::NoDevice => "no device",
             Self::DriverFailed => "driver failed",
+            Self::Forked => "forked process",
         })
     }
 }
