@@ -3,7 +3,7 @@
 mod openmp;
 
 use crate::shell::{self, cargo, root};
-use crate::{dist, install, pack};
+use crate::{dist, install, pack, wheel};
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -47,6 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
     fs::copy(root().join("bench/run"), folder.join("run"))?;
     fs::copy(peer()?.join("peer.tar.xz"), folder.join("peer.tar.xz"))?;
     fs::copy(target.join("dist/bin/offload"), folder.join("ours/offload"))?;
+    copy_python(&folder.join("python"))?;
     build_kernels(&folder)?;
     openmp::build(&folder)?;
     if options.pack.is_some() {
@@ -58,7 +59,14 @@ pub fn run(options: &Options) -> Result<()> {
     shell::run(Command::new(folder.join("run")).args(&options.parts))
 }
 
-/// The images for the parts `maths` and `spirv`, and the source from which nvcc builds its own.
+/// The scripts of the part `python`, and the wheel that they measure.
+fn copy_python(folder: &Path) -> Result<()> {
+    let scripts = root().join("bench/python");
+    shell::run(Command::new("cp").arg("-rT").args([&scripts, folder]))?;
+    shell::run(Command::new("cp").arg(wheel::build()?).arg(folder))
+}
+
+/// The images for the parts `maths`, `python` and `spirv`, and the source from which nvcc builds its own.
 fn build_kernels(folder: &Path) -> Result<()> {
     let build = |source: &Path, targets: &str, image: PathBuf| {
         let mut build = Command::new(folder.join("ours/offload"));
@@ -71,6 +79,8 @@ fn build_kernels(folder: &Path) -> Result<()> {
         let image = folder.join(source).with_extension("offload");
         build(&kernels.join(source), "sm_80,host", image)?;
     }
+    let axpy = root().join("bench/python/axpy.cu");
+    build(&axpy, "sm_70", folder.join("python/axpy.offload"))?;
     let examples = root().join("examples/rust/kernels");
     for (home, source, targets) in [
         (&kernels, "cpu.c", &["spirv64", "sm_80"][..]),
