@@ -104,7 +104,7 @@ impl Graph {
         steps.own.sort_unstable_by_key(Arc::as_ptr);
         steps.own.dedup_by_key(|it| Arc::as_ptr(it));
         let arrays = &mut steps.others.arrays;
-        arrays.iter_mut().for_each(|it| it.widen(kind.py()));
+        arrays.iter_mut().try_for_each(|it| it.widen(kind.py()))?;
         arrays.sort_unstable_by_key(|it| it.owner.as_ptr());
         arrays.dedup_by_key(|it| it.owner.as_ptr());
         let exporters = &mut steps.others.exporters;

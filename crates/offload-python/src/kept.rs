@@ -18,6 +18,8 @@ use std::time::Duration;
 
 /// An open group is closed when it has this many arrays,
 const GROUP_ARRAYS: usize = 64;
+/// this many launches,
+const GROUP_LAUNCHES: usize = 1024;
 /// or this many bytes. A kernel takes longer over those than an event costs.
 const GROUP_BYTES: usize = 32 << 20;
 /// A library cannot reuse memory that we keep. So a launch waits for earlier ones once they keep
@@ -38,13 +40,11 @@ pub struct Kept {
 impl Kept {
     /// Puts the allocation in the place of an array. A small array may lie in a large allocation, and
     /// a tensor may hold a whole history of gradients, or be given other memory.
-    pub fn widen(&mut self, py: Python<'_>) {
-        // An array whose library has no answer is kept itself.
-        if let Some(library) = self.view_of.take()
-            && let Ok(allocation) = library.allocation(self.owner.bind(py))
-        {
-            (self.owner, self.address, self.bytes) = allocation;
+    pub fn widen(&mut self, py: Python<'_>) -> PyResult<()> {
+        if let Some(library) = self.view_of.take() {
+            (self.owner, self.address, self.bytes) = library.allocation(self.owner.bind(py))?;
         }
+        Ok(())
     }
 
     pub fn clone_ref(&self, py: Python<'_>) -> Self {
@@ -63,6 +63,7 @@ struct Open {
     queue: Arc<QueueState>,
     arrays: Vec<Kept>,
     bytes: usize,
+    launches: usize,
 }
 
 impl Open {
@@ -136,13 +137,20 @@ impl Closed {
 /// Keeps `arrays` alive until the work that `queue` has so far has finished.
 #[inline]
 pub fn keep(py: Python<'_>, queue: &Arc<QueueState>, arrays: &mut [Kept]) -> PyResult<()> {
-    let groups = state().groups.lock();
-    let open = groups.open.iter().find(|it| Arc::ptr_eq(&it.queue, queue));
-    if open.is_some_and(|open| arrays.iter().all(|array| open.has(array))) {
-        return Ok(());
+    let mut groups = state().groups.lock();
+    if let Some(open) = (groups.open.iter_mut()).find(|it| Arc::ptr_eq(&it.queue, queue)) {
+        open.launches += 1;
+        if open.launches < GROUP_LAUNCHES && arrays.iter().all(|array| open.has(array)) {
+            return Ok(());
+        }
     }
     drop(groups);
-    arrays.iter_mut().for_each(|array| array.widen(py));
+    // The work has been added, so its arrays are kept even if Ctrl-C interrupts their library.
+    let widened = arrays.iter_mut().try_for_each(|array| array.widen(py));
+    add_to_group(py, queue, arrays).and(widened)
+}
+
+fn add_to_group(py: Python<'_>, queue: &Arc<QueueState>, arrays: &[Kept]) -> PyResult<()> {
     let mut groups = state().groups.lock();
     let all = &mut groups.open;
     let place = all.iter().position(|it| Arc::ptr_eq(&it.queue, queue));
@@ -151,6 +159,7 @@ pub fn keep(py: Python<'_>, queue: &Arc<QueueState>, arrays: &mut [Kept]) -> PyR
             queue: Arc::clone(queue),
             arrays: Vec::new(),
             bytes: 0,
+            launches: 1,
         });
         all.len() - 1
     });
@@ -161,7 +170,9 @@ pub fn keep(py: Python<'_>, queue: &Arc<QueueState>, arrays: &mut [Kept]) -> PyR
             open.arrays.push(array.clone_ref(py));
         }
     }
-    let is_large = open.arrays.len() >= GROUP_ARRAYS || open.bytes >= GROUP_BYTES;
+    let is_large = open.arrays.len() >= GROUP_ARRAYS
+        || open.launches >= GROUP_LAUNCHES
+        || open.bytes >= GROUP_BYTES;
     // A program that makes a queue for each launch must not leave a group open for each.
     let place = match is_large || queue.is_borrowed() {
         true => place,

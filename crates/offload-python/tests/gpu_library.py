@@ -140,6 +140,26 @@ class Library:
 class Array(peer.Array):
     """Makes a consumer's stream wait for the current one, as DLPack asks."""
 
+    # The array in whose memory it lies, if it is a view.
+    base = None
+
+    def untyped_storage(self):
+        """The allocation, as PyTorch names it."""
+        whole = self.base or self
+        address, size = whole.tensor.data, 4 * whole.tensor.shape[0]
+        return types.SimpleNamespace(whole=whole, data_ptr=lambda: address, nbytes=lambda: size)
+
+    @property
+    def data(self):
+        """The address and the allocation, as CuPy names them."""
+        storage = self.untyped_storage()
+        memory = types.SimpleNamespace(ptr=storage.data_ptr(), size=storage.nbytes())
+        return types.SimpleNamespace(ptr=self.tensor.data, mem=memory)
+
+    @property
+    def nbytes(self):
+        return 4 * self.tensor.shape[0]
+
     def __dlpack__(self, *, stream=None, **options):
         library = self.owner
         assert stream != (1 if library.is_hip else 0), "DLPack forbids this number for a stream"

@@ -218,6 +218,39 @@ def test_the_librarys_capture_takes_a_launch(program, library, kind, other_strea
         assert library.read(theirs) == 1212
 
 
+@pytest.mark.backends("cuda")
+@kinds(PACKAGES)
+def test_a_wait_leaves_the_librarys_capture_alone(device, library, kind, other_stream, step):
+    with library.on(other_stream):
+        theirs = library.zero(kind)
+        step(theirs, 1)
+        device.synchronize()
+        with library.capture() as replay:
+            with pytest.raises(offload.UnsupportedError, match="captur"):
+                device.synchronize()
+            step(theirs, 2)
+        replay()
+        device.synchronize()
+        assert library.read(theirs) == 12
+
+
+@pytest.mark.backends("cuda")
+@pytest.mark.usefixtures("device")
+def test_a_child_forked_after_the_library_started_gets_no_other_device(run_python):
+    script = """
+        import ctypes, os, offload, pytest
+        assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+        if os.fork():
+            raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
+        for selector in None, "cuda:0", "gpu":
+            with pytest.raises(offload.ForkError, match="spawn"):
+                offload.Device(selector)
+        print(offload.Device("cpu").backend, flush=True)
+        os._exit(0)
+    """
+    assert run_python(script).stdout == "host\n"
+
+
 @shares_streams
 @kinds([*WITH_STREAMS, "jax"])
 @pytest.mark.parametrize("wait", ["synchronize", "numpy", "event"])
@@ -240,12 +273,14 @@ def test_arrays_are_let_go_without_a_wait(library, kind, step):
     small, large = library.zero(kind), library.zero(kind, claimed_bytes=32 << 20)
     references = [weakref.ref(small), weakref.ref(large)]
     step(small, 1)
-    for _ in range(200):
-        step(kind(library, large.tensor.data, (1,), library.device), 0)
+    for word in range(100):
+        step(kind(library, large.tensor.data + 4 * word, (1,), library.device), 0)
     del small
     wait_until(lambda: references[0]() is None)
-    step(large, 1)
-    del large
+    view = kind(library, large.tensor.data, (1,), library.device)
+    view.base = large
+    step(view, 1)
+    del large, view
     wait_until(lambda: references[1]() is None)
 
 

@@ -71,7 +71,7 @@ class _Jax(Library):
     is_immutable = True
 
     def export(self, array: Any, has_streams: bool) -> object:
-        if isinstance(array, sys.modules["jax"].core.Tracer):
+        if not hasattr(array, "__dlpack_device__"):
             raise TypeError("a traced array has no memory; launch outside `jax.jit` and `jax.grad`")
         return super().export(array, has_streams)
 

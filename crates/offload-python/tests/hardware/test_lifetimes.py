@@ -50,6 +50,18 @@ def test_a_large_array_is_let_go_without_another_call(device, library, saxpy):
     assert (library.bytes_in_use(), value(y)) == (before, 3)
 
 
+def test_a_small_array_is_let_go_by_launches_on_others(device, library, saxpy):
+    x, y = ready(library, 1, 0)
+    device.synchronize()
+    before = library.bytes_in_use()
+    saxpy(1, library.full(1), y)
+    for turn in range(3000):
+        saxpy(1, x, y)
+        if turn % 100 == 0:
+            synchronize()
+    assert (library.bytes_in_use(), value(y)) == (before, 3001)
+
+
 def test_small_arrays_are_let_go_by_later_launches(device, library, saxpy):
     (y,) = ready(library, 0)
     device.synchronize()
