@@ -58,7 +58,9 @@ def test_it_starts_behind_running_work_and_shows_what_waited(device, program, ga
         threading.Timer(0.2, gate.open).start()
     [launch] = records(path)
     assert launch["name"] == "empty"
-    assert launch["ts"] > 100_000
+    # AMD's drivers may put the event that sets the clock on the ring of the running kernel.
+    if device.backend != "amdgpu":
+        assert launch["ts"] > 100_000
 
 
 def test_blocks_may_follow_and_contain_each_other(device, program, tmp_path):
@@ -192,4 +194,6 @@ def test_another_librarys_stream_is_recorded_and_otherwise_left_alone(
     device.synchronize()
     [launch] = records(path)
     assert launch["name"] == "affine"
-    assert launch["ts"] > 100_000
+    # AMD's drivers may put the event that sets the clock on the ring of the running kernel.
+    if device.backend != "amdgpu":
+        assert launch["ts"] > 100_000
