@@ -273,8 +273,8 @@ def test_arrays_are_let_go_without_a_wait(library, kind, step):
     small, large = library.zero(kind), library.zero(kind, claimed_bytes=32 << 20)
     references = [weakref.ref(small), weakref.ref(large)]
     step(small, 1)
-    for word in range(100):
-        step(kind(library, large.tensor.data + 4 * word, (1,), library.device), 0)
+    for _ in range(100):
+        step(library.zero(kind), 0)
     del small
     wait_until(lambda: references[0]() is None)
     view = kind(library, large.tensor.data, (1,), library.device)
