@@ -23,7 +23,9 @@ def test_import_starts_no_driver_and_needs_no_other_module(device, run_python):
         import offload
         after = state()
         print([name for name in after[0] - before[0] if name.split(".")[0] != "offload"])
-        print([name for name in after[1] - before[1] if not name.startswith(("_native", "libgcc"))])
+        # The wheel is linked for a glibc in which dl and pthread are libraries of their own.
+        expected = ("_native", "libgcc", "libdl", "libpthread")
+        print([name for name in after[1] - before[1] if not name.startswith(expected)])
         print(after[2] - before[2])
     """
     assert run_python(script).stdout.splitlines() == ["[]", "[]", "0"]
