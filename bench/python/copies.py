@@ -12,8 +12,8 @@ import offload
 import torch
 import turns
 
-ROUNDS = 9
-# Our first three large copies allocate staging buffers.
+ROUNDS = 7
+# Our first three large uploads allocate staging buffers.
 WARM_UP = 3
 
 
@@ -39,19 +39,19 @@ def timed(work: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
     return (time.perf_counter() - start) * 1e3, result
 
 
-def upload(side: Side, source: Any, target: Any) -> tuple[float, Any]:
-    milliseconds, array = timed(side.upload, source)
-    side.download_into(array, target)
-    return milliseconds, target
-
-
-def download(side: Side, source: Any, _target: Any) -> tuple[float, Any]:
-    return timed(side.download, side.upload(source))
-
-
-def download_into(side: Side, source: Any, target: Any) -> tuple[float, Any]:
-    milliseconds, _ = timed(side.download_into, side.upload(source), target)
-    return milliseconds, target
+def one_round(name: str, side: Side, source: Any, target: Any) -> dict[str, float]:
+    # Memory is reused, so each round needs other values than the one before.
+    source[::1024] += 1
+    upload, array = timed(side.upload, source)
+    download, new = timed(side.download, array)
+    download_into, _ = timed(side.download_into, array, target)
+    for result in new, target:
+        turns.require(numpy.array_equal(result, source), f"{name}: a copy differs")
+    return {
+        "Upload": upload,
+        "Download to a new array": download,
+        "Download to an existing array": download_into,
+    }
 
 
 def run(device: offload.Device) -> None:
@@ -73,21 +73,7 @@ def run(device: offload.Device) -> None:
     }
     source = numpy.arange(1 << 26, dtype="i4")
     target = source.copy()
-
-    def column(copy: Callable[[Side, Any, Any], tuple[float, Any]]) -> dict[str, float]:
-        def one_round(name: str) -> float:
-            # Memory is reused, so each round needs other values than the one before.
-            source[::1024] += 1
-            milliseconds, result = copy(sides[name], source, target)
-            turns.require(numpy.array_equal(result, source), f"{name}: the copy differs")
-            return milliseconds
-
-        return turns.medians({name: partial(one_round, name) for name in sides}, ROUNDS, WARM_UP)
-
-    columns = {
-        "Upload": column(upload),
-        "Download to a new array": column(download),
-        "Download to an existing array": column(download_into),
-    }
-    turns.print_table("256 MiB, in ms", columns)
-    turns.print_ratio(columns["Upload"], "PyTorch", "Ours")
+    rows = {name: partial(one_round, name, side, source, target) for name, side in sides.items()}
+    table = turns.medians(rows, ROUNDS, WARM_UP)
+    turns.print_table("256 MiB, in ms", table)
+    turns.print_ratio(table, "Upload", "PyTorch", "Ours")

@@ -16,12 +16,13 @@ assert "libcuda" not in open("/proc/self/maps").read(), "the import loaded NVIDI
 """
 
 
-def one_round(package: str) -> float:
+def one_round(package: str) -> dict[str, float]:
     """Returns the milliseconds of the import alone, without the interpreter's start."""
-    return float(subprocess.check_output([sys.executable, "-c", SCRIPT.format(package=package)]))
+    command = [sys.executable, "-c", SCRIPT.format(package=package)]
+    return {"ms": float(subprocess.check_output(command))}
 
 
 def run() -> None:
     """Prints the table of imports."""
     rows = {package: partial(one_round, package) for package in ["offload", "numpy"]}
-    turns.print_table("Import", {"ms": turns.medians(rows, ROUNDS)})
+    turns.print_table("Import", turns.medians(rows, ROUNDS))

@@ -18,7 +18,8 @@ import turns
 
 HERE = Path(__file__).parent
 SOURCE = (HERE / "axpy.cu").read_text()
-ROUNDS = 15
+ROUNDS = 11
+IN_A_ROW = "5,000 in a row"
 # CuPy and cuda.core do not know the parameters' types, so they are given typed scalars.
 ONE, COUNT = numpy.float32(1), numpy.uint32(256)
 
@@ -104,8 +105,8 @@ def cuda_core_on_addresses() -> Side:
     )
 
 
-def one_round(name: str, side: Side, waits: int, launches: int) -> float:
-    """Returns the microseconds for each launch, with a wait after every `launches` of them."""
+def microseconds(name: str, side: Side, waits: int, launches: int) -> float:
+    """Returns the time for each launch, with a wait after every `launches` of them."""
     launch, wait, burst = side.launch, side.wait, range(launches)
     expected = side.read() + waits * launches
     start = time.perf_counter()
@@ -116,6 +117,13 @@ def one_round(name: str, side: Side, waits: int, launches: int) -> float:
     seconds = time.perf_counter() - start
     turns.require(numpy.array_equal(side.read(), expected), f"{name}: the sums are wrong")
     return seconds / (waits * launches) * 1e6
+
+
+def one_round(name: str, side: Side) -> dict[str, float]:
+    return {
+        IN_A_ROW: microseconds(name, side, 1, 5000),
+        "Each with a wait": microseconds(name, side, 500, 1),
+    }
 
 
 def run(device: offload.Device) -> None:
@@ -131,12 +139,7 @@ def run(device: offload.Device) -> None:
         "CuPy, on PyTorch's tensors": cupy_on_tensors(),
         "cuda.core, on addresses": cuda_core_on_addresses(),
     }
-
-    def column(waits: int, launches: int) -> dict[str, float]:
-        rows = {name: partial(one_round, name, sides[name], waits, launches) for name in sides}
-        return turns.medians(rows, ROUNDS)
-
-    in_a_row, with_waits = column(1, 5000), column(500, 1)
-    turns.print_table("Launch, in us", {"5,000 in a row": in_a_row, "Each with a wait": with_waits})
-    turns.print_ratio(in_a_row, "Ours, on PyTorch's tensors", "PyTorch's add_")
-    turns.print_ratio(in_a_row, "Ours, on our arrays", "CuPy, on its arrays")
+    table = turns.medians({name: partial(one_round, name, sides[name]) for name in sides}, ROUNDS)
+    turns.print_table("Launch, in us", table)
+    turns.print_ratio(table, IN_A_ROW, "Ours, on PyTorch's tensors", "PyTorch's add_")
+    turns.print_ratio(table, IN_A_ROW, "Ours, on our arrays", "CuPy, on its arrays")

@@ -3,19 +3,23 @@
 import statistics
 from collections.abc import Callable, Mapping
 
-Row = Callable[[], float]
-"""Runs one round, checks its result, and returns its time."""
+Row = Callable[[], Mapping[str, float]]
+"""Runs one round, checks its results, and returns a time for each column."""
+Table = dict[str, dict[str, float]]
 
 
-def medians(rows: Mapping[str, Row], rounds: int, warm_up: int = 1) -> dict[str, float]:
-    """Returns each row's median time. Each round starts with another row."""
+def medians(rows: Mapping[str, Row], rounds: int, warm_up: int = 1) -> Table:
+    """Returns each row's median times. Each round starts with another row."""
     names = list(rows)
-    times: dict[str, list[float]] = {name: [] for name in names}
+    times: dict[str, list[Mapping[str, float]]] = {name: [] for name in names}
     for turn in range(warm_up + rounds):
         first = turn % len(names)
         for name in names[first:] + names[:first]:
             times[name].append(rows[name]())
-    return {name: statistics.median(times[name][warm_up:]) for name in names}
+    return {
+        name: {column: statistics.median(it[column] for it in row[warm_up:]) for column in row[0]}
+        for name, row in times.items()
+    }
 
 
 def require(holds: bool, problem: str) -> None:
@@ -24,13 +28,14 @@ def require(holds: bool, problem: str) -> None:
         raise SystemExit(problem)
 
 
-def print_table(title: str, columns: Mapping[str, Mapping[str, float]]) -> None:
-    """Prints a Markdown table. The columns all have the same rows."""
+def print_table(title: str, table: Table) -> None:
+    """Prints `table` in Markdown."""
+    columns = next(iter(table.values()))
     print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for row in next(iter(columns.values())):
-        print(f"| {row} | {' | '.join(f'{column[row]:.2f}' for column in columns.values())} |")
+    for name, row in table.items():
+        print(f"| {name} | {' | '.join(f'{time:.2f}' for time in row.values())} |")
 
 
-def print_ratio(times: Mapping[str, float], ours: str, theirs: str) -> None:
+def print_ratio(table: Table, column: str, first: str, second: str) -> None:
     """Prints one row's time over another's."""
-    print(f"{ours} / {theirs}: {times[ours] / times[theirs]:.2f}", flush=True)
+    print(f"{column}: {first} / {second} = {table[first][column] / table[second][column]:.2f}")
