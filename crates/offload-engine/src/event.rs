@@ -71,6 +71,15 @@ impl Device {
         let points = self.start()?.queues.unfinished();
         Ok(points.map(|point| Event { point, timed: None }).collect())
     }
+
+    /// Like [`synchronize`](Self::synchronize), for `ends` from [`unfinished`](Self::unfinished). A
+    /// shared stream never counts as finished, so asking anew would wait for it a second time.
+    pub fn synchronize_to(&self, ends: &[Event]) -> Result<()> {
+        if !self.has_started() {
+            return Ok(());
+        }
+        (self.start()?.queues).synchronize_to(ends.iter().map(|end| end.point.clone()))
+    }
 }
 
 /// Ends when the work before an event has finished. It works on any executor.

@@ -92,8 +92,8 @@ impl Foreign {
         }
         let Some(describe) = library.table.and_then(|table| table.describe) else {
             let mut foreign = Self::from_capsule(library, &library.export(array)?)?;
-            let is_ordered = library.has_streams || library.is_immutable;
-            foreign.exporter = (!is_ordered).then(|| array.clone().unbind());
+            // Work on JAX's arrays is waited for too, since it cannot donate one that we hold.
+            foreign.exporter = (!library.has_streams).then(|| array.clone().unbind());
             if library.has_allocations {
                 foreign.owner = array.clone().unbind();
             }

@@ -194,6 +194,7 @@ pub fn wait_for_queue(py: Python<'_>, device: &DeviceState, queue: &QueueState) 
 /// Waits for every queue of `device`, and raises a failure of which no one has heard.
 pub fn wait_for_device(py: Python<'_>, device: &DeviceState) -> PyResult<()> {
     kept::close_groups(py, |it| *it.queue.device() == device.device)?;
-    wait_for_events(py, device, &device.device.unfinished().or_raise()?)?;
-    device.raise_once(py.detach(|| device.device.synchronize()))
+    let ends = device.device.unfinished().or_raise()?;
+    wait_for_events(py, device, &ends)?;
+    device.raise_once(py.detach(|| device.device.synchronize_to(&ends)))
 }

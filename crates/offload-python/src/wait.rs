@@ -19,6 +19,10 @@ pub fn until_finished(py: Python<'_>, device: &Device, events: &[Event]) -> PyRe
         _ => Backoff::new(Duration::from_micros(25), Duration::from_millis(10)),
     };
     let backoff = backoff.with_growing_gaps();
+    if events.len() > 1 {
+        // The first poll may add a marker, and the device should have them all at once.
+        py.detach(|| events.iter().for_each(|event| _ = event.is_finished()));
+    }
     for event in events {
         let poll_for_a_while = || {
             let end = backoff.waited() + SIGNAL_PERIOD;

@@ -89,16 +89,14 @@ def test_a_launch_on_any_other_array_has_finished_on_return(library, kind, their
 
 @shares_streams
 @kinds(["jax"])
-def test_an_immutable_array_is_only_read_and_needs_no_wait(
-    library, kind, their_gate, program, word
-):
+def test_an_immutable_array_is_only_read_and_is_let_go(library, kind, their_gate, program, word):
     theirs = library.zero(kind)
     with pytest.raises(ValueError, match="to`.*read-only"):
         program["affine"][1, 1](theirs, word, 1, 0)
-    their_gate.close()
+    their_gate.close_briefly()
     library.step(theirs, 1)
     program["affine"][1, 1](word, theirs, 10, 2)
-    their_gate.open_soon()
+    assert peer.exports == {}
     assert word.numpy()[0] == 12
 
 
@@ -252,7 +250,7 @@ def test_a_child_forked_after_the_library_started_gets_no_other_device(run_pytho
 
 
 @shares_streams
-@kinds([*WITH_STREAMS, "jax"])
+@kinds(WITH_STREAMS)
 @pytest.mark.parametrize("wait", ["synchronize", "numpy", "event"])
 def test_an_array_lives_until_its_launch_ends(device, program, library, kind, gate, word, wait):
     theirs = library.zero(kind)
@@ -301,10 +299,16 @@ def test_launches_wait_once_they_keep_much_memory(device, library, kind, their_g
 @kinds(["cupy"])
 def test_work_stays_in_order_over_many_streams(device, library, kind, their_gate, step):
     first, other = library.zero(kind), library.zero(kind)
+    # NVIDIA's driver waits for the whole GPU when it needs room for more streams.
+    streams = [library.new_stream() for _ in range(70)]
+    for stream in streams:
+        with library.on(stream):
+            library.step(other, 0)
+            library.call("synchronize", library.current)
     their_gate.close()
     step(first, 1)
-    for _ in range(70):
-        with library.on(library.new_stream()):
+    for stream in streams:
+        with library.on(stream):
             step(other, 0)
     their_gate.open_soon()
     device.record().wait()
@@ -411,15 +415,15 @@ def test_memory_is_not_reused_under_a_consumers_work(device, library, kind, thei
 
 @pytest.mark.backends("cuda")
 @kinds(["dlpack"])
-def test_the_cuda_array_interface_names_a_stream_that_waits(device, library, kind, gate, step):
+def test_the_cuda_array_interface_waits_for_our_work(device, library, kind, gate, step):
     rows = device.upload(numpy.arange(6, dtype="uint32").reshape(3, 2))[1:]
-    gate.close()
+    gate.close_briefly()
     step(rows, 7)
     interface = rows.__cuda_array_interface__
+    assert gate.is_open
     address, is_read_only = interface.pop("data")
     assert not is_read_only
     assert interface == dict(version=3, shape=(2, 2), strides=None, typestr="<u4", stream=1)
-    gate.open_soon()
     assert library.read(peer.Array(rows, address, (1,))) == 27
 
 

@@ -154,9 +154,15 @@ impl DeviceQueues {
     /// Waits for all of its queues, dropped ones too. It reports a failure of which no one has heard.
     pub(crate) fn synchronize(&self) -> Result<()> {
         self.driver.check()?;
+        self.synchronize_to(self.unfinished())
+    }
+
+    /// Like [`synchronize`](Self::synchronize), but waits only for `ends`.
+    pub(crate) fn synchronize_to(&self, ends: impl Iterator<Item = Point>) -> Result<()> {
+        self.driver.check()?;
         let mut outcome = Ok(());
         // One queue's error does not end the wait for the others.
-        for point in self.unfinished() {
+        for point in ends {
             outcome = outcome.and(point.timeline.wait(point.number));
         }
         outcome?;

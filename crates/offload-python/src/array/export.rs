@@ -186,6 +186,8 @@ impl Array {
 
     pub(super) fn cuda_interface<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.share(py, Some(DEFAULT_STREAM))?;
+        // JAX ignores the stream that is named below, and would read too early.
+        self.wait_for_uses(py)?;
         let interface = self.interface(py)?;
         // That is the interface's number for CUDA's legacy default stream. HIP has none for its own.
         let stream = (self.dlpack_device().kind == dlpack::CUDA).then_some(1);

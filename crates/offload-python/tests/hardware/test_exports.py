@@ -1,6 +1,7 @@
 """Our arrays, as PyTorch and CuPy use them."""
 
 import contextlib
+import time
 
 import numpy
 import pytest
@@ -20,7 +21,7 @@ def test_the_consumer_follows_our_earlier_work(device, hold, saxpy, view, in_que
     with device.queue() if in_queue else contextlib.nullcontext():
         hold.queue()
         saxpy(3, x, y)
-    # CuPy waits on the host for the stream that `__cuda_array_interface__` names.
+    # `__cuda_array_interface__` waits on the host.
     hold.release_soon()
     assert value(view(y) * 2) == 26
 
@@ -76,6 +77,7 @@ def test_memory_is_not_reused_while_the_consumer_reads_it(device, library, hold,
     result = theirs * 2
     del x, theirs
     others = [device.zeros(count) for _ in range(8)]
+    time.sleep(0.01)
     with device.queue():
         others += [device.zeros(count) for _ in range(8)]
     hold.release()

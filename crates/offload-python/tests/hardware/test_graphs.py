@@ -76,6 +76,8 @@ def test_a_capture_begins_while_our_threads_watch_earlier_work(device, saxpy, li
             time.sleep(0.02)
         replay()
         synchronize()
+        # Destroying this graph during the next capture would end that.
+        del replay
     assert (value(y), value(z)) == (10, 10)
 
 
@@ -104,6 +106,7 @@ def test_our_objects_are_freed_during_a_capture(device, kernels_file, saxpy, non
     """Freeing them involves every stream that we have used, and this one is among those."""
     x, y = ready(CuPy, 1, 0)
     saxpy(1, x, y)
+    synchronize()
     with cupy.cuda.Stream(non_blocking=non_blocking) as stream:
         saxpy(1, x, y)
         garbage = [device.load(kernels_file), device.pinned(LARGE), device.queue()]

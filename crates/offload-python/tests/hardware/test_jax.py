@@ -55,12 +55,12 @@ def test_an_array_ends_right_after_a_launch(device, hold, saxpy, end, count):
     double = jax.jit(lambda x: x * 2, donate_argnums=0)
     (y,), x = ours(device, 0), double(jax.numpy.full(count, 0.5, "f4")).block_until_ready()
     hold.queue()
+    hold.release_soon()
     saxpy(3, x, y)
     if end == "deleted":
         x.delete()
     x = double(x) if end == "donated" else None
     others = [jax.numpy.full(count, 100.0, "f4") for _ in range(8)]
-    hold.release()
     assert (value(y), value(others[7])) == (3, 100)
 
 
@@ -83,9 +83,7 @@ def test_jax_follows_our_work(device, hold, saxpy, view):
     hold.queue()
     saxpy(3, x, y)
     hold.release_soon()
-    result = view(y) * 2
-    del y
-    assert value(result) == 26
+    assert value(view(y) * 2) == 26
 
 
 def test_memory_is_not_reused_while_jax_reads_it(device):

@@ -43,9 +43,9 @@ def test_their_work_follows_a_launch(library, scope, hold, saxpy):
         hold.queue()
         saxpy(3, x, y)
     x *= 2
-    y *= 2
+    y *= 5
     hold.release()
-    assert (value(x), value(y)) == (2, 26)
+    assert (value(x), value(y)) == (2, 65)
 
 
 def test_a_launch_follows_our_work_on_our_array(device, library, scope, hold, saxpy):
@@ -94,13 +94,13 @@ def test_two_libraries_in_one_launch(scope, hold, saxpy, streams, first, second,
         (x,), (y,) = ready(first, 1), ready(second, 10)
         hold.stream(held.stream())
         x *= 2
-        y *= 2
+        y *= 3
         with scope:
             saxpy(3, x, y)
-        x *= 2
-        y *= 2
+        x *= 5
+        y *= 7
         hold.release()
-        assert (value(x), value(y)) == (4, 52)
+        assert (value(x), value(y)) == (10, 252)
 
 
 def test_a_change_of_stream_is_followed(library, hold, saxpy):
@@ -185,9 +185,13 @@ def test_another_thread_follows_a_launch_on_a_per_thread_stream(device, hold, sa
 @pytest.mark.parametrize("library", [Torch, CuPy])
 def test_a_stream_is_destroyed_with_a_launch_pending(device, scope, hold, saxpy, library):
     (x,), (y,) = ready(library, 1), ours(device, 0)
+    # The driver waits for the whole GPU when it needs room for more streams.
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(40)]
+    for stream in streams:
+        with stream:
+            value(CuPy.full(0))
     for turn in range(40):
-        stream = cupy.cuda.Stream(non_blocking=True)
-        current = stream
+        current = stream = streams.pop()
         if library is Torch:
             current = torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr))
         with current, scope:

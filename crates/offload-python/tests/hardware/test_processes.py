@@ -44,12 +44,13 @@ def test_exit_with_work_pending(run_python, tmp_path, name):
 
 
 def test_exit_while_a_daemon_thread_launches(run_python):
+    """The thread calls nothing of PyTorch's, which itself aborts when such a thread is ended."""
     script = f"""
         import threading, time, torch
         def work():
             while True:
-                saxpy(3, {ONES["torch"]}, y, 256)
-        y = {ONES["torch"]}
+                saxpy(3, x, y, 256)
+        x, y = {ONES["torch"]}, {ONES["torch"]}
         threading.Thread(target=work, daemon=True).start()
         while y[0] < 100:
             time.sleep(0.01)
