@@ -8,7 +8,7 @@ use crate::graph::Graph;
 use crate::order::{self, Place};
 use crate::program::Program;
 use crate::queue::{Event, Queue};
-use crate::queues::QueueState;
+use crate::queue_state::QueueState;
 use crate::runtime::{self, Device};
 use crate::uses::Uses;
 use crate::value::expected;

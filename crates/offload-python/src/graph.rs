@@ -1,8 +1,8 @@
 //! Work that is recorded once and replayed.
 
+use crate::device_state::DeviceState;
 use crate::error::{ArgumentError, OrRaise, UnsupportedError};
 use crate::order;
-use crate::queues::DeviceState;
 use crate::scope::{self, Recording, Scope, Steps};
 use crate::storage::Storage;
 use crate::uses::{Others, Uses};

@@ -6,7 +6,7 @@
 
 use crate::error::OrRaise;
 use crate::library::Library;
-use crate::queues::QueueState;
+use crate::queue_state::QueueState;
 use crate::wait;
 use offload_engine::{Event, PerProcess, wait_briefly};
 use offload_support::sync::Mutex;
@@ -16,11 +16,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-/// An open group is closed when it has this many arrays,
+/// An open group is closed when it has this many arrays.
 const GROUP_ARRAYS: usize = 64;
-/// this many launches,
+/// It is closed after this many launches too.
 const GROUP_LAUNCHES: usize = 1024;
-/// or this many bytes. A kernel takes longer over those than an event costs.
+/// It is also closed when it has this many bytes. A kernel takes longer over those than an event costs.
 const GROUP_BYTES: usize = 32 << 20;
 /// A library cannot reuse memory that we keep. So a launch waits for earlier ones once they keep
 /// this fraction of the device's memory.

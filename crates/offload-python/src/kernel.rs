@@ -1,9 +1,9 @@
 //! Kernels, and launching them.
 
+use crate::device_state::DeviceState;
 use crate::error::{ArgumentError, OrRaise, UnsupportedError, about, exception};
 use crate::order::{Place, Streams};
 use crate::parameter::Parameter;
-use crate::queues::DeviceState;
 use crate::scope;
 use crate::uses::Uses;
 use crate::value::expected;

@@ -1,9 +1,24 @@
 //! The module `offload._native`, on which the Python package stands.
+//!
+//! Each module uses only those that are listed before it.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `error`, `wait` | Exceptions, and waits that answer Ctrl-C. |
+//! | `dlpack`, `element`, `dtype` | DLPack's declarations, and the types of elements. |
+//! | `library`, `foreign` | Other libraries, and reading their arrays. |
+//! | `run_ahead`, `queue_state`, `device_state`, `runtime` | Queues, adopted streams and devices. |
+//! | `kept`, `storage`, `uses` | What work uses, and keeping that alive. |
+//! | `scope`, `order` | Choosing the queue for a piece of work, and ordering it. Start at `order`. |
+//! | `value`, `array`, `parameter` | Values and arrays, and checking them as arguments. |
+//! | `kernel`, `program`, `queue`, `graph`, `compile`, `device`, `timeline` | The classes. |
+//! | `command`, `exit` | The `offload` command, and the interpreter's exit. |
 
 mod array;
 mod command;
 mod compile;
 mod device;
+mod device_state;
 mod dlpack;
 mod dtype;
 mod element;
@@ -18,7 +33,7 @@ mod order;
 mod parameter;
 mod program;
 mod queue;
-mod queues;
+mod queue_state;
 mod run_ahead;
 mod runtime;
 mod scope;

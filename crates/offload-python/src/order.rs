@@ -5,9 +5,10 @@
 //! The default queue and a stream also wait for what we have added to the other, so work that names
 //! no queue runs in the order of its calls.
 
+use crate::device_state::DeviceState;
 use crate::error::{OrRaise, UnsupportedError, exception};
 use crate::library::Library;
-use crate::queues::{DEFAULT_STREAM, DeviceState, QueueList, QueueState, usual_handle};
+use crate::queue_state::{DEFAULT_STREAM, QueueList, QueueState, usual_handle};
 use crate::uses::Uses;
 use crate::{kept, scope, wait};
 use offload_engine::{Event, Queue};

@@ -1,10 +1,10 @@
 //! Checking one argument against the parameter that takes it.
 
 use crate::array::Array;
+use crate::device_state::DeviceState;
 use crate::element::Element;
 use crate::error::exception;
 use crate::foreign::Foreign;
-use crate::queues::DeviceState;
 use crate::uses::Uses;
 use crate::value::{self, Bits, expected};
 use offload_engine::Argument;
@@ -62,7 +62,7 @@ fn without_padding(param: &TypedParam) -> DataType {
 }
 
 impl Pointee {
-    /// A pointer of which nothing is known may write, yet takes a read-only array too.
+    /// A pointer of which nothing is known counts as one that writes.
     const ANY: Self = Self {
         elements: Vec::new(),
         alignment: 1,

@@ -1,10 +1,10 @@
 //! Loaded code.
 
 use crate::array::Array;
+use crate::device_state::DeviceState;
 use crate::dtype::DType;
 use crate::error::{OrRaise, exception};
 use crate::kernel::Kernel;
-use crate::queues::DeviceState;
 use crate::runtime::Device;
 use offload_engine as engine;
 use pyo3::exceptions::PyTypeError;

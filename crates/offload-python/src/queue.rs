@@ -1,8 +1,9 @@
 //! The classes `Queue` and `Event`.
 
+use crate::device_state::DeviceState;
 use crate::error::OrRaise;
 use crate::order;
-use crate::queues::{DeviceState, QueueState};
+use crate::queue_state::QueueState;
 use crate::runtime::Device;
 use crate::scope::{self, Scope};
 use offload_engine as engine;

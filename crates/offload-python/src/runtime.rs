@@ -1,7 +1,7 @@
 //! The process's one runtime, and choosing a device of it.
 
+use crate::device_state::DeviceState;
 use crate::error::OrRaise;
-use crate::queues::DeviceState;
 use offload_engine::{self as engine, Runtime, built_in_plugins};
 use offload_support::loader;
 use offload_support::sync::Mutex;

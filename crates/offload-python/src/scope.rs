@@ -1,7 +1,8 @@
 //! What `with queue:` and `with device.graph():` have chosen for this thread's work.
 
+use crate::device_state::DeviceState;
 use crate::error::OrRaise;
-use crate::queues::{DeviceState, QueueState};
+use crate::queue_state::QueueState;
 use crate::storage::Storage;
 use crate::uses::{Others, Uses};
 use offload_engine::GraphBuilder;

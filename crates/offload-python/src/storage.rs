@@ -1,6 +1,6 @@
 //! The memory behind our arrays, and who else can see it.
 
-use crate::queues::DeviceState;
+use crate::device_state::DeviceState;
 use offload_engine::Memory;
 use plugin_core::backend::MemoryKind;
 use std::sync::Arc;

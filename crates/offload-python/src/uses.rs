@@ -1,11 +1,11 @@
 //! The arrays that one piece of work uses.
 
+use crate::device_state::DeviceState;
 use crate::dlpack;
 use crate::error::exception;
 use crate::foreign::Foreign;
 use crate::kept::Kept;
 use crate::library::Library;
-use crate::queues::DeviceState;
 use crate::storage::Storage;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,11 +1,11 @@
 //! Copies between our arrays, other libraries' arrays and host memory.
 
 use super::Array;
+use crate::device_state::DeviceState;
 use crate::dtype::DType;
 use crate::error::{OrRaise, UnsupportedError, as_tuple, exception};
 use crate::foreign::{Foreign, Shape};
 use crate::order::{self, Place};
-use crate::queues::DeviceState;
 use crate::scope::{self, Recording};
 use crate::uses::Uses;
 use crate::value::expected;

@@ -4,7 +4,7 @@ use super::Array;
 use crate::dlpack::{self, LegacyTensor, Tensor, VersionedTensor};
 use crate::error::{OrRaise, exception};
 use crate::order::{self, Streams};
-use crate::queues::{DEFAULT_STREAM, QueueState};
+use crate::queue_state::{DEFAULT_STREAM, QueueState};
 use crate::storage::View;
 use offload_engine::{Queue, Region};
 use pyo3::exceptions::PyBufferError;

@@ -6,7 +6,7 @@ use crate::dlpack;
 use crate::dtype::DType;
 use crate::error::{UnsupportedError, about, as_tuple, exception};
 use crate::foreign::{Shape, bytes_of};
-use crate::queues::DEFAULT_STREAM;
+use crate::queue_state::DEFAULT_STREAM;
 use crate::runtime::{self, Device};
 use crate::{scope, value};
 use plugin_core::backend::MemoryKind;

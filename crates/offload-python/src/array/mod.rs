@@ -6,10 +6,10 @@ mod methods;
 
 pub use copy::upload;
 
+use crate::device_state::DeviceState;
 use crate::dtype::DType;
 use crate::error::{OrRaise, OutOfMemoryError, as_tuple, exception};
 use crate::foreign::{Shape, bytes_of};
-use crate::queues::DeviceState;
 use crate::storage::Storage;
 use crate::uses::Uses;
 use crate::{order, scope};
