@@ -16,21 +16,18 @@ const ENTRY_POINT: &str = "PyInit__native";
 
 /// Writes the wheel into `target/wheels`, checks it, and returns its path.
 pub fn build() -> Result<PathBuf> {
-    let sysroot = install::conda("glibc", &[&format!("sysroot_linux-64={GLIBC}")])?
-        .join("x86_64-conda-linux-gnu/sysroot");
-    let sysroot = sysroot.display();
     let folder = target_folder("wheels")?;
     fs::remove_dir_all(&folder)?;
     // The audit refuses a symbol of a newer glibc, and links to libpython or a vendor's library.
-    let arguments = format!(
-        "build --release --locked --target-dir target --auditwheel check --compatibility manylinux_{}",
-        GLIBC.replace('.', "_")
-    );
-    // Only the last link differs from an ordinary build, so cargo reuses the command's crates.
-    let link = [
-        format!("-Clink-arg=--sysroot={sysroot}"),
-        format!("-Clink-arg=-L{sysroot}/usr/lib64"),
-    ];
+    let mut arguments =
+        String::from("build --release --locked --target-dir target --auditwheel check");
+    let mut link: Vec<String> = Vec::new();
+    if let Some(sysroot) = old_glibc()? {
+        arguments += &format!(" --compatibility manylinux_{}", GLIBC.replace('.', "_"));
+        // Only the last link differs from an ordinary build, so cargo reuses the command's crates.
+        link.push(format!("-Clink-arg=--sysroot={}", sysroot.display()));
+        link.push(format!("-Clink-arg=-L{}/usr/lib64", sysroot.display()));
+    }
     let wheel = maturin(&arguments, &folder, &link)?;
 
     let bytes = fs::metadata(&wheel)?.len();
@@ -42,6 +39,19 @@ pub fn build() -> Result<PathBuf> {
     check_symbols(&wheel)?;
     println!("wrote {} ({bytes} bytes)", wheel.display());
     Ok(wheel)
+}
+
+/// The root folder of [`GLIBC`], if this machine can fetch it.
+fn old_glibc() -> Result<Option<PathBuf>> {
+    let has_micromamba = Command::new("micromamba").arg("--version").output().is_ok();
+    if !has_micromamba || !cfg!(target_arch = "x86_64") {
+        println!(
+            "the wheel is for this machine's glibc; one for {GLIBC} needs micromamba and x86-64"
+        );
+        return Ok(None);
+    }
+    let packages = install::conda("glibc", &[&format!("sysroot_linux-64={GLIBC}")])?;
+    Ok(Some(packages.join("x86_64-conda-linux-gnu/sysroot")))
 }
 
 /// Writes the source distribution into the empty `folder`, and returns its path.
