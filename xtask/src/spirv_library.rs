@@ -1,6 +1,6 @@
 //! Builds the library that `offload-spirv` embeds. It is committed, so that the crate builds without clang.
 
-use crate::shell;
+use crate::{install, shell};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::process::Command;
@@ -16,6 +16,8 @@ const FLAGS: &str = "--target=spirv64-unknown-unknown -O2 -std=gnu23 -ffreestand
     -mllvm -disable-lsr -mllvm -disable-cgp -mllvm -replexitval=never";
 
 pub fn run() -> Result<()> {
+    install::llvm()?;
+    install::debian(&["spirv-tools"])?;
     let folder = shell::root().join(FOLDER);
     for (name, define) in [("gpu.spv", "-UFOR_CPU"), ("cpu.spv", "-DFOR_CPU")] {
         let clang = || {
