@@ -56,9 +56,11 @@ impl Api {
         let mut mode = hipStreamCaptureModeRelaxed;
         // SAFETY: it only swaps a setting of this thread.
         let mut exchange = || unsafe { (self.hipThreadExchangeStreamCaptureMode)(&mut mode) };
-        exchange();
+        let is_relaxed = exchange() == hipSuccess;
         let outcome = call();
-        exchange();
+        if is_relaxed {
+            exchange();
+        }
         outcome
     }
 

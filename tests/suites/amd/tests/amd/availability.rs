@@ -2,6 +2,8 @@
 
 use crate::{gpus, restart_with, runtime};
 use offload::{AmdgpuDriver, Backend, Device, Result, Runtime, UnavailableCause};
+use std::fs;
+use std::process::Command;
 
 /// The runtime has no AMD GPU because of `cause`, says so in these `words`, and works on the CPU.
 pub fn expect_unavailable(
@@ -26,19 +28,35 @@ pub fn expect_unavailable(
     Ok(())
 }
 
+fn library_name(driver: AmdgpuDriver) -> &'static str {
+    match driver {
+        AmdgpuDriver::Hip => "libamdhip64.so.6",
+        _ => "libhsa-runtime64.so.1",
+    }
+}
+
+/// The folder has only an empty library, while the loader's path has a whole one.
+pub fn rocm_path_comes_before_the_loader_s_path(driver: AmdgpuDriver) -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("lib").join(library_name(driver));
+    fs::create_dir(folder.path().join("lib")).unwrap();
+    let mut clang = Command::new("clang-22");
+    clang.args(["-shared", "-xc", "/dev/null", "-o"]);
+    assert!(clang.arg(library).status().unwrap().success());
+    if restart_with(|child| child.env("ROCM_PATH", folder.path())).is_some() {
+        return Ok(());
+    }
+    expect_unavailable(&runtime(driver), UnavailableCause::DriverFailed, &["lacks"])
+}
+
 pub fn no_rocm_leaves_the_cpu(driver: AmdgpuDriver) -> Result<()> {
     if restart_with(|child| child.env_remove("ROCM_PATH").env_remove("LD_LIBRARY_PATH")).is_some() {
         return Ok(());
     }
-    let library = if driver == AmdgpuDriver::Hip {
-        "libamdhip64.so.6"
-    } else {
-        "libhsa-runtime64.so.1"
-    };
     expect_unavailable(
         &runtime(driver),
         UnavailableCause::NoDriver,
-        &[library, "install ROCm"],
+        &[library_name(driver), "install ROCm"],
     )
 }
 

@@ -15,11 +15,12 @@ const UNKNOWN: usize = 0x7777;
 /// How often these are called depends on timing, so only their first few calls fail.
 const POLLED: [&str; 3] = ["hipStreamQuery", "hipEventQuery", "hipGetDevice"];
 const POLLED_CALLS: usize = 12;
-/// Without these a copy goes through the host, or the thread is left on our device.
-const OPTIONAL: [&str; 3] = [
+/// Without these a copy goes through the host, or the thread keeps our device or its own capture mode.
+const OPTIONAL: [&str; 4] = [
     "hipDeviceCanAccessPeer",
     "hipDeviceEnablePeerAccess",
     "hipSetDevice",
+    "hipThreadExchangeStreamCaptureMode",
 ];
 
 /// Where the runtime makes these calls for its own sake, it tries again or waits in another way.

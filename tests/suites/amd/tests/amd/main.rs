@@ -61,6 +61,7 @@ const CASES: &[Case] = cases! {
     availability::both_drivers_describe_the_same_gpus: HSA, Gpu;
     availability::a_gpu_has_its_pci_address_and_numa_node: BOTH, Rig;
     availability::the_variable_chooses_the_driver: HSA, Gpu;
+    availability::rocm_path_comes_before_the_loader_s_path: BOTH, Rig;
     availability::no_rocm_leaves_the_cpu: BOTH, Rig;
     availability::no_permission_leaves_the_cpu: BOTH, Rig;
     availability::no_kernel_driver_leaves_the_cpu: BOTH, Rig;

@@ -99,25 +99,18 @@ impl Shim {
             .map(|name| format!("FUNCTION({name}, {})\n", role(name)));
         fs::write(folder.path().join("functions.h"), list.collect::<String>()).unwrap();
         fs::write(folder.path().join("shim.c"), include_str!("shim.c")).unwrap();
-        fs::create_dir(folder.path().join("lib")).unwrap();
-        let path = folder.path().join("lib").join(name);
+        let path = folder.path().join(name);
         let mut clang = Command::new("clang-22");
         clang
             .current_dir(&folder)
             .args(["-shared", "-fPIC", "shim.c", "-o"])
-            .arg(&path);
-        assert!(
-            clang
-                .arg(format!("-DREAL_LIBRARY={real:?}"))
-                .status()
-                .unwrap()
-                .success()
-        );
-        // SAFETY: no driver has started a thread yet, and the shim's constructor only opens the driver.
-        let library = unsafe {
-            env::set_var("ROCM_PATH", folder.path());
-            Library::new(&path).unwrap()
-        };
+            .arg(&path)
+            .arg(format!("-DREAL_LIBRARY={real:?}"))
+            // The back end takes the first loaded library of this name, whatever ROCM_PATH says.
+            .arg(format!("-Wl,-soname,{name}"));
+        assert!(clang.status().unwrap().success());
+        // SAFETY: the shim's constructor only opens the driver.
+        let library = unsafe { Library::new(&path).unwrap() };
         Self {
             functions,
             library,
