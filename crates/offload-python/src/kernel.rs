@@ -26,6 +26,8 @@ const MOST_ARGUMENT_BYTES: usize = 1 << 20;
 pub struct Kernel {
     kernel: engine::Kernel,
     device: &'static DeviceState,
+    /// Its name in the source if the image records that, and otherwise its symbol.
+    source_name: String,
     signature: Option<String>,
     parameters: Vec<Parameter>,
     /// The sum of the parameters' sizes.
@@ -101,7 +103,9 @@ impl Kernel {
                 kernel.name().escape_debug()
             ));
         }
+        let source_name = signature.as_ref().map_or(kernel.name(), |it| &it.name);
         Ok(Self {
+            source_name: source_name.to_owned(),
             kernel,
             device,
             signature: signature.map(|it| it.to_string()),
@@ -136,7 +140,7 @@ impl Kernel {
             let out;
             (out, unused) = std::mem::take(&mut unused).split_at_mut(parameter.bytes);
             let refused = |error| {
-                let (name, label) = (self.name().escape_debug(), &parameter.label);
+                let (name, label) = (self.source_name.escape_debug(), &parameter.label);
                 about(py, error, format_args!("launching `{name}`: {label}"))
             };
             list.push((parameter.read(value, device, out, &mut uses)).map_err(refused)?);

@@ -242,6 +242,11 @@ def test_a_padded_vector_of_three_takes_three_values(cpu, fixtures):
     assert out[:3].tolist() == [1, 2, 3]
 
 
+def test_an_error_has_the_name_that_a_kernel_has_in_cpp(vectors):
+    with pytest.raises(TypeError, match="^launching `scale<float>`: argument 0"):
+        vectors["scale<float>"][1, 1](vectors.device.zeros(1, "int32"), 2)
+
+
 def test_float2_is_also_a_complex_number(vectors):
     assert stored(vectors, "float2", numpy.complex64(1 + 2j), "complex64") == 1 + 2j
 
