@@ -8,8 +8,17 @@ import pytest
 from .libraries import LARGE, N, ours, ready, value
 
 jax = pytest.importorskip("jax", reason="this test needs JAX and an NVIDIA GPU")
-if jax.default_backend() != "gpu":
-    pytest.skip("this test needs JAX for NVIDIA GPUs", allow_module_level=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def start_jax():
+    """Starts JAX only now, after `test_graphs.py` has run.
+
+    From then on a thread of JAX's queries its streams. If another library is capturing a graph at
+    that moment, the capture fails and JAX takes its stream for broken.
+    """
+    if jax.default_backend() != "gpu":
+        pytest.skip("this test needs JAX for NVIDIA GPUs")
 
 
 @jax.jit
