@@ -38,12 +38,15 @@ fn library_name(driver: AmdgpuDriver) -> &'static str {
 /// The folder has only an empty library, while the loader's path has a whole one.
 pub fn rocm_path_comes_before_the_loader_s_path(driver: AmdgpuDriver) -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let library = folder.path().join("lib").join(library_name(driver));
-    fs::create_dir(folder.path().join("lib")).unwrap();
-    let mut clang = Command::new("clang-22");
-    clang.args(["-shared", "-xc", "/dev/null", "-o"]);
-    assert!(clang.arg(library).status().unwrap().success());
-    if restart_with(|child| child.env("ROCM_PATH", folder.path())).is_some() {
+    let restarted = restart_with(|child| {
+        let library = folder.path().join("lib").join(library_name(driver));
+        fs::create_dir(folder.path().join("lib")).unwrap();
+        let mut clang = Command::new("clang-22");
+        clang.args(["-shared", "-xc", "/dev/null", "-o"]);
+        assert!(clang.arg(library).status().unwrap().success());
+        child.env("ROCM_PATH", folder.path())
+    });
+    if restarted.is_some() {
         return Ok(());
     }
     expect_unavailable(&runtime(driver), UnavailableCause::DriverFailed, &["lacks"])
