@@ -10,9 +10,11 @@ mod driver_failures;
 mod faults;
 mod headers;
 mod heap;
+mod hip;
 mod kernels;
 mod plugin;
 mod queues;
+mod rdna;
 mod settings;
 mod shim;
 
@@ -47,14 +49,15 @@ struct Case {
 
 macro_rules! cases {
     ($($module:ident::$name:ident: $drivers:ident, $needs:ident;)*) => {
-        &[$(Case {
+        &[$($crate::Case {
             name: concat!(stringify!($module), "::", stringify!($name)),
-            drivers: $drivers,
-            needs: Needs::$needs,
-            run: $module::$name,
+            drivers: $crate::$drivers,
+            needs: $crate::Needs::$needs,
+            run: $crate::$module::$name,
         }),*]
     };
 }
+use cases;
 
 const CASES: &[Case] = cases! {
     headers::declarations_match_the_headers: HSA, Gpu;
@@ -173,7 +176,8 @@ fn run_in_child(name: &str) -> Result<(), Failed> {
 }
 
 fn main() {
-    let mut cases = CASES.iter().flat_map(|case| {
+    let lists = [CASES, hip::CASES, rdna::CASES];
+    let mut cases = lists.into_iter().flatten().flat_map(|case| {
         let named = move |&driver| {
             (
                 format!("{}::{driver:?}", case.name).to_lowercase(),
