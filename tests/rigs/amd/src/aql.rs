@@ -3,8 +3,8 @@
 
 use crate::engine::{Queue, Ring, Turn};
 use crate::memory::View;
-use crate::{DRIVER, log};
-use rig_gfx942::{Dispatch, Fault, LDS_APERTURE, Launch, Platform, Progress};
+use crate::{CHIP, DRIVER, log};
+use rig_amd_isa::{Dispatch, Fault, LDS_APERTURE, Launch, Platform, Progress};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::time::Instant;
@@ -21,6 +21,7 @@ const VENDOR_BARRIER_VALUE: u8 = 2;
 mod queue {
     pub const WRITE_INDEX: u64 = 56;
     pub const READ_INDEX: u64 = 128;
+    /// A wave's scratch memory, divided by 64 whatever the wave's size.
     pub const SCRATCH_PER_LANE: u64 = 176;
     pub const PROPERTIES: u64 = 180;
     pub const INACTIVE_SIGNAL: u64 = 192;
@@ -49,6 +50,7 @@ enum Notice {
     InvalidPacket = 32,
     GroupTooLarge = 64,
     ReturnsScratch = 512,
+    NeedsScratchForWave32 = 1024,
     MemoryViolation = 1 << 29,
     IllegalInstruction = 1 << 30,
     Trap = 1 << 31,
@@ -155,7 +157,10 @@ impl AqlQueue {
     /// Stops the queue: until ROCr has seen to its scratch memory, or else for good.
     fn notify(&mut self, memory: &View, notice: Notice) -> Result<(), Fault> {
         self.is_waiting_for_host = true;
-        if !matches!(notice, Notice::NeedsScratch | Notice::ReturnsScratch) {
+        if !matches!(
+            notice,
+            Notice::NeedsScratch | Notice::NeedsScratchForWave32 | Notice::ReturnsScratch
+        ) {
             log(format_args!(
                 "GPU {}: queue error {notice:?}",
                 self.ring.gpu
@@ -226,23 +231,36 @@ impl AqlQueue {
             ),
             (launch.lds_size > 64 << 10, Notice::TooMuchLds),
             (launch.descriptor == 0, Notice::NoCode),
-            (launch.scratch_size > scratch_size, Notice::NeedsScratch),
         ];
         if let Some(&(_, notice)) = checks.iter().find(|(applies, _)| *applies) {
-            // ROCr looks for the packet at the read index.
-            if self.started.is_empty() {
-                self.notify(memory, notice)?;
-            }
-            return Ok(false);
+            return self.hold_back(memory, notice);
         }
-        self.owes_scratch = launch.scratch_size > 0 && self.has_lent_scratch(memory)?;
+        let scratch_needed = u64::from(launch.scratch_size);
+        let dispatch = Dispatch::new(launch, *CHIP, memory)?;
+        if scratch_needed * dispatch.lanes() as u64 > u64::from(scratch_size) * 64 {
+            let notice = match dispatch.lanes() {
+                32 => Notice::NeedsScratchForWave32,
+                _ => Notice::NeedsScratch,
+            };
+            return self.hold_back(memory, notice);
+        }
+        self.owes_scratch = scratch_needed > 0 && self.has_lent_scratch(memory)?;
         self.started.push_back(Some(Running {
-            dispatch: Dispatch::new(launch, memory)?,
+            dispatch,
             signal: packet.completion_signal(),
             start_time: turn.jitter.start_time(),
             start_tick: memory.clock(),
         }));
         Ok(true)
+    }
+
+    /// Leaves the next packet unstarted. ROCr looks for it at the read index, so the notice waits
+    /// until the earlier packets have finished.
+    fn hold_back(&mut self, memory: &View, notice: Notice) -> Result<bool, Fault> {
+        if self.started.is_empty() {
+            self.notify(memory, notice)?;
+        }
+        Ok(false)
     }
 
     /// Gives finished slots back to the host, and completes the packet that has just finished.

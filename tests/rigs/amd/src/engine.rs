@@ -5,9 +5,9 @@ use crate::aql::AqlQueue;
 use crate::events::MemoryFault;
 use crate::memory::{DOORBELLS, View};
 use crate::sdma::SdmaQueue;
-use crate::{Answer, DRIVER, GPUS, log, stop};
+use crate::{Answer, CHIP, DRIVER, GPUS, log, stop};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rig_gfx942::{Fault, Processor};
+use rig_amd_isa::{Fault, Processor};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -84,7 +84,7 @@ pub struct Engine {
 impl Engine {
     pub fn start() -> Self {
         // Loaded on this thread, which may hold the dynamic linker's lock while it waits for a GPU.
-        let processor = Processor::new()
+        let processor = Processor::new(*CHIP)
             .unwrap_or_else(|error| stop(format_args!("LLVM 22 is needed: {error}")));
         let thread = std::thread::Builder::new().name("amd-rig".into());
         let work =

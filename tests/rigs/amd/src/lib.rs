@@ -1,7 +1,12 @@
-//! A stand-in for `amdkfd`, AMD's kernel driver, with two gfx942 GPUs.
+//! A stand-in for `amdkfd`, AMD's kernel driver, with two GPUs.
+//!
+//! They are gfx942 with a direct link between them, or with `AMD_RIG_PROCESSOR=gfx1100` Radeon cards
+//! that cannot reach each other's memory.
 //!
 //! It is preloaded under the real ROCr and HIP, and sleeps until a process opens `/dev/kfd`. The
-//! `topology` folder replaces the driver's files in `/sys`.
+//! processor's folder in `topology` replaces the driver's files in `/sys`.
+
+extern crate rig_amd_isa as rig_gfx942;
 
 mod aql;
 mod engine;
@@ -11,6 +16,7 @@ mod memory;
 mod preload;
 mod sdma;
 
+use rig_amd_isa::Chip;
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::io::Write;
@@ -34,6 +40,20 @@ static DRIVER: LazyLock<Driver> = LazyLock::new(|| Driver {
     memory: memory::Memory::new().unwrap_or_else(|error| stop(error)),
     events: events::Events::default(),
     engine: engine::Engine::start(),
+});
+
+/// The processor that both GPUs have.
+static CHIP: LazyLock<Chip> = LazyLock::new(|| {
+    let Some(name) = std::env::var_os("AMD_RIG_PROCESSOR") else {
+        return Chip::Gfx942;
+    };
+    let chip = Chip::ALL.into_iter().find(|chip| name == chip.name());
+    chip.unwrap_or_else(|| {
+        let names = Chip::ALL.map(Chip::name).join(" or ");
+        stop(format_args!(
+            "AMD_RIG_PROCESSOR is {name:?}, but must be {names}"
+        ))
+    })
 });
 
 /// The index of the GPU with this ID.

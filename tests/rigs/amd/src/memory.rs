@@ -4,9 +4,9 @@
 //! memory. The rig maps a buffer for itself, apart from ROCr's mapping, which for device memory
 //! allows the host nothing.
 
-use crate::{Answer, DRIVER, GPUS, TICK, gpu_index, nanoseconds};
+use crate::{Answer, CHIP, DRIVER, GPUS, TICK, gpu_index, nanoseconds};
 use parking_lot::{RwLock, RwLockReadGuard};
-use rig_gfx942::{Fault, Platform, Region};
+use rig_amd_isa::{Chip, Fault, Platform, Region};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs::File;
@@ -28,6 +28,8 @@ const FIRST_BUFFER_OFFSET: u64 = 1 << 20;
 const VRAM: u32 = 1;
 const GTT: u32 = 1 << 1;
 const USER_POINTER: u32 = 1 << 2;
+/// The three flags that make memory coherent or uncached.
+const FINE_GRAINED: u32 = 0b111 << 24;
 const WRITABLE: u32 = 1 << 31;
 
 /// `kfd_ioctl_alloc_memory_of_gpu_args`.
@@ -158,6 +160,8 @@ impl Memory {
             size,
             bytes: request.offset as *mut u8,
             writable: request.flags & WRITABLE != 0,
+            is_fine_grained: request.flags & FINE_GRAINED != 0,
+            is_remote: owner.is_none(),
         };
         if is_in_file {
             request.offset = request.handle;
@@ -209,7 +213,11 @@ impl Memory {
 
     pub fn set_mapped(&self, handle: u64, gpu: usize, is_mapped: bool) -> Answer {
         let mut tables = self.tables.write();
-        let region = tables.buffers.get(&handle).ok_or(libc::EINVAL)?.region;
+        let &Buffer { region, owner, .. } = tables.buffers.get(&handle).ok_or(libc::EINVAL)?;
+        if is_mapped && *CHIP == Chip::Gfx1100 && owner.is_some_and(|owner| owner != gpu) {
+            // Only a direct link, or a window onto all of a card's memory, lets a peer reach it.
+            return Err(libc::EINVAL);
+        }
         match is_mapped {
             true => tables.mapped[gpu].insert(region.start, region),
             false => tables.mapped[gpu].remove(&region.start),
@@ -219,11 +227,18 @@ impl Memory {
 
     /// Turns XNACK on or off as `mode` says, or if that is negative, puts the present mode there.
     pub fn exchange_xnack_mode(&self, mode: &mut i32) {
+        _ = self.set_or_get_xnack_mode(mode);
+    }
+
+    /// Turns XNACK on or off as `mode` says, or if that is negative, puts the present mode there.
+    pub fn set_or_get_xnack_mode(&self, mode: &mut i32) -> Answer {
         let has_xnack = &mut self.tables.write().has_xnack;
         match *mode {
             ..0 => *mode = (*has_xnack).into(),
+            wanted if wanted > 0 && *CHIP == Chip::Gfx1100 => return Err(libc::EPERM),
             wanted => *has_xnack = wanted > 0,
         }
+        Ok(())
     }
 
     pub fn view(&self, gpu: usize) -> View<'_> {
@@ -274,6 +289,8 @@ unsafe impl Platform for View<'_> {
                 size: 4096,
                 bytes: start as *mut u8,
                 writable: true,
+                is_fine_grained: true,
+                is_remote: true,
             };
             (self.tables.has_xnack && is_page_of_process(page.bytes)).then_some(page)
         })

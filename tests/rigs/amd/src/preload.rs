@@ -3,18 +3,19 @@
 //! Each has its namesake's contract. The variadic ones are declared with their one optional
 //! argument, which Linux passes in the same register either way.
 
-use crate::{Answer, DRIVER, TICK};
+use crate::{Answer, CHIP, DRIVER, TICK};
 use libc::{DIR, FILE, mode_t};
+use rig_amd_isa::Chip;
 use std::ffi::{CStr, CString, c_char, c_int, c_ulong, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The folders of `/sys` that the rig replaces, each with its place in [`TOPOLOGY`].
+/// The folders of `/sys` that the rig replaces, each with its place in the processor's folder of [`TOPOLOGY`].
 const SYSFS: [(&str, &str); 3] = [
     ("/sys/devices/virtual/kfd/kfd/topology", ""),
     ("/sys/bus/pci/devices/0000:01:00.0", "/nodes/1"),
     ("/sys/bus/pci/devices/0001:c3:01.1", "/nodes/2"),
 ];
-const TOPOLOGY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/topology");
+const TOPOLOGY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/topology/");
 const DEVICES: [&[u8]; 3] = [b"/dev/kfd", b"/dev/dri/renderD128", b"/dev/dri/renderD129"];
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
@@ -56,7 +57,8 @@ unsafe fn redirected<T>(path: *const c_char, function: impl FnOnce(*const c_char
     let theirs = unsafe { bytes(path) };
     let ours = SYSFS.iter().find_map(|(folder, place)| {
         let rest = theirs.strip_prefix(folder.as_bytes())?;
-        CString::new([TOPOLOGY.as_bytes(), place.as_bytes(), rest].concat()).ok()
+        let ours = [TOPOLOGY, CHIP.name(), place].concat();
+        CString::new([ours.as_bytes(), rest].concat()).ok()
     });
     function(ours.as_deref().map_or(path, CStr::as_ptr))
 }
@@ -167,12 +169,16 @@ struct GpuInfo {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn amdgpu_query_gpu_info(_device: usize, info: *mut GpuInfo) -> c_int {
-    const FAMILY_AI: u32 = 141;
+    // These are `AMDGPU_FAMILY_AI` and `AMDGPU_FAMILY_GC_11_0_0`.
+    let family = match *CHIP {
+        Chip::Gfx942 => 141,
+        Chip::Gfx1100 => 145,
+    };
     let counter_kilohertz = (1_000_000 / TICK) as u32;
     // SAFETY: the caller has room for the whole structure.
     unsafe {
         info.write(GpuInfo {
-            family: FAMILY_AI,
+            family,
             counter_kilohertz,
             ..GpuInfo::default()
         })

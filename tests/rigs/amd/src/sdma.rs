@@ -1,9 +1,9 @@
 //! A copy engine's ring, with the packets that ROCr writes.
 
-use crate::DRIVER;
 use crate::engine::{Queue, Ring, Turn};
 use crate::memory::View;
-use rig_gfx942::{Fault, Platform};
+use crate::{CHIP, DRIVER};
+use rig_amd_isa::{Chip, Fault, Platform};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
@@ -15,6 +15,8 @@ const POLL: u8 = 8;
 const ATOMIC_ADD: u8 = 10;
 const FILL: u8 = 11;
 const TIMESTAMP: u8 = 13;
+/// Flushes the GPU's caches, which from gfx10 on the copy engines go around.
+const CACHE_CONTROL: u8 = 17;
 /// The variant of [`COPY`] that moves a box.
 const RECTANGLE: u8 = 4;
 
@@ -99,6 +101,7 @@ impl SdmaQueue {
                 memory.u64(pair(1)?)?.store(memory.clock(), Release);
                 3
             }
+            (CACHE_CONTROL, _) if *CHIP == Chip::Gfx1100 => 5,
             _ => {
                 return Err(Fault::Unsupported(
                     format!("SDMA packet {header:#x}").into(),
