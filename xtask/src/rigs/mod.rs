@@ -4,6 +4,7 @@ mod amd;
 mod cuda;
 pub mod intel;
 
+use amd::Rocm;
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
@@ -17,6 +18,12 @@ pub enum Kind {
     Hsa,
     /// AMD's HIP on the same.
     Hip,
+    /// As `hsa`, with ROCm 7 in the place of 6.3.
+    #[value(name = "hsa-7")]
+    Hsa7,
+    /// As `hip`, with ROCm 7 in the place of 6.3.
+    #[value(name = "hip-7")]
+    Hip7,
     /// Intel's loader and validation layer over a driver that runs on the CPU.
     LevelZero,
     /// Intel's GPU driver in capture mode, where nothing executes.
@@ -28,8 +35,10 @@ impl Kind {
     pub fn prepare(self) -> Result<Rig> {
         match self {
             Self::Cuda => cuda::prepare(),
-            Self::Hsa => amd::prepare("hsa"),
-            Self::Hip => amd::prepare("hip"),
+            Self::Hsa => amd::prepare("hsa", Rocm::Six),
+            Self::Hip => amd::prepare("hip", Rocm::Six),
+            Self::Hsa7 => amd::prepare("hsa", Rocm::Seven),
+            Self::Hip7 => amd::prepare("hip", Rocm::Seven),
             Self::LevelZero => intel::prepare_cpu(),
             Self::IntelCapture => intel::prepare_capture(),
         }

@@ -30,7 +30,8 @@ pub fn expect_unavailable(
 
 fn library_name(driver: AmdgpuDriver) -> &'static str {
     match driver {
-        AmdgpuDriver::Hip => "libamdhip64.so.6",
+        // The back end looks for the newest version first.
+        AmdgpuDriver::Hip => "libamdhip64.so.7",
         _ => "libhsa-runtime64.so.1",
     }
 }

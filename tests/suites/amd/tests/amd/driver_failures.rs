@@ -15,8 +15,10 @@ const UNKNOWN: usize = 0x7777;
 /// How often these are called depends on timing, so only their first few calls fail.
 const POLLED: [&str; 3] = ["hipStreamQuery", "hipEventQuery", "hipGetDevice"];
 const POLLED_CALLS: usize = 12;
-/// Without these a copy goes through the host, or the thread keeps our device or its own capture mode.
-const OPTIONAL: [&str; 4] = [
+/// Without these a copy goes through the host, a fill is made from copies, or the thread keeps our
+/// device or its own capture mode.
+const OPTIONAL: [&str; 5] = [
+    "hsa_amd_pointer_info",
     "hipDeviceCanAccessPeer",
     "hipDeviceEnablePeerAccess",
     "hipSetDevice",
