@@ -18,15 +18,23 @@ const SERVICE_FUNCTIONS: [&str; 4] = [
 /// `s_sendmsg sendmsg(MSG_INTERRUPT)` up to gfx10, and from gfx11. Every hostcall, which the heap
 /// also grows by, wakes the host with it.
 const WAKE_THE_HOST: [u32; 2] = [0xbf90_0001, 0xbfb6_0001];
+/// `s_mov_b32 m0, ttmp2` on gfx11. On gfx1100 to gfx1103 the trap instruction may do nothing, so LLVM
+/// follows it with an interrupt of the host, and then with this. No other code of a kernel reads `ttmp2`.
+const END_OF_TRAP: u32 = 0xbefd_006e;
+
+/// Whether a function's `code` interrupts the host more often than its traps account for.
+fn wakes_the_host(code: &[u8]) -> bool {
+    let count = |wanted: &[u32]| {
+        let words = code.as_chunks::<4>().0.iter();
+        words
+            .filter(|word| wanted.contains(&u32::from_le_bytes(**word)))
+            .count()
+    };
+    count(&WAKE_THE_HOST) > count(&[END_OF_TRAP])
+}
 
 /// Whether any function of `image` calls the host.
 pub fn has_hostcall_code(image: &[u8]) -> bool {
-    let wakes_the_host = |code: &[u8]| {
-        let (words, _) = code.as_chunks::<4>();
-        words
-            .iter()
-            .any(|word| WAKE_THE_HOST.contains(&u32::from_le_bytes(*word)))
-    };
     Symbols::read(image).is_ok_and(|symbols| {
         symbols
             .iter()

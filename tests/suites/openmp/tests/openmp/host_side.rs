@@ -23,10 +23,8 @@ pub const CASES: &[&[Case]] = &[
         a_later_kernel_is_told_of_its_shared_memory,
     ],
     &cases![STATED, Needs::Faults; a_fault_names_the_kernel_by_its_label],
-    &cases![ON_RIGS, Needs::Rig;
-        unified_shared_memory_is_refused_with_the_reason,
-        kernels_use_ordinary_memory_where_the_device_says_so,
-    ],
+    &cases![ON_RIGS, Needs::Rig; unified_shared_memory_is_refused_with_the_reason],
+    &cases![ON_RIGS, Needs::PageFaults; kernels_use_ordinary_memory_where_the_device_says_so],
 ];
 
 fn device(subject: &Subject) -> Result<Device> {
@@ -122,11 +120,12 @@ fn a_fault_names_the_kernel_by_its_label(subject: &Subject) -> Result<()> {
 }
 
 fn unified_shared_memory_is_refused_with_the_reason(subject: &Subject) -> Result<()> {
+    let device = device(subject)?;
     let advice = match subject.backend {
+        Backend::Amdgpu if device.info().target.processor() == "gfx1100" => "does not offer",
         Backend::Amdgpu => "HSA_XNACK=1",
         _ => "pageable memory",
     };
-    let device = device(subject)?;
     let checked = device.check_unified_shared_memory();
     assert_refused(checked, ErrorKind::Unsupported, &[device.label(), advice]);
     assert!(!device.has_started());

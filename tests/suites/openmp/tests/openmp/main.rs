@@ -18,6 +18,8 @@ use std::process::{Command, ExitCode};
 
 /// Tells a child process its case.
 const CHILD: &str = "OFFLOAD_OPENMP_CASE";
+/// Tells it the AMD GPU's processor, since asking the driver would come before the case's variables.
+const PROCESSOR: &str = "OFFLOAD_OPENMP_PROCESSOR";
 
 /// One case on one file of the fixtures.
 struct Subject {
@@ -65,11 +67,14 @@ enum Needs {
     ClangAndFullDevice,
     /// A device whose abilities the case can choose.
     Rig,
+    /// Such a device, whose processor can also retry an access after a page fault.
+    PageFaults,
     /// A driver that reports a kernel's fault.
     Faults,
 }
 
 struct Files {
+    /// A name such as `stated.co` stands for the processor's own, such as `stated.gfx942.co`.
     amd: &'static [&'static str],
     nvidia: &'static [&'static str],
 }
@@ -92,15 +97,19 @@ fn has_tool(name: impl AsRef<std::ffi::OsStr>) -> bool {
     Command::new(name).arg("--version").output().is_ok()
 }
 
-fn why_not(case: &Case, subject: &Subject) -> Option<&'static str> {
+fn why_not(case: &Case, subject: &Subject, processor: &str) -> Option<&'static str> {
     let is_stand_in = subject.backend == Backend::Cuda && std::env::var_os("CUDA_RIG").is_some();
     let needs_more = matches!(case.needs, Needs::FullDevice | Needs::ClangAndFullDevice);
     if is_stand_in && (needs_more || subject.file.ends_with(".cubin")) {
         return Some("needs a real NVIDIA GPU");
     }
     let is_rig = is_stand_in || std::env::var("LD_PRELOAD").is_ok_and(|it| it.contains("rig_amd"));
-    if case.needs == Needs::Rig && !is_rig {
+    if matches!(case.needs, Needs::Rig | Needs::PageFaults) && !is_rig {
         return Some("needs a rig");
+    }
+    let is_radeon = subject.backend == Backend::Amdgpu && processor == "gfx1100";
+    if case.needs == Needs::PageFaults && is_radeon {
+        return Some("gfx1100 has no XNACK");
     }
     let is_hip = std::env::var("OFFLOAD_AMDGPU_DRIVER").is_ok_and(|it| it == "hip");
     if case.needs == Needs::Faults && subject.backend == Backend::Amdgpu && is_hip {
@@ -111,7 +120,7 @@ fn why_not(case: &Case, subject: &Subject) -> Option<&'static str> {
     (needs_clang && !has_tool(clang)).then_some("needs clang-22")
 }
 
-fn all() -> Vec<(String, &'static Case, Subject)> {
+fn all(processor: &str) -> Vec<(String, &'static Case, Subject)> {
     let groups = [
         loops::CASES,
         stated::CASES,
@@ -128,13 +137,17 @@ fn all() -> Vec<(String, &'static Case, Subject)> {
             (Backend::Cuda, case.files.nvidia),
         ] {
             for &file in files {
+                let file = match file.strip_suffix(".co") {
+                    Some(stem) => format!("{stem}.{processor}.co"),
+                    None => file.into(),
+                };
                 let name = format!("{backend}::{}::{file}", case.name);
                 all.push((
                     name,
                     case,
                     Subject {
                         backend,
-                        file: file.into(),
+                        file,
                     },
                 ));
             }
@@ -143,9 +156,10 @@ fn all() -> Vec<(String, &'static Case, Subject)> {
     all
 }
 
-fn run_in_child(name: &str) -> Result<(), Failed> {
+fn run_in_child(name: &str, processor: &str) -> Result<(), Failed> {
     let output = Command::new(std::env::current_exe()?)
         .env(CHILD, name)
+        .env(PROCESSOR, processor)
         .output()?;
     let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
@@ -157,7 +171,7 @@ fn run_in_child(name: &str) -> Result<(), Failed> {
 
 fn main() -> ExitCode {
     if let Ok(wanted) = std::env::var(CHILD) {
-        let (_, case, subject) = all()
+        let (_, case, subject) = all(&std::env::var(PROCESSOR).unwrap())
             .into_iter()
             .find(|(name, ..)| *name == wanted)
             .unwrap();
@@ -177,13 +191,15 @@ fn main() -> ExitCode {
         .into_iter()
         .filter(is_present)
         .collect();
+    let amd_gpus = Runtime::shared().devices_of(Backend::Amdgpu).unwrap_or_default();
+    let processor: String = (amd_gpus.last()).map_or_else(String::new, |gpu| gpu.target().processor().into());
     let trial = |(name, case, subject): (String, &Case, Subject)| {
-        let why_not = why_not(case, &subject);
-        Trial::test(name.clone(), move || run_in_child(&name))
+        let (why_not, processor) = (why_not(case, &subject, &processor), processor.clone());
+        Trial::test(name.clone(), move || run_in_child(&name, &processor))
             .with_ignored_flag(why_not.is_some())
             .with_kind(why_not.unwrap_or(""))
     };
-    let wanted = all()
+    let wanted = all(&processor)
         .into_iter()
         .filter(|(.., subject)| present.contains(&subject.backend));
     libtest_mimic::run(&Arguments::from_args(), wanted.map(trial).collect()).exit_code()
