@@ -7,7 +7,6 @@ use plugin_core::backend::{BoxCopy, BoxFill, CopyKind, Pitched};
 use plugin_core::{Error, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
 
 const PTX: &str = concat!(include_str!("boxes.ptx"), "\0");
 /// The most that one work-item moves at a time.
@@ -33,26 +32,26 @@ pub enum BoxPlan {
     Kernel(BoxRun),
     Driver(CUDA_MEMCPY3D),
     /// By a host callback. The driver's own copy within the host would block the caller.
-    Host,
+    Host(BoxCopy),
 }
 
 impl BoxPlan {
     /// It is `None` if neither the driver nor the kernel can make `copy`, or a plain copy is as fast.
     pub fn of(device: &CudaDevice, copy: &BoxCopy) -> Option<Self> {
-        let trusts_kind = !device.system.infers_directions.load(Ordering::Relaxed);
+        let for_host = || device.system.mappings.of_box(copy);
         let by_kernel = || run(device, copy.to, copy.from, copy.size, [0; 16]).map(Self::Kernel);
         let by_driver = || {
             let fits = |end: Pitched| {
                 end.row_pitch <= LARGEST_PITCH && end.plane_pitch.is_multiple_of(end.row_pitch)
             };
-            (fits(copy.to) && fits(copy.from)).then(|| Self::Driver(params(copy, trusts_kind)))
+            (fits(copy.to) && fits(copy.from)).then(|| Self::Driver(params(&for_host())))
         };
         let (width, unit) = (copy.size[0], unit_of(copy.to, copy.from, copy.size));
         let is_short_and_aligned = width <= SHORT_RANGE_BYTES && unit == LARGEST_UNIT;
         match copy.kind {
             CopyKind::DeviceToDevice if copy.is_range() && is_short_and_aligned => by_kernel(),
             _ if copy.is_range() => None,
-            CopyKind::HostToHost if trusts_kind => Some(Self::Host),
+            CopyKind::HostToHost => Some(Self::Host(for_host())),
             CopyKind::ToPeer(_) | CopyKind::FromPeer(_) => by_driver(),
             CopyKind::HostToDevice | CopyKind::DeviceToHost if width >= LONG_ROW_BYTES => {
                 by_driver().or_else(by_kernel)
@@ -118,13 +117,12 @@ fn run(
     })
 }
 
-/// The driver's form of `copy`, whose plane pitches are multiples of its row pitches. Unless it
-/// `trusts_kind`, the driver finds out by itself what memory each end is.
-pub fn params(copy: &BoxCopy, trusts_kind: bool) -> CUDA_MEMCPY3D {
-    let (from_type, to_type) = match trusts_kind.then_some(copy.kind) {
-        Some(CopyKind::HostToDevice) => (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE),
-        Some(CopyKind::DeviceToHost) => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST),
-        Some(CopyKind::DeviceToDevice) => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE),
+/// The driver's form of `copy`, whose plane pitches are multiples of its row pitches.
+pub fn params(copy: &BoxCopy) -> CUDA_MEMCPY3D {
+    let (from_type, to_type) = match copy.kind {
+        CopyKind::HostToDevice => (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE),
+        CopyKind::DeviceToHost => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST),
+        CopyKind::DeviceToDevice => (CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE),
         _ => (CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED),
     };
     let BoxCopy { to, from, size, .. } = *copy;

@@ -24,6 +24,8 @@ pub struct CudaDevice {
     context: usize,
     /// Whether the host may touch managed memory while any kernel runs.
     pub shares_managed_memory: bool,
+    /// Whether the GPU uses the host's own page tables, as on Grace Hopper.
+    shares_page_tables: bool,
     /// For each GPU, whether a direct link to it has been tried.
     pub peer_links: Box<[Once]>,
     pub fill_kernel: BuiltIn,
@@ -55,6 +57,10 @@ impl CudaDevice {
     pub fn start(system: Arc<System>, index: usize) -> Result<Self> {
         let (driver, id) = (&system.driver, system.gpus[index].id);
         let concurrent = driver.attribute(id, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        let page_tables = driver.attribute(
+            id,
+            CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
+        )?;
         let mut context: CUcontext = null_mut();
         // SAFETY: `id` is one of the driver's devices.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, id)) }?;
@@ -62,6 +68,7 @@ impl CudaDevice {
             index,
             context: context as usize,
             shares_managed_memory: concurrent != 0,
+            shares_page_tables: page_tables != 0,
             peer_links: system.gpus.iter().map(|_| Once::new()).collect(),
             fill_kernel: BuiltIn::default(),
             box_kernel: BuiltIn::default(),
@@ -137,8 +144,11 @@ impl Device for CudaDevice {
         abilities.prefetches = self.system.driver.cuMemPrefetchAsync.is_some();
         abilities.copies_unexported_data = true;
         abilities.batches_launches = self.system.driver.has_graphs();
-        // The driver copies this much ordinary host memory into the stream's commands at once.
-        abilities.direct_upload_bytes = (32 << 10) - 1;
+        // The driver copies this much ordinary host memory into the stream's commands at once. Where
+        // the GPU can read such memory itself, NVIDIA allows it to do so after the call has returned.
+        if !self.shares_page_tables {
+            abilities.direct_upload_bytes = (32 << 10) - 1;
+        }
         // Waking from the driver's sleep is slow, and would add noticeably to a shorter wait.
         abilities.spin = Duration::from_millis(10);
         abilities

@@ -1,6 +1,7 @@
 //! Loading the driver and listing its GPUs.
 
 use crate::driver::Driver;
+use crate::mappings::Mappings;
 use crate::status::Failure;
 use crate::sys::*;
 use offload_image::Target;
@@ -8,7 +9,6 @@ use offload_support::call;
 use plugin_core::backend::{Backend, DeviceInfo, Unavailable, UnavailableCause};
 use plugin_core::support::{DriverLibrary, denied_device_node};
 use std::ffi::{CStr, c_int};
-use std::sync::atomic::AtomicBool;
 
 /// The name without a version is often the toolkit's link stub, so it comes last.
 const LIBRARIES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
@@ -19,9 +19,7 @@ const NVIDIA_PCI_ID: u32 = 0x10de;
 pub struct System {
     pub driver: Driver,
     pub gpus: Vec<Gpu>,
-    /// Set once a GPU sees registered memory at another address than the host does. That address is
-    /// not what a copy's direction calls host memory, so the driver must infer all directions.
-    pub infers_directions: AtomicBool,
+    pub mappings: Mappings,
 }
 
 pub struct Gpu {
@@ -43,7 +41,7 @@ impl System {
         Ok(Self {
             driver,
             gpus,
-            infers_directions: AtomicBool::new(false),
+            mappings: Mappings::default(),
         })
     }
 }

@@ -14,7 +14,6 @@ use plugin_core::backend::{
 };
 use plugin_core::{ErrorKind, Result, error};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::Ordering;
 
 pub struct Graph {
     /// An update names a node of this graph, so it is kept for as long as `runnable`.
@@ -117,7 +116,6 @@ impl Graph {
             Some(last) => (last, 1),
             None => (null(), 0),
         };
-        let trusts_kind = !device.system.infers_directions.load(Ordering::Relaxed);
         let mut node: CUgraphNode = null_mut();
         // SAFETY: the graph and its last node are live, and the driver copies all parameters.
         unsafe {
@@ -161,10 +159,13 @@ impl Graph {
                     from,
                     bytes,
                     kind,
-                } if trusts_kind => add_copy(&mut node, copy_params(to, from, bytes, kind)?),
+                } => {
+                    let (to, from) = device.system.mappings.ends(to, from, kind);
+                    add_copy(&mut node, copy_params(to, from, bytes, kind)?)
+                }
                 Command::CopyBox(ref copy) => match BoxPlan::of(device, copy) {
                     Some(BoxPlan::Kernel(run)) => add_kernel(&mut node, &run.launch()),
-                    Some(BoxPlan::Driver(params)) if trusts_kind => {
+                    Some(BoxPlan::Driver(params)) => {
                         check_kind(copy.kind)?;
                         add_copy(&mut node, params)
                     }
@@ -216,10 +217,7 @@ fn with_kernel_params<T>(
 fn copy_params(to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<CUDA_MEMCPY3D> {
     let [to, from] = [to, from].map(|address| Pitched::new(address, 0, 0));
     check_kind(kind)?;
-    Ok(boxes::params(
-        &BoxCopy::new(to, from, [bytes, 1, 1], kind),
-        true,
-    ))
+    Ok(boxes::params(&BoxCopy::new(to, from, [bytes, 1, 1], kind)))
 }
 
 /// Fails unless a graph's node can make this kind of copy.

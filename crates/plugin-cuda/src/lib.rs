@@ -19,6 +19,7 @@ mod events;
 mod fill;
 mod graphs;
 mod ipc;
+mod mappings;
 mod memory;
 mod printf;
 mod programs;

@@ -5,7 +5,6 @@ use plugin_core::backend::{Memory, MemoryKind};
 use plugin_core::{ErrorKind, Result, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
 
 impl CudaDevice {
     /// Lets copies to and from `peer` bypass the host, where the hardware allows it.
@@ -74,14 +73,13 @@ unsafe impl Memory for CudaDevice {
             let found = call!(driver, cuMemHostGetDevicePointer_v2(&mut mapped, host, 0));
             found.inspect_err(|_| _ = call!(driver, cuMemHostUnregister(host)))?;
         }
-        if mapped as usize != address {
-            self.system.infers_directions.store(true, Ordering::Relaxed);
-        }
+        (self.system.mappings).add(mapped as usize, address..address + bytes);
         Ok(mapped as usize)
     }
 
     unsafe fn unregister(&self, address: usize, _bytes: usize) -> Result<()> {
         let driver = self.enter_relaxed()?;
+        self.system.mappings.remove(address);
         // SAFETY: the caller passes the start of a registered range.
         Ok(unsafe { call!(driver, cuMemHostUnregister(address as *mut c_void)) }?)
     }

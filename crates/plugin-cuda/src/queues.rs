@@ -16,7 +16,6 @@ use plugin_core::support::catch_panic;
 use plugin_core::{Result, error};
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
-use std::sync::atomic::Ordering;
 
 /// The bit that marks the handle of another library's stream. It is free, because a stream is an
 /// aligned address or null.
@@ -178,8 +177,8 @@ unsafe impl Queues for CudaDevice {
         bytes: usize,
         kind: CopyKind,
     ) -> Result<()> {
-        let trusts_kind = !self.system.infers_directions.load(Ordering::Relaxed);
-        if trusts_kind && kind == CopyKind::HostToHost {
+        let (to, from) = self.system.mappings.ends(to, from, kind);
+        if kind == CopyKind::HostToHost {
             // The driver's own host-to-host copy would block this thread until the stream reached it.
             // SAFETY: both ranges are disjoint host memory, valid until the operation has finished.
             return unsafe {
@@ -192,20 +191,20 @@ unsafe impl Queues for CudaDevice {
         // SAFETY: the caller keeps both ranges valid. Addresses are unique across GPUs, so the
         // general call finds a peer by itself.
         Ok(unsafe {
-            match trusts_kind.then_some(kind) {
-                Some(CopyKind::HostToDevice) => {
+            match kind {
+                CopyKind::HostToDevice => {
                     call!(
                         driver,
                         cuMemcpyHtoDAsync_v2(to, from as *const c_void, bytes, stream)
                     )
                 }
-                Some(CopyKind::DeviceToHost) => {
+                CopyKind::DeviceToHost => {
                     call!(
                         driver,
                         cuMemcpyDtoHAsync_v2(to as *mut c_void, from, bytes, stream)
                     )
                 }
-                Some(CopyKind::DeviceToDevice) => {
+                CopyKind::DeviceToDevice => {
                     call!(driver, cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
                 }
                 _ => call!(driver, cuMemcpyAsync(to, from, bytes, stream)),
@@ -254,8 +253,7 @@ unsafe impl Queues for CudaDevice {
                     let driver = self.enter()?;
                     Ok(call!(driver, cuMemcpy3DAsync_v2?(&params, stream(queue)))?)
                 }
-                BoxPlan::Host => {
-                    let copy = *copy;
+                BoxPlan::Host(copy) => {
                     self.call_host(queue, Box::new(move || copy.run_on_host(0..copy.bytes())))
                 }
             }

@@ -1,6 +1,7 @@
 //! Copies and memsets.
 
 use crate::control::misuse;
+use crate::devices::USES_HOST_PAGE_TABLES;
 use crate::memory::{self, Region, storage};
 use crate::objects::Handle;
 use crate::status::{ILLEGAL_ADDRESS, Result};
@@ -19,7 +20,10 @@ pub fn check_side(address: usize, bytes: usize, side: Side) -> Result<Option<Arc
     let region = memory::classify(address, bytes)?;
     let agrees = match (side, &region) {
         (Side::Either, _) | (Side::Host, None) => true,
-        (Side::Host, Some(region)) => region.is_host() || region.kind == memory::Kind::Managed,
+        (Side::Host, Some(region)) => {
+            (region.is_host() || region.kind == memory::Kind::Managed)
+                && region.holds(address, bytes)
+        }
         (Side::Device, region) => region.as_ref().is_some_and(|region| !region.is_host()),
     };
     require!(agrees, INVALID_VALUE, "{address:#x} is not {side:?} memory");
@@ -52,10 +56,13 @@ pub fn copy(to: usize, from: usize, bytes: usize, sides: [Side; 2]) -> Result<(W
     // Only ordinary memory is consumed at once. Page-locked memory is read when the copy runs.
     // SAFETY: the caller's range is readable.
     let read = || unsafe { std::slice::from_raw_parts(storage(from), bytes) }.to_vec();
-    let staged: Option<Vec<u8>> = source.is_none().then(read);
+    let is_ordinary_source = source.is_none();
+    let staged: Option<Vec<u8>> = (is_ordinary_source && !*USES_HOST_PAGE_TABLES).then(read);
     let work = move || {
         let _target = (!is_ordinary_target).then(|| hold(to, bytes)).transpose()?;
-        let _source = staged.is_none().then(|| hold(from, bytes)).transpose()?;
+        let _source = (!is_ordinary_source)
+            .then(|| hold(from, bytes))
+            .transpose()?;
         let from = staged
             .as_ref()
             .map_or(storage(from).cast_const(), Vec::as_ptr);

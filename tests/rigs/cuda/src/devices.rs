@@ -5,6 +5,7 @@ use crate::objects::{self, Handle};
 use crate::status::{NO_DEVICE, Result, Status};
 use crate::{memory, streams};
 use std::cell::Cell;
+use std::sync::LazyLock;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -99,6 +100,9 @@ fn change_stack(change: impl FnOnce(&mut [Handle; 8])) {
     STACK.set(stack);
 }
 
+pub static USES_HOST_PAGE_TABLES: LazyLock<bool> =
+    LazyLock::new(|| setting("HOST_PAGE_TABLES", 0) != 0);
+
 fn attribute(which: u32, device: i32) -> u32 {
     match which {
         1 => GROUP_ITEMS,
@@ -116,6 +120,7 @@ fn attribute(which: u32, device: i32) -> u32 {
         89 => setting("CONCURRENT_MANAGED", 1) as u32,
         95 => 1, // COOPERATIVE_LAUNCH
         97 => MOST_SHARED_BYTES,
+        100 => (*USES_HOST_PAGE_TABLES).into(),
         _ => 0,
     }
 }

@@ -13,6 +13,8 @@
 //! | `CUDA_RIG_MEMORY_MIB` | each GPU's memory | 4096 |
 //! | `CUDA_RIG_CONCURRENT_MANAGED` | 0 for a GPU like Jetson's | 1 |
 //! | `CUDA_RIG_PAGEABLE` | 1 for a GPU whose kernels can use ordinary host memory | 0 |
+//! | `CUDA_RIG_HOST_PAGE_TABLES` | 1 for a GPU like Grace Hopper's, whose copies read ordinary memory only when they run | 0 |
+//! | `CUDA_RIG_MAPS_ELSEWHERE` | 1 for a GPU that sees registered memory at another address, as under WSL | 0 |
 //! | `CUDA_RIG_FIRST_MAJOR` | the major compute capability that the first GPU states | 9 |
 //! | `CUDA_RIG_SKEW` | bytes by which allocations miss their alignment | 0 |
 //! | `CUDA_RIG_NEEDS_ROOM` | how the names of the calls start that run out of memory while half of a GPU's is in use | none |

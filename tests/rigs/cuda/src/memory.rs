@@ -37,7 +37,14 @@ static REGIONS: Mutex<BTreeMap<usize, Arc<Region>>> = Mutex::new(BTreeMap::new()
 /// How far past an aligned address each allocation starts.
 pub static SKEW: LazyLock<usize> = LazyLock::new(|| setting("SKEW", 0));
 
+static MAPS_ELSEWHERE: LazyLock<bool> = LazyLock::new(|| setting("MAPS_ELSEWHERE", 0) != 0);
+
 impl Region {
+    /// Whether this is host memory that a GPU sees at a device address.
+    fn is_mapped_elsewhere(&self) -> bool {
+        self.kind == Kind::Registered && *MAPS_ELSEWHERE
+    }
+
     pub fn holds(&self, address: usize, bytes: usize) -> bool {
         let offset = address.wrapping_sub(self.address);
         offset < self.bytes && bytes <= self.bytes - offset
@@ -69,8 +76,12 @@ pub fn storage(address: usize) -> *mut u8 {
 /// The region that holds this whole range.
 pub fn find(address: usize, bytes: usize) -> Option<Arc<Region>> {
     let regions = REGIONS.lock().unwrap();
-    let (_, region) = regions.range(..=address).next_back()?;
-    region.holds(address, bytes).then(|| Arc::clone(region))
+    let at = |address: usize| {
+        let (_, region) = regions.range(..=address).next_back()?;
+        region.holds(address, bytes).then(|| Arc::clone(region))
+    };
+    let mapped = || at(address & !DEVICE_BIT).filter(|region| region.is_mapped_elsewhere());
+    at(address).or_else(mapped)
 }
 
 /// Whether `address` is in ordinary host memory, and the GPUs are set up to reach that.
@@ -245,8 +256,9 @@ export! {
 
     fn cuMemHostGetDevicePointer_v2(mapped: &mut usize, address: usize, flags: u32) {
         devices::current()?;
-        let is_locked = find(address, 1).is_some_and(|region| region.is_host());
-        require!(is_locked && flags == 0, INVALID_VALUE, "{address:#x} is not page-locked");
-        *mapped = address;
+        let region = find(address, 1).filter(|region| region.is_host());
+        require!(region.is_some() && flags == 0, INVALID_VALUE, "{address:#x} is not page-locked");
+        let is_elsewhere = region.is_some_and(|region| region.is_mapped_elsewhere());
+        *mapped = if is_elsewhere { address | DEVICE_BIT } else { address };
     }
 }

@@ -9,6 +9,7 @@ mod discovery;
 mod exhaustion;
 mod failures;
 mod many_kernels;
+mod platforms;
 mod plugin;
 mod rank;
 mod stand_in;
@@ -27,6 +28,7 @@ fn main() -> anyhow::Result<ExitCode> {
         exhaustion::cases(),
         failures::cases(),
         many_kernels::cases(),
+        platforms::cases(),
         plugin::cases(),
         rank::cases(),
     ];
