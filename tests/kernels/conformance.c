@@ -100,19 +100,6 @@ OFFLOAD_GROUP_KERNEL(histogram, (input, in), (output, bins)) {
     offload_atomic_add(&bins[i], counts[i]);
 }
 
-// Folds the values into out[0..6]. out[6] counts the items that found out[7] still zero.
-OFFLOAD_KERNEL(atomics, (input, in), (output, out)) {
-  uint32_t value = in[offload_global_id(0)];
-  offload_atomic_add(&out[0], value);
-  offload_atomic_min(&out[1], value);
-  offload_atomic_max(&out[2], value);
-  offload_atomic_and(&out[3], value);
-  offload_atomic_or(&out[4], value);
-  offload_atomic_xor(&out[5], value);
-  if (offload_atomic_compare_exchange(&out[7], 0, 1) == 0)
-    offload_atomic_add(&out[6], 1);
-}
-
 OFFLOAD_VARIABLE uint32_t counter = 41;
 OFFLOAD_VARIABLE uint32_t table[4] = {10, 20, 30, 40};
 OFFLOAD_VARIABLE uint32_t zeroed[8];

@@ -12,6 +12,9 @@ use std::path::Path;
 /// The version of PTX whose builtins a source may use. The image gets the oldest that serves.
 const NEWEST_PTX: &str = "--cuda-feature=+ptx90";
 
+/// Without these, clang chooses atomic instructions that many AMD GPUs drop on pinned and managed memory.
+const ATOMICS_ON_ANY_MEMORY: &str = "-fatomic-fine-grained-memory -fatomic-remote-memory";
+
 /// The optional parts of OpenCL C that clang declares and defines macros for. Images and pipes are among them,
 /// so that a kernel that uses them gets an error that names the feature.
 const OPENCL_EXTENSIONS: &str = "cl_khr_fp64 cl_khr_fp16 cl_khr_byte_addressable_store \
@@ -72,6 +75,7 @@ fn with_our_headers(language: Language, machine: &Machine) -> (Vec<String>, Vec<
         (language != Language::C || !machine.is_host())
             .then(|| "-fcomplex-arithmetic=improved".into()),
     );
+    flags.extend(matches!(machine, Machine::Amd(_)).then(|| ATOMICS_ON_ANY_MEMORY.into()));
     let mut folders: Vec<&str> = vec![""];
     if language == Language::C {
         flags.extend(machine.flags());

@@ -60,8 +60,8 @@ OFFLOAD_INLINE_ void offload_poll_(void) {}
 
 #else
 #define OFFLOAD_HAS_DOUBLE_ADD_ 1
-// Expands `operation(..., scope)` with the scope as a constant. Unless it is told otherwise, clang
-// chooses instructions of AMD's that do not work on the memory of the host or of another device.
+// Expands `operation(..., scope)` with the scope as a constant. The system's scope stays right on
+// the memory of the host or of another device, even if the user's flags rule out such memory.
 #define OFFLOAD_IN_SCOPE_(operation, ...)                                                          \
   if (scope == OFFLOAD_SCOPE_GROUP)                                                                \
     operation(__VA_ARGS__, OFFLOAD_SCOPE_GROUP);                                                   \

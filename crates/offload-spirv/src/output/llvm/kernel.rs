@@ -77,7 +77,7 @@ impl Writer<'_> {
             Op::Load(access) => self.load(access, ty, args[0]),
             Op::Store(access) => self.store(access, args[0], args[1]),
             Op::Atomic(atomic, scope) => self.atomic(atomic, scope, ty, args),
-            Op::Fence(scope, is_sequential) => super::memory::fence(scope, is_sequential),
+            Op::Fence(scope, is_sequential) => super::atomics::fence(scope, is_sequential),
             Op::Builtin(builtin) => self.builtin(builtin),
             Op::Barrier => self.barrier("workgroup", "amdgcn.s.barrier"),
             Op::SubgroupBarrier(_) => self.barrier("wavefront", "amdgcn.wave.barrier"),

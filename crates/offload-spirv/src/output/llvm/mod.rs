@@ -3,6 +3,7 @@
 //! The text does not name the processor, so that the compiler's caller can choose its features. No
 //! instruction has a flag that makes poison, and operands are kept in the range for which LLVM defines a result.
 
+mod atomics;
 mod group;
 mod kernel;
 mod memory;
@@ -35,7 +36,12 @@ pub(super) fn write(program: Program, symbols: &Symbols, processor: &str) -> Res
 
     let mut needed = BTreeSet::new();
     for (kernel, symbol) in program.kernels.iter().zip(&symbols.kernels) {
-        let mut writer = Writer::new(kernel, symbols, output.lanes());
+        let mut writer = Writer::new(
+            kernel,
+            symbols,
+            output.lanes(),
+            atomics::has_all_atomics(processor),
+        );
         writer.kernel(symbol);
         text += &writer.text;
         needed.extend(writer.needed);

@@ -248,6 +248,27 @@ fn every_operation_compiles_with_no_library_and_asks_for_no_service() {
 }
 
 #[test]
+fn an_atomic_that_the_hosts_memory_could_drop_becomes_a_loop() {
+    let instructions = |processor: &str, scope: Scope| {
+        let or = kernel(|builder, out| {
+            let value = builder.load(I32, out, volatile(I32));
+            builder.push(Op::Atomic(Atomic::Or, scope), I32, &[out, value]);
+        });
+        // Unoptimised IR shows what an older LLVM would be given.
+        let text = clang(or, vec![], processor, &["-O0", "-S", "-emit-llvm"]);
+        let text = String::from_utf8(text).unwrap();
+        ["atomicrmw", "cmpxchg"].map(|name| text.contains(name))
+    };
+    for processor in ["gfx906", "gfx90a", "gfx1030", "gfx1100", "gfx11-generic"] {
+        assert_eq!(instructions(processor, Scope::Device), [false, true]);
+    }
+    for processor in ["gfx942", "gfx1201"] {
+        assert_eq!(instructions(processor, Scope::Device), [true, false]);
+        assert_eq!(instructions(processor, Scope::System), [false, true]);
+    }
+}
+
+#[test]
 fn an_unspecified_result_does_not_spread() {
     let cases = [
         (Op::Div(Unsigned), I32, vec![7, 0]),

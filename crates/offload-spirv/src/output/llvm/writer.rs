@@ -12,6 +12,8 @@ pub(super) struct Writer<'a> {
     symbols: &'a Symbols,
     /// The lanes of a wave.
     pub lanes: u32,
+    /// Whether the processor has every atomic of the device's scope on any memory.
+    pub has_all_atomics: bool,
     pub text: String,
     /// The declarations and functions that the text refers to.
     pub needed: BTreeSet<String>,
@@ -19,11 +21,17 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(kernel: &'a Kernel, symbols: &'a Symbols, lanes: u32) -> Self {
+    pub fn new(
+        kernel: &'a Kernel,
+        symbols: &'a Symbols,
+        lanes: u32,
+        has_all_atomics: bool,
+    ) -> Self {
         Self {
             kernel,
             symbols,
             lanes,
+            has_all_atomics,
             text: String::new(),
             needed: BTreeSet::new(),
             temporaries: 0,

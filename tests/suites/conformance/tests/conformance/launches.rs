@@ -16,7 +16,6 @@ cases![
     a_barrier_reduction,
     dynamic_shared_memory_up_to_its_limit,
     atomics_on_shared_memory,
-    atomics_on_device_memory,
     occupancy_follows_the_limits,
     a_launch_allocates_nothing,
 ];
@@ -196,33 +195,6 @@ fn atomics_on_shared_memory(t: &Subject) -> Result<()> {
         .iter()
         .for_each(|value| expected[*value as usize & 15] += 1);
     assert_eq!(t.queue.download(&bins)?, expected);
-    Ok(())
-}
-
-fn atomics_on_device_memory(t: &Subject) -> Result<()> {
-    // Some bits are set in every value and some in none, so that `and` and `or` have something to show.
-    let values: Vec<u32> = random_words(4, 8 * 64)
-        .iter()
-        .map(|value| value & !0xf0 | 0x0a00)
-        .collect();
-    let input = t.queue.upload(&values)?;
-    let mut out = t.queue.upload(&[0, u32::MAX, 0, u32::MAX, 0, 0, 0, 0])?;
-    t.launch("atomics", Grid::new(8, 64), (&input, &mut out))?;
-    let folds: [fn(u32, u32) -> u32; 6] = [
-        u32::wrapping_add,
-        u32::min,
-        u32::max,
-        |a, b| a & b,
-        |a, b| a | b,
-        |a, b| a ^ b,
-    ];
-    let expected = folds
-        .iter()
-        .flat_map(|fold| values.iter().copied().reduce(fold));
-    assert_eq!(
-        t.queue.download(&out)?,
-        Vec::from_iter(expected.chain([1, 1]))
-    );
     Ok(())
 }
 

@@ -13,6 +13,7 @@ macro_rules! cases {
 
 mod allocator;
 mod any_buffer;
+mod atomics;
 mod bad_input;
 mod boxes;
 mod bursts;
@@ -39,6 +40,7 @@ mod pool_limit;
 mod programs;
 mod reuse;
 mod shared_streams;
+mod skips;
 mod together;
 mod variables;
 
@@ -54,6 +56,7 @@ const EVERY_DEVICE: &[&[Case]] = &[
     devices::CASES,
     programs::CASES,
     launches::CASES,
+    atomics::CASES,
     bursts::CASES,
     copies::CASES,
     memory::CASES,
@@ -84,19 +87,6 @@ const CPU_ONLY: &[&[Case]] = &[
     placement::CPU_CASES,
 ];
 
-/// What a back end's driver may lack. The case is then skipped with the driver's reason.
-const OPTIONAL: [(Backend, &str); 4] = [
-    (Backend::Host, "native_streams_go_out_and_in"),
-    (Backend::Amdgpu, "native_streams_go_out_and_in"),
-    (Backend::LevelZero, "native_streams_go_out_and_in"),
-    (Backend::LevelZero, "kernels_use_registered_memory_in_place"),
-];
-
-fn is_optional(backend: Backend, name: &str) -> bool {
-    let needs_a_stream = shared_streams::CASES.iter().any(|case| case.0 == name);
-    OPTIONAL.contains(&(backend, name)) || needs_a_stream && backend != Backend::Cuda
-}
-
 fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
     let own_cases = match device.backend() {
         Backend::Host => CPU_ONLY,
@@ -104,7 +94,7 @@ fn trials_on(runtime: &Arc<Runtime>, device: &Device) -> Vec<Trial> {
     };
     let trial = |&(name, case): &Case| {
         let (runtime, device) = (Arc::clone(runtime), device.clone());
-        let is_optional = is_optional(device.backend(), name);
+        let is_optional = skips::is_allowed(&device, &runtime.devices(), name);
         Trial::ignorable_test(format!("{device}::{name}"), move || {
             match harness::run(runtime, device, case) {
                 Ok(()) => Ok(Completion::Completed),
