@@ -1,9 +1,7 @@
 //! Finding and running the compiler.
 
-use crate::machine::Machine;
 use crate::scratch::Scratch;
 use crate::{Error, ErrorKind, hints};
-use offload_image::Target;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -65,22 +63,6 @@ impl Clang {
     /// The program's path, or its name on the `PATH`.
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// Compiles LLVM bitcode, or IR as text, to an image that `target` loads: PTX, a linked AMDGPU code object,
-    /// SPIR-V or a shared object.
-    pub fn compile_bitcode(&self, bitcode: &[u8], target: &Target) -> Result<Vec<u8>, Error> {
-        let machine = Machine::of(target)?;
-        let (folder, input) = Scratch::new(|folder| {
-            let input = folder.join("image.bc");
-            fs::write(&input, bitcode).map_err(Error::io("write", &input))?;
-            Ok(input)
-        })?;
-        let mut command = self.command();
-        command.args(machine.flags()).args(machine.output_flag());
-        command.args(machine.recent_ptx_flag()).arg(input);
-        let what = format!("the bitcode for {machine}");
-        Ok(run(command, &folder, &folder.path().join("image"), &what)?.0)
     }
 
     /// The folder of clang's wrappers, which make `<new>`, `<algorithm>` and `<complex>` serve device code.

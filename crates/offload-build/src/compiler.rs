@@ -167,6 +167,7 @@ impl Compiler<'_> {
         let mut lines = module.functions.iter().flat_map(|function| &function.body);
         let (image, log) = match self.machine.recent_ptx_flag() {
             None => attempt(None),
+            _ if user_flags::name_ptx_version(self.flags) => attempt(None),
             recent if lines.any(|line| passes::assembly::text(line).is_some()) => attempt(recent),
             recent => attempt(None).or_else(|_| attempt(recent)),
         }?;

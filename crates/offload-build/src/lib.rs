@@ -17,6 +17,7 @@
 //! [`Bindings`] also gives it a typed function for each kernel.
 
 mod bindings;
+mod bitcode;
 mod build;
 mod chevrons;
 mod clang;
@@ -49,6 +50,8 @@ pub use clang::Clang;
 pub use error::{Error, ErrorKind};
 pub use header::write_header;
 pub use language::Language;
+#[doc(hidden)]
+pub use machine::old_driver_flag;
 pub use report::{GroupKernel, Report};
 // For the runtime, which runs the system's C compiler in one.
 #[doc(hidden)]

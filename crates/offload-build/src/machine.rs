@@ -8,6 +8,9 @@ use std::fmt;
 /// of its pages in turn, so it faults there instead of writing to the next item's stack.
 const CPU_FLAGS: &str = "-fPIC -shared -fstack-clash-protection";
 
+/// With a version's digits behind it, this asks for that version of PTX.
+pub(crate) const PTX_FLAG: &str = "--cuda-feature=+ptx";
+
 /// One thing to compile for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Machine {
@@ -145,6 +148,17 @@ impl fmt::Display for Machine {
             Self::Spirv => f.write_str("spirv64"),
         }
     }
+}
+
+/// The flag that keeps PTX within what the driver of `target` loads, if that is older than CUDA 12.
+#[doc(hidden)]
+pub fn old_driver_flag(target: &Target) -> Option<String> {
+    let newest = target.newest_ptx().filter(|newest| newest.major < 8)?;
+    Some(format!(
+        "{PTX_FLAG}{}{}",
+        newest.major,
+        newest.minor.unwrap_or(0)
+    ))
 }
 
 /// The `a` or `f` in a name such as `sm_90a` or `9.0a+ptx`. It follows the number of `sm`, so a

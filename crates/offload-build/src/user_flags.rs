@@ -1,5 +1,6 @@
 //! Which of the user's flags go to which of clang's runs.
 
+use crate::machine::PTX_FLAG;
 use std::ffi::OsString;
 use std::slice;
 
@@ -16,6 +17,10 @@ pub(crate) fn for_processor(flags: &[OsString]) -> Vec<OsString> {
     select(flags, |flag| {
         flag.starts_with("-m") && !flag.starts_with("-mlink")
     })
+}
+
+pub(crate) fn name_ptx_version(flags: &[OsString]) -> bool {
+    !select(flags, |flag| flag.starts_with(PTX_FLAG)).is_empty()
 }
 
 pub(crate) fn ask_for_debug_information(flags: &[OsString]) -> bool {

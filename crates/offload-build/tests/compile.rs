@@ -207,32 +207,6 @@ fn bad_requests_are_named() {
     }
 }
 
-#[test]
-fn bitcode_becomes_a_loadable_image() {
-    let (_folder, path) = source("k.c", SCALE);
-    let clang = Clang::find().unwrap();
-    for (name, format) in [("sm_90", Format::Ptx), ("gfx942", Format::Amdgpu)] {
-        let bitcode = Build::new(&path)
-            .flag("-Xclang")
-            .flag("-emit-llvm-bc")
-            .flag("-c")
-            .image(name)
-            .unwrap();
-        assert_eq!(offload_image::sniff(&bitcode), Some(Format::Bitcode));
-        let image = clang
-            .compile_bitcode(&bitcode, &name.parse().unwrap())
-            .unwrap();
-        assert_eq!(
-            Metadata::read(format, &image).unwrap().kernels[0].name,
-            "scale"
-        );
-    }
-    let error = clang
-        .compile_bitcode(b"BC\xc0\xde", &Target::nvidia(90))
-        .unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Refused);
-}
-
 /// What this test program prints when it acts as the build script of the `k.c` in `folder`.
 fn build_script_output(test: &str, folder: &Path, clang: Option<&str>) -> String {
     let mut command = Command::new(env::current_exe().unwrap());

@@ -60,6 +60,8 @@ pub(crate) enum Code {
     Zebin(BuiltFor),
     Bitcode {
         architecture: String,
+        /// The processor that its functions name, if any does.
+        processor: Option<String>,
     },
     Host,
 }
@@ -74,7 +76,7 @@ impl Code {
             }) => Vendor::Amd,
             Self::Spirv(_) | Self::Zebin(_) => Vendor::Intel,
             Self::Host => Vendor::Cpu,
-            Self::Bitcode { architecture } => match &**architecture {
+            Self::Bitcode { architecture, .. } => match &**architecture {
                 "nvptx64" => Vendor::Nvidia,
                 "amdgcn" => Vendor::Amd,
                 "spirv64" | "spir64" => Vendor::Intel,

@@ -1,5 +1,6 @@
 //! Changes to a module of IR, one to a file. `pipeline` has their order.
 
+pub(crate) mod amd_processor;
 pub(crate) mod assembly;
 pub(crate) mod bfloat;
 pub(crate) mod calls;

@@ -13,8 +13,8 @@ impl Compiler for Bitcode {
         format == Format::Bitcode
     }
 
-    fn version(&self, _: &Target) -> String {
-        let mut version = String::new();
+    fn version(&self, target: &Target) -> String {
+        let mut version = (target.newest_ptx()).map_or(String::new(), |ptx| format!("PTX {ptx} "));
         for name in Clang::candidates() {
             let Some(found) = Installed::program(&name) else {
                 continue;

@@ -103,6 +103,7 @@ impl SourceBuild {
         // With this flag, clang also lists the headers that it found in a system's folder.
         let build = build.flag("-Xclang").flag("-sys-header-deps");
         let build = self.language.into_iter().fold(build, Build::language);
+        let build = (offload_build::old_driver_flag(target).into_iter()).fold(build, Build::flag);
         let build = self.flags.iter().fold(build, Build::flag);
         let attempt = |name: String| {
             let build = build.clone().interrupt(interrupt).target(name);

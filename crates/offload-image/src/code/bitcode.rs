@@ -1,4 +1,4 @@
-//! LLVM bitcode, read as far as its target triple.
+//! LLVM bitcode, read as far as its target triple and the processor that its functions name.
 
 use crate::bytes::Bytes;
 use crate::error::{Result, bail, ensure, printable};
@@ -10,6 +10,7 @@ const WRAPPER_MAGIC: &[u8] = &[0xde, 0xc0, 0x17, 0x0b];
 const ENTER_BLOCK: u64 = 1;
 const PLAIN_RECORD: u64 = 3;
 const MODULE_BLOCK: u64 = 8;
+const ATTRIBUTE_GROUP_BLOCK: u64 = 10;
 const STRING_TABLE_BLOCK: u64 = 23;
 const TRIPLE_RECORD: u64 = 2;
 
@@ -26,6 +27,15 @@ struct BitstreamBlock<'a> {
     id: u64,
     code_width: u64,
     bytes: &'a [u8],
+}
+
+impl<'a> BitstreamBlock<'a> {
+    fn bits(&self) -> Bits<'a> {
+        Bits {
+            bytes: self.bytes,
+            position: 0,
+        }
+    }
 }
 
 impl<'a> Bits<'a> {
@@ -53,6 +63,13 @@ impl<'a> Bits<'a> {
             "a bitcode number at offset {:#x} has no end",
             self.position / 8
         )
+    }
+
+    /// Reads the plain record whose opening code was just read: its code, and each operand's low byte.
+    fn record(&mut self) -> Result<(u64, Vec<u8>)> {
+        let (code, count) = (self.variable(6)?, self.variable(6)?);
+        let operands = (0..count).map(|_| Ok(self.variable(6)? as u8));
+        Ok((code, operands.collect::<Result<_>>()?))
     }
 
     /// Passes over the block whose opening code was just read.
@@ -103,29 +120,47 @@ fn top_block(mut image: &[u8], id: u64) -> Result<Option<BitstreamBlock<'_>>> {
     Ok(found)
 }
 
-/// The module's triple. LLVM writes it before any record that needs an abbreviation.
+/// The module's triple.
 pub(crate) fn triple(image: &[u8]) -> Result<String> {
+    Ok(triple_and_processor(image)?.0)
+}
+
+/// LLVM writes the functions' attributes and then the triple before any record that needs an abbreviation.
+fn triple_and_processor(image: &[u8]) -> Result<(String, Option<String>)> {
     let Some(module) = top_block(image, MODULE_BLOCK)? else {
         bail!("the bitcode has no module; the file is cut off or damaged");
     };
-    let mut bits = Bits {
-        bytes: module.bytes,
-        position: 0,
-    };
+    let (mut bits, mut processor) = (module.bits(), None);
     loop {
         match bits.fixed(module.code_width)? {
-            ENTER_BLOCK => _ = bits.block()?,
-            PLAIN_RECORD => {
-                let (code, count) = (bits.variable(6)?, bits.variable(6)?);
-                let operands = (0..count).map(|_| Ok(bits.variable(6)? as u8));
-                let text: Vec<u8> = operands.collect::<Result<_>>()?;
-                if code == TRIPLE_RECORD {
-                    return Ok(printable(text));
+            ENTER_BLOCK => {
+                let block = bits.block()?;
+                if block.id == ATTRIBUTE_GROUP_BLOCK {
+                    processor = first_processor(&block);
                 }
             }
-            _ => return Ok(String::new()),
+            PLAIN_RECORD => {
+                if let (TRIPLE_RECORD, text) = bits.record()? {
+                    return Ok((printable(text), processor));
+                }
+            }
+            _ => return Ok((String::new(), processor)),
         }
     }
+}
+
+/// The first value of the attribute `target-cpu`. A zero ends both an attribute's name and its value.
+fn first_processor(groups: &BitstreamBlock<'_>) -> Option<String> {
+    const NAME: &[u8] = b"target-cpu\0";
+    let mut bits = groups.bits();
+    while bits.fixed(groups.code_width).ok()? == PLAIN_RECORD {
+        let (_, text) = bits.record().ok()?;
+        if let Some(start) = memchr::memmem::find(&text, NAME) {
+            let mut values = text[start + NAME.len()..].split(|&byte| byte == 0);
+            return values.next().map(printable);
+        }
+    }
+    None
 }
 
 /// Whether this is a host's module that carries device code in one of its constants.
@@ -144,7 +179,7 @@ pub(crate) fn embeds_device_code(image: &[u8]) -> bool {
 }
 
 pub(crate) fn identify(image: &[u8]) -> Result<Identity> {
-    let triple = triple(image)?;
+    let (triple, processor) = triple_and_processor(image)?;
     let architecture = match triple.split_once('-').unwrap_or((&triple, "")) {
         ("spirv64", "amd-amdhsa") => "amdgcnspirv",
         (architecture, _) => architecture,
@@ -152,6 +187,7 @@ pub(crate) fn identify(image: &[u8]) -> Result<Identity> {
     Ok(Identity::new(
         Code::Bitcode {
             architecture: architecture.into(),
+            processor,
         },
         architecture,
         None,

@@ -154,6 +154,21 @@ impl Target {
         self
     }
 
+    /// Whether `generic` names this AMD GPU's generic target, such as `gfx11-generic`.
+    #[doc(hidden)]
+    pub fn is_of_family(&self, generic: &str) -> bool {
+        amd::generic_family(self.processor()) == Some(generic)
+    }
+
+    /// The newest PTX that an NVIDIA GPU's driver compiles, if the driver's version was set.
+    #[doc(hidden)]
+    pub fn newest_ptx(&self) -> Option<Version> {
+        match self.device {
+            Device::Nvidia { driver, .. } => driver.map(nvidia::newest_ptx),
+            _ => None,
+        }
+    }
+
     /// The version of the CUDA driver or of ROCm, if it was set.
     pub(crate) fn software(&self) -> Option<Version> {
         match self.device {

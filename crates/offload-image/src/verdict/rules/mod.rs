@@ -90,12 +90,17 @@ pub(super) fn judge(image: &Image, target: &Target, loader: Loader) -> Result<Ra
                 ..
             },
         ) => intel::zebin_fit(built_for, ip)?,
-        (Code::Bitcode { architecture }, Device::Cpu) if architecture != target.processor() => {
+        (Code::Bitcode { architecture, .. }, Device::Cpu) if architecture != target.processor() => {
             return Err(wrong_architecture());
         }
-        (Code::Bitcode { .. }, _) => {
-            let is_for_this = image.target().split(':').next() == Some(target.processor());
-            (Tier::Bitcode, is_for_this.into())
+        (Code::Bitcode { processor, .. }, _) => {
+            let closeness = match processor.as_deref().or(image.target().split(':').next()) {
+                Some(name) if name == target.processor() => 3,
+                Some(name) if target.is_of_family(name) => 2,
+                // Code for another processor may use what only that one has.
+                _ => processor.is_none().into(),
+            };
+            (Tier::Bitcode, closeness)
         }
         (Code::Host, _) if image.target() == target.processor() => (Tier::Exact, 0),
         _ => return Err(wrong_architecture()),
@@ -161,7 +166,7 @@ pub(crate) fn serves(image: &Image) -> String {
         }
         Code::Spirv(needs) => intel::spirv_serves(needs),
         Code::Zebin(built_for) => intel::zebin_serves(*built_for),
-        Code::Bitcode { architecture } => format!("{architecture} devices, once compiled"),
+        Code::Bitcode { architecture, .. } => format!("{architecture} devices, once compiled"),
         Code::Amdgpu { .. } | Code::Host => format!("{} only", image.target()),
     }
 }
