@@ -286,3 +286,22 @@ OFFLOAD_GROUP_KERNEL(large, (OFFLOAD_GLOBAL uint32_t *, data)) {
         assert!(!steps_by_pages(unprotected), "{target}");
     }
 }
+
+#[test]
+fn amd_atomics_are_right_on_any_memory_unless_flags_ask_for_the_faster_form() {
+    let text = "#include <offload.h>
+        OFFLOAD_KERNEL(k, (OFFLOAD_GLOBAL float *, to)) { offload_atomic_add(to, to[1]); }";
+    let (_folder, path) = source("k.c", text);
+    let is_native = |flags: &[&str]| {
+        let build = flags.iter().fold(Build::new(&path), Build::flag);
+        let assembly = build.flag("-S").image("gfx1100").unwrap();
+        String::from_utf8(assembly)
+            .unwrap()
+            .contains("atomic_add_f32")
+    };
+    assert!(!is_native(&[]));
+    assert!(is_native(&[
+        "-fno-atomic-fine-grained-memory",
+        "-fno-atomic-remote-memory"
+    ]));
+}
