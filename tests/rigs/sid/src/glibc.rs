@@ -5,8 +5,8 @@
 //! such as `strtol` to `__isoc23_strtol`. So we edit what a library imports, and leave its code alone.
 
 use anyhow::{Context, Result};
-use object::LittleEndian;
 use object::read::elf::{ElfFile64, Sym};
+use object::{LittleEndian, bytes_of};
 use std::fs;
 use std::path::Path;
 
@@ -14,8 +14,8 @@ use std::path::Path;
 const NEWEST_MINOR_VERSION: u32 = 36;
 /// Functions with this prefix differ from the plain ones only in also reading binary numbers.
 const C23_PREFIX: &str = "__isoc23_";
-/// ELF's `VER_FLG_WEAK`.
-const WEAK_VERSION: u16 = 2;
+/// The first version on x86-64, which each library of glibc has.
+const OLDEST_VERSION: &[u8] = b"GLIBC_2.2.5";
 /// ELF's `VER_NDX_GLOBAL`.
 const ANY_VERSION: u16 = 1;
 
@@ -51,29 +51,32 @@ fn edits(bytes: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
         return Ok(Vec::new());
     };
 
-    // The loader accepts that a weak version is missing.
-    let mut too_new = Vec::new();
+    let (mut too_new, mut oldest) = (Vec::new(), None);
     while let Some((_, mut needs)) = libraries.next()? {
         while let Some(need) = needs.next()? {
-            if is_too_new(need.name(endian, symbols.strings())?) {
-                replace(
-                    object::bytes_of(&need.vna_flags),
-                    &WEAK_VERSION.to_le_bytes(),
-                );
-                too_new.push(object::bytes_of(&need.vna_other));
+            match need.name(endian, symbols.strings())? {
+                OLDEST_VERSION => oldest = Some(need),
+                name if is_too_new(name) => too_new.push(need),
+                _ => {}
             }
         }
     }
+    // The loader checks each version in this list, even one that no symbol has any more.
+    for need in &too_new {
+        let oldest = oldest.context("it imports nothing of glibc's first version")?;
+        replace(bytes_of(&need.vna_name), bytes_of(&oldest.vna_name));
+        replace(bytes_of(&need.vna_hash), bytes_of(&oldest.vna_hash));
+    }
     for (symbol, version) in symbols.iter().zip(versions) {
-        let version = object::bytes_of(version);
-        if !too_new.contains(&version) {
+        let version = bytes_of(version);
+        if !(too_new.iter()).any(|need| bytes_of(&need.vna_other) == version) {
             continue;
         }
         replace(version, &ANY_VERSION.to_le_bytes());
         if (symbol.name(endian, symbols.strings())?).starts_with(C23_PREFIX.as_bytes()) {
             // A name is an offset into a table of strings, so a later offset drops the prefix.
             let name = symbol.st_name(endian) + C23_PREFIX.len() as u32;
-            replace(object::bytes_of(&symbol.st_name), &name.to_le_bytes());
+            replace(bytes_of(&symbol.st_name), &name.to_le_bytes());
         }
     }
     Ok(edits)

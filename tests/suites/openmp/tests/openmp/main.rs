@@ -142,14 +142,7 @@ fn all(processor: &str) -> Vec<(String, &'static Case, Subject)> {
                     None => file.into(),
                 };
                 let name = format!("{backend}::{}::{file}", case.name);
-                all.push((
-                    name,
-                    case,
-                    Subject {
-                        backend,
-                        file,
-                    },
-                ));
+                all.push((name, case, Subject { backend, file }));
             }
         }
     }
@@ -191,8 +184,11 @@ fn main() -> ExitCode {
         .into_iter()
         .filter(is_present)
         .collect();
-    let amd_gpus = Runtime::shared().devices_of(Backend::Amdgpu).unwrap_or_default();
-    let processor: String = (amd_gpus.last()).map_or_else(String::new, |gpu| gpu.target().processor().into());
+    let amd_gpus = Runtime::shared()
+        .devices_of(Backend::Amdgpu)
+        .unwrap_or_default();
+    let processor: String =
+        (amd_gpus.last()).map_or_else(String::new, |gpu| gpu.target().processor().into());
     let trial = |(name, case, subject): (String, &Case, Subject)| {
         let (why_not, processor) = (why_not(case, &subject, &processor), processor.clone());
         Trial::test(name.clone(), move || run_in_child(&name, &processor))
