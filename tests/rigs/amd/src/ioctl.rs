@@ -4,7 +4,7 @@ use crate::engine::Ring;
 use crate::events::EventData;
 use crate::memory::Allocation;
 use crate::{Answer, DRIVER, GPUS, TICK, gpu_index, nanoseconds, stop};
-use rig_gfx942::{LDS_APERTURE, SCRATCH_APERTURE};
+use rig_amd_isa::{LDS_APERTURE, SCRATCH_APERTURE};
 use std::ffi::c_void;
 use std::slice;
 use std::time::Duration;
@@ -49,6 +49,14 @@ struct WaitEvents {
     for_all: u32,
     milliseconds: u32,
     timed_out: u32,
+}
+
+#[repr(C)]
+struct TileConfig {
+    tables: [u64; 2],
+    table_lengths: [u32; 2],
+    gpu: u32,
+    address_config: u32,
 }
 
 #[repr(C)]
@@ -102,12 +110,13 @@ pub unsafe fn answer(number: u8, argument: *mut c_void) -> Answer {
             0x0a => events.set(*argument.cast())?,
             0x0b => events.reset(*argument.cast())?,
             0x0c => wait_events(&mut *argument.cast())?,
+            0x12 => get_tile_config(&mut *argument.cast()),
             0x14 => get_apertures(&mut *argument.cast()),
             0x16 => memory.allocate(&mut *argument.cast::<Allocation>())?,
             0x17 => engine.forget_code(memory.free(*argument.cast())?),
             0x18 => map_memory(&mut *argument.cast(), true)?,
             0x19 => map_memory(&mut *argument.cast(), false)?,
-            0x21 => memory.exchange_xnack_mode(&mut *argument.cast()),
+            0x21 => memory.exchange_xnack_mode(&mut *argument.cast())?,
             0x23 => {
                 let available: &mut AvailableMemory = &mut *argument.cast();
                 available.bytes = memory.available(gpu_index(available.gpu)?);
@@ -132,6 +141,11 @@ fn create_queue(request: &mut CreateQueue) -> Answer {
     };
     (request.id, request.doorbell_offset) = DRIVER.engine.add(ring, request.kind == AQL)?;
     Ok(())
+}
+
+/// HIP asks how images are laid out on a GPU that has them. The answer is that of an RX 7900.
+fn get_tile_config(request: &mut TileConfig) {
+    (request.table_lengths, request.address_config) = ([0; 2], 0x545);
 }
 
 fn create_event(request: &mut CreateEvent) -> Answer {

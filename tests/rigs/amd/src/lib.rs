@@ -6,8 +6,6 @@
 //! It is preloaded under the real ROCr and HIP, and sleeps until a process opens `/dev/kfd`. The
 //! processor's folder in `topology` replaces the driver's files in `/sys`.
 
-extern crate rig_amd_isa as rig_gfx942;
-
 mod aql;
 mod engine;
 mod events;

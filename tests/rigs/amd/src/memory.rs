@@ -226,12 +226,7 @@ impl Memory {
     }
 
     /// Turns XNACK on or off as `mode` says, or if that is negative, puts the present mode there.
-    pub fn exchange_xnack_mode(&self, mode: &mut i32) {
-        _ = self.set_or_get_xnack_mode(mode);
-    }
-
-    /// Turns XNACK on or off as `mode` says, or if that is negative, puts the present mode there.
-    pub fn set_or_get_xnack_mode(&self, mode: &mut i32) -> Answer {
+    pub fn exchange_xnack_mode(&self, mode: &mut i32) -> Answer {
         let has_xnack = &mut self.tables.write().has_xnack;
         match *mode {
             ..0 => *mode = (*has_xnack).into(),
