@@ -40,6 +40,9 @@ pub struct KernelInfo {
     pub static_shared_bytes: u32,
     /// Private memory that every work-item takes, in bytes.
     pub private_bytes: u32,
+    /// An AMDGPU kernel makes calls whose depth the compiler could not bound, so it needs a stack
+    /// beyond [`private_bytes`](Self::private_bytes).
+    pub has_dynamic_stack: bool,
     /// The most work-items in a group that the kernel was compiled for.
     pub max_group_items: Option<u32>,
     /// The only group size that the kernel accepts.

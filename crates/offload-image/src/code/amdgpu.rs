@@ -33,6 +33,8 @@ struct Kernel<'a> {
     shared_bytes: u32,
     #[serde(rename = ".private_segment_fixed_size", default)]
     private_bytes: u32,
+    #[serde(rename = ".uses_dynamic_stack", default)]
+    has_dynamic_stack: bool,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_group_items: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
@@ -156,6 +158,7 @@ fn kernel_info(kernel: &Kernel) -> Result<KernelInfo> {
             .into(),
         static_shared_bytes: kernel.shared_bytes,
         private_bytes: kernel.private_bytes,
+        has_dynamic_stack: kernel.has_dynamic_stack,
         max_group_items: kernel.max_group_items,
         required_group_size: kernel.required_group_size.filter(|size| !size.contains(&0)),
         ..KernelInfo::default()
