@@ -57,7 +57,7 @@ fn fault_reaches_every_waiter(
         scope.spawn(|| expect_lost(launcher.fold(0..5000), words));
         scope.spawn(|| {
             expect_lost(
-                (0..5000).try_for_each(|_| copier.queue.copy(&mut spare, &copier.state)),
+                (0..100_000).try_for_each(|_| copier.queue.copy(&mut spare, &copier.state)),
                 words,
             )
         });
