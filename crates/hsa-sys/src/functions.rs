@@ -26,6 +26,7 @@ offload_support::function_table! {
         fn hsa_amd_agents_allow_access(count: u32, agents: *const hsa_agent_t, flags: *const u32, address: *const c_void) -> hsa_status_t;
         fn hsa_amd_memory_lock_to_pool(address: *mut c_void, size: usize, agents: *mut hsa_agent_t, count: c_int, pool: hsa_amd_memory_pool_t, flags: u32, agent_address: *mut *mut c_void) -> hsa_status_t;
         fn hsa_amd_memory_unlock(address: *mut c_void) -> hsa_status_t;
+        fn hsa_amd_pointer_info(address: *const c_void, info: *mut hsa_amd_pointer_info_t, allocate: Option<unsafe extern "C" fn(usize) -> *mut c_void>, count: *mut u32, agents: *mut *mut hsa_agent_t) -> hsa_status_t;
         fn hsa_amd_memory_async_copy(to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, size: usize, count: u32, after: *const hsa_signal_t, completion: hsa_signal_t) -> hsa_status_t;
         fn hsa_amd_memory_async_copy_rect(to: *const hsa_pitched_ptr_t, to_offset: *const hsa_dim3_t, from: *const hsa_pitched_ptr_t, from_offset: *const hsa_dim3_t, size: *const hsa_dim3_t, agent: hsa_agent_t, direction: u32, count: u32, after: *const hsa_signal_t, completion: hsa_signal_t) -> hsa_status_t;
         fn hsa_amd_memory_fill(address: *mut c_void, value: u32, count: usize) -> hsa_status_t;

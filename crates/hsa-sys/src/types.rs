@@ -111,3 +111,13 @@ pub struct amd_queue_t {
     pub group_segment_aperture_base_hi: u32,
     pub private_segment_aperture_base_hi: u32,
 }
+
+/// The start of what ROCr tells about an address. It writes no more than `size` bytes.
+#[repr(C)]
+#[derive(Debug, Default)]
+#[allow(non_snake_case)]
+pub struct hsa_amd_pointer_info_t {
+    pub size: u32,
+    pub _unused: [u32; 9],
+    pub agentOwner: hsa_agent_t,
+}

@@ -315,7 +315,9 @@ impl Device {
     pub fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
         let (queues, total) = (&self.start()?.queues, self.info().memory_bytes);
         let changed = match (1..=total).contains(&(bytes as u64)) {
-            true => queues.call_with_memory(|backend| backend.set_setting(setting, bytes)),
+            true => finish_before_lowering(queues, setting, bytes).and_then(|()| {
+                queues.call_with_memory(|backend| backend.set_setting(setting, bytes))
+            }),
             false => Err(error!(
                 InvalidArgument,
                 "it must be 1 to {total}, the device's memory"
@@ -363,6 +365,17 @@ impl Device {
         let empty = |pool: &Arc<Pool>| pool.shrink_to(0, Effort::WaitForHeldWork).map(drop);
         state.all_pools().try_for_each(empty)
     }
+}
+
+/// Waits for the device's work if `bytes` is less than the stack with which that work was queued.
+fn finish_before_lowering(queues: &DeviceQueues, setting: Setting, bytes: usize) -> Result<()> {
+    let current = || queues.driver.backend().setting(setting);
+    if setting != Setting::StackBytes || !current().is_ok_and(|current| bytes < current) {
+        return Ok(());
+    }
+    queues
+        .unfinished()
+        .try_for_each(|end| end.wait_until_past())
 }
 
 fn describe(setting: Setting) -> &'static str {

@@ -177,6 +177,9 @@ impl Device {
 
     /// Gives each work-item of later launches a stack of at least `bytes`, as recursion needs.
     /// A GPU sets that much aside for every work-item that it can hold. It may wait for the device.
+    ///
+    /// On an AMD GPU a smaller size lowers the stack, which saves memory and time. Nothing notices
+    /// when a kernel overruns it. Other devices keep the largest size that they have had.
     pub fn set_stack_bytes(&self, bytes: usize) -> Result<()> {
         self.0.set_setting(Setting::StackBytes, bytes)
     }

@@ -3,7 +3,8 @@
 use plugin_core::backend::Setting;
 use plugin_core::{Error, Result, error};
 
-/// The stack of a work-item whose calls the compiler could not bound, until the user asks for more.
+/// The stack of a work-item whose calls the compiler could not bound, until the user sets another size.
+/// It is far above HIP's 1 KiB, because nothing notices when a stack overflows.
 pub const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 /// The most scratch memory, where the stack lies, that a work-item can have on every GPU.
 pub const MAX_PRIVATE_BYTES: u32 = 131_056;

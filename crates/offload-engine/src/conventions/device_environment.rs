@@ -80,7 +80,10 @@ pub(super) fn apply_settings(device: &Device) -> Result<()> {
         ("LIBOMPTARGET_STACK_SIZE", Setting::StackBytes),
         (HEAP_SIZE, Setting::HeapBytes),
     ] {
-        if let Some(bytes) = number_from_environment(name) {
+        // These variables only raise a size, and 0 is left for the device to refuse.
+        let is_met =
+            |&bytes: &u64| (1..=device.setting(setting).unwrap_or(0) as u64).contains(&bytes);
+        if let Some(bytes) = number_from_environment(name).filter(|bytes| !is_met(bytes)) {
             (device.set_setting(setting, bytes as usize)).map_err(|error| error.context(name))?;
         }
     }

@@ -335,6 +335,7 @@ fn allocate_within_total<T>(
 fn total_bytes(device: &Started, kind: MemoryKind) -> u64 {
     match kind {
         MemoryKind::Pinned => host_memory_bytes(),
+        MemoryKind::Managed if device.driver().abilities.managed_is_pinned => host_memory_bytes(),
         _ => device.device().info().memory_bytes,
     }
 }

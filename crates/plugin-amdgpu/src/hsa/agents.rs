@@ -1,7 +1,9 @@
 //! Listing ROCr's GPUs and their memory pools.
 
 use super::api::{self, Api, collect, read, read_if_known};
+use super::copy_kernels::CopyEngines;
 use super::device::HsaDevice;
+use super::scratch_sizes::ScratchSizes;
 use crate::{Listed, system};
 use bytemuck::Pod;
 use hsa_sys::*;
@@ -28,6 +30,8 @@ pub struct Agent {
     pub pinned_pool: hsa_amd_memory_pool_t,
     pub kernarg_pool: hsa_amd_memory_pool_t,
     pub max_ring_packets: u32,
+    pub copy_engines: CopyEngines,
+    pub scratch: ScratchSizes,
     /// The rate of ROCr's timestamps, which is not that of the GPU's clock.
     pub system_hz: u64,
     info: DeviceInfo,
@@ -89,6 +93,8 @@ fn list(api: Api) -> Result<Vec<Box<dyn Listed>>> {
                 && gpu.can_map(others_pools.local().handle)?
                 && other.can_map(pools.local().handle)?)
         });
+        let info = gpu.info(isas, pools)?;
+        let engines = gpu.count(HSA_AMD_AGENT_INFO_NUM_SDMA_ENG)?;
         agents.push(Box::new(Agent {
             api,
             index,
@@ -108,7 +114,9 @@ fn list(api: Api) -> Result<Vec<Box<dyn Listed>>> {
                     hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, value)
                 )
             })?,
-            info: gpu.info(isas, pools)?,
+            copy_engines: CopyEngines::new(info.target.processor(), engines),
+            scratch: gpu.scratch_sizes(&info)?,
+            info,
         }));
     }
     Ok(agents)
@@ -144,6 +152,26 @@ impl Handle {
     unsafe fn get<T: Pod>(self, attribute: u32) -> Result<T> {
         // SAFETY: the caller vouches for the size.
         read(|value| unsafe { call!(self.0, hsa_agent_get_info(self.1, attribute, value)) })
+    }
+
+    /// An attribute that counts some part of the GPU, unless this ROCr is too old for it.
+    fn count(self, attribute: u32) -> Result<Option<u32>> {
+        // SAFETY: the attributes that this module passes are `u32`s.
+        read_if_known(self.0, "hsa_agent_get_info", |value| unsafe {
+            (self.0.hsa_agent_get_info)(self.1, attribute, value)
+        })
+    }
+
+    fn scratch_sizes(self, info: &DeviceInfo) -> Result<ScratchSizes> {
+        let processor = info.target.processor();
+        Ok(ScratchSizes {
+            memory_bytes: info.memory_bytes,
+            wave_items: info.warp_size,
+            compute_units: info.compute_units,
+            shader_engines: (self.count(HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES)?).unwrap_or(1),
+            chiplets: self.count(HSA_AMD_AGENT_INFO_NUM_XCC)?.unwrap_or(1),
+            has_large_window: processor.starts_with("gfx1") && processor >= "gfx12",
+        })
     }
 
     fn isa_names(self) -> Result<Vec<String>> {

@@ -2,9 +2,9 @@
 
 use super::gpu::WORD;
 use super::lane::Lane;
-use hsa_sys::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
-use plugin_core::Result;
+use hsa_sys::{HSA_STATUS_ERROR_INVALID_AGENT, HSA_STATUS_ERROR_OUT_OF_RESOURCES};
 use plugin_core::backend::{BoxCopy, Pitched};
+use plugin_core::{Error, Result};
 
 /// The largest pitches that fit the engines' packets on every GPU, whatever the alignment.
 const MAX_ROW_PITCH: usize = 1 << 16;
@@ -54,6 +54,16 @@ pub fn can_copy(copy: &BoxCopy) -> bool {
     fits(copy.to) && fits(copy.from) && copy.size.iter().all(|&it| u32::try_from(it).is_ok())
 }
 
+/// Whether ROCr has refused a box because no engine can copy it. It runs only plain copies as kernels.
+fn means_no_engine(error: &Error) -> bool {
+    // The first comes with `HSA_ENABLE_SDMA=0` and on some APUs, and the second before gfx9.
+    let statuses = [
+        HSA_STATUS_ERROR_OUT_OF_RESOURCES,
+        HSA_STATUS_ERROR_INVALID_AGENT,
+    ];
+    (statuses.iter()).any(|&status| error.driver_status() == Some(status.into()))
+}
+
 /// Adds `copy` to `lane`.
 ///
 /// # Safety
@@ -62,11 +72,7 @@ pub unsafe fn copy(lane: &Lane, copy: &BoxCopy) -> Result<()> {
     let outcome = parts(copy).try_for_each(|part| {
         // SAFETY: the part lies in the caller's boxes, and keeps ROCr's rules.
         match unsafe { lane.copy_box(&part) } {
-            // ROCr has no copy engine to use, as on some APUs and with `HSA_ENABLE_SDMA=0`. It says
-            // so only now, and runs only its plain copies as kernels instead.
-            Err(error)
-                if error.driver_status() == Some(HSA_STATUS_ERROR_OUT_OF_RESOURCES.into()) =>
-            {
+            Err(error) if means_no_engine(&error) => {
                 let [width, rows, planes] = part.size;
                 grid(rows, planes).try_for_each(|(row, plane)| {
                     let (to, from) = (part.to.row(row, plane), part.from.row(row, plane));

@@ -5,6 +5,7 @@ use super::backlog::Deferred;
 use super::boxes;
 use super::event::{Event, Point};
 use super::gpu::Gpu;
+use super::memory;
 use super::queue::Queue;
 use offload_support::handle;
 use plugin_core::Result;
@@ -119,6 +120,8 @@ unsafe impl Queues for HsaDevice {
         bytes >= MIN_FILL_BYTES
             && (address | bytes).is_multiple_of(4)
             && matches!(pattern_bytes, 1 | 2 | 4)
+            // ROCr leaves a fill of host memory to the first GPU that has it mapped, even a lost one.
+            && memory::is_on_gpu(&self.gpu.agent, address)
     }
 
     unsafe fn fill(

@@ -4,23 +4,20 @@ use super::agents::Agent;
 use super::health::Health;
 use super::lane::Lanes;
 use super::ring::Ring;
+use super::scratch::{self, Arriving, Scratch};
 use super::signal::{Signal, SignalPool};
 use crate::settings::DYNAMIC_STACK_BYTES;
 use hsa_sys::*;
 use offload_support::{HostWork, call};
 use parking_lot::Mutex;
-use plugin_core::backend::{BoxCopy, CopyKind, Pitched};
+use plugin_core::backend::{BoxCopy, CopyKind, Launch, Pitched};
 use plugin_core::{Result, error};
-use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, Once, OnceLock};
 
 /// The most rings of one GPU. With more, the GPU's scheduler would only take turns among them.
 const RINGS: usize = 4;
-/// The most unfinished copies within a GPU. ROCr runs each as a kernel, with two packets on its own
-/// ring of 64. It spins while that ring is full, and would not notice a fault.
-const KERNEL_COPIES_IN_FLIGHT: usize = 24;
 /// The least heap that the engine gives an OpenMP image.
 const HEAP_BYTES: usize = 64 << 20;
 /// A copy engine takes only boxes whose bases and pitches are multiples of this.
@@ -42,7 +39,7 @@ pub struct Gpu {
     rings: [OnceLock<Ring>; RINGS],
     /// How many queues are at home on each ring. Its lock also guards the making of rings.
     queues: Mutex<[usize; RINGS]>,
-    kernel_copies: Mutex<VecDeque<Arc<Signal>>>,
+    pub scratch: Scratch,
     stopped: Once,
 }
 
@@ -59,7 +56,7 @@ impl Gpu {
             host_work: HostWork::default(),
             rings: Default::default(),
             queues: Mutex::default(),
-            kernel_copies: Mutex::default(),
+            scratch: Scratch::default(),
             stopped: Once::new(),
         }
     }
@@ -131,10 +128,32 @@ impl Gpu {
         }
     }
 
-    /// Starts a copy after `after`, and returns its signal.
+    /// See [`Scratch::promise`].
+    pub fn promise_scratch(&self, launch: &Launch<'_>, private_bytes: u32) -> Result<Arriving<'_>> {
+        self.with_context(|gpu| self.scratch.promise(gpu, launch, private_bytes))
+    }
+
+    /// See [`Scratch::allocate_beside`].
+    pub fn allocate_beside_scratch<T>(
+        &self,
+        bytes: usize,
+        allocate: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.report(self.with_context(|gpu| self.scratch.allocate_beside(gpu, bytes, allocate)))
+    }
+
+    fn with_context<T>(&self, work: impl FnOnce(&scratch::Context<'_>) -> T) -> T {
+        work(&scratch::Context {
+            agent: &self.agent,
+            health: &self.health,
+            have_rings_finished: &|| self.rings().all(Ring::has_finished_promised),
+        })
+    }
+
+    /// Starts a copy after `after`, which will finish `signal`.
     ///
     /// # Safety
-    /// Both ranges, and `after`, stay valid until the copy has finished.
+    /// Both ranges and both signals stay valid until the copy has finished.
     pub unsafe fn copy(
         &self,
         to: usize,
@@ -142,7 +161,8 @@ impl Gpu {
         bytes: usize,
         kind: CopyKind,
         after: Option<hsa_signal_t>,
-    ) -> Result<Arc<Signal>> {
+        signal: &Signal,
+    ) -> Result<()> {
         let Agent {
             api,
             handle: gpu,
@@ -162,14 +182,6 @@ impl Gpu {
             // The GPU also copies within the host, since only it can use its address of registered memory.
             _ => (gpu, gpu),
         };
-        let mut kernel_copies = (to_agent == from_agent).then(|| self.kernel_copies.lock());
-        if let Some(copies) = &mut kernel_copies
-            && copies.len() == KERNEL_COPIES_IN_FLIGHT
-        {
-            copies[0].wait()?;
-            copies.pop_front();
-        }
-        let signal = self.signals.take()?;
         let (count, after) = as_list(&after);
         // SAFETY: the caller vouches for the ranges and the dependency.
         unsafe {
@@ -185,12 +197,8 @@ impl Gpu {
                     after,
                     signal.raw()
                 )
-            )?;
+            )
         }
-        if let Some(copies) = &mut kernel_copies {
-            copies.push_back(Arc::clone(&signal));
-        }
-        Ok(signal)
     }
 
     /// Starts a copy of a box after `after`, on a copy engine, and returns its signal.

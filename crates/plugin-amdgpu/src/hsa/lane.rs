@@ -9,7 +9,6 @@ use super::program::Kernel;
 use super::ring::poll;
 use super::signal::Signal;
 use hsa_sys::hsa_signal_t;
-use offload_support::handle;
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{BoxCopy, CopyKind, Launch};
@@ -19,6 +18,8 @@ use std::sync::Arc;
 /// The most unfinished operations of a lane that may hold signals; adding another one waits.
 /// The kernel driver has interrupts for only 4096 signals.
 const MAX_HOLDERS: usize = 512;
+/// The most holders that one copy adds: a marker, and the parts of a box.
+const HOLDERS_PER_COPY: usize = 17;
 
 /// Where an operation runs, and how to tell that it has finished.
 #[derive(Clone, Debug)]
@@ -102,24 +103,95 @@ impl Lane {
             .is_none_or(|end| self.has_finished(end))
     }
 
-    /// Adds one or more launches.
+    /// Whether adding a copy could wait for earlier operations to give their signals back.
+    pub fn is_crowded(&self) -> bool {
+        let mut state = self.state.lock();
+        self.forget_finished(&mut state);
+        state.holders.len() + HOLDERS_PER_COPY >= MAX_HOLDERS
+    }
+
+    /// Adds one or more launches of kernels that need no [promise](Kernel::needs_promise).
     ///
     /// # Safety
     /// Each kernel outlives its launch.
+    #[inline]
     pub unsafe fn launch<'a>(&self, launches: impl Iterator<Item = &'a Launch<'a>>) -> Result<()> {
-        // SAFETY: the caller's promise. A kernel of a lost GPU is never freed.
-        let launches = launches.map(|it| (unsafe { handle::borrow::<Kernel>(it.kernel.0) }, it));
-        let (ring, after) = self.choose_ring(self.prepare()?);
-        let count = self.gpu.ring(ring).dispatch(raw(&after), launches)?;
-        self.added(End::Counted { ring, count }, [after, None]);
+        // SAFETY: the caller's promise.
+        unsafe { self.dispatch(launches) }.map(drop)
+    }
+
+    /// Adds a launch, unless the GPU has no room for its scratch memory.
+    ///
+    /// # Safety
+    /// The kernel outlives the launch.
+    #[inline(never)]
+    pub unsafe fn launch_with_promise(&self, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let private_bytes = unsafe { Kernel::of(launch) }.private_bytes();
+        let _arriving = self.gpu.promise_scratch(launch, private_bytes)?;
+        // SAFETY: as above.
+        let (ring, count) = unsafe { self.dispatch([launch].into_iter()) }?;
+        self.gpu.ring(ring).note_promised(count);
         Ok(())
     }
 
+    /// Adds launches, and returns their ring and the count at which they have finished.
+    ///
+    /// # Safety
+    /// Each kernel outlives its launch.
+    unsafe fn dispatch<'a>(
+        &self,
+        launches: impl Iterator<Item = &'a Launch<'a>>,
+    ) -> Result<(usize, u64)> {
+        // SAFETY: the caller's promise. A kernel of a lost GPU is never freed.
+        let launches = launches.map(|it| (unsafe { Kernel::of(it) }, it));
+        let (ring, after) = self.choose_ring(self.prepare()?);
+        let count = self.gpu.ring(ring).dispatch(raw(&after), launches)?;
+        self.added(End::Counted { ring, count }, [after, None]);
+        Ok((ring, count))
+    }
+
+    /// Adds a copy. It sleeps while ROCr has no room for it.
+    ///
     /// # Safety
     /// Both ranges stay valid until the copy has finished.
     pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize, kind: CopyKind) -> Result<()> {
-        // SAFETY: the caller vouches for the ranges, and the lane keeps the signal.
-        self.add_copy(|after| unsafe { self.gpu.copy(to, from, bytes, kind, after) })
+        // SAFETY: the caller's promise.
+        while let Some(obstacle) = unsafe { self.try_copy(to, from, bytes, kind) }? {
+            obstacle.wait()?;
+        }
+        Ok(())
+    }
+
+    /// Adds a copy if ROCr has room for it. Otherwise it returns the signal of a copy that is in the way.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    pub unsafe fn try_copy(
+        &self,
+        to: usize,
+        from: usize,
+        bytes: usize,
+        kind: CopyKind,
+    ) -> Result<Option<Arc<Signal>>> {
+        if let CopyKind::FromPeer(peer) = kind {
+            // Even waiting for room depends on that GPU, since its ring may take the copy.
+            self.gpu.health.link(peer)?;
+        }
+        let (agent, signal) = (&self.gpu.agent, self.gpu.signals.take()?);
+        if let Some(ring) = agent.copy_engines.ring_for(agent.index, kind, bytes)
+            && let Err(obstacle) = ring.take_place(&signal)
+        {
+            return Ok(Some(obstacle));
+        }
+        self.add_copy(|after| {
+            // SAFETY: the caller vouches for the ranges, and the lane keeps both signals.
+            unsafe { self.gpu.copy(to, from, bytes, kind, after, &signal) }?;
+            Ok(Arc::clone(&signal))
+        })
+        // Another queue may be waiting for the place that the copy took.
+        .inspect_err(|_| signal.finish_on_host())?;
+        Ok(None)
     }
 
     /// # Safety
@@ -190,18 +262,23 @@ impl Lane {
         }
     }
 
+    #[inline]
+    fn forget_finished(&self, state: &mut State) {
+        while state
+            .holders
+            .pop_front_if(|holder| self.has_finished(&holder.end))
+            .is_some()
+        {}
+        state.last.take_if(|end| self.has_finished(end));
+    }
+
     /// Makes room for one more holder, and returns the last operation unless it has finished.
     #[inline]
     fn prepare(&self) -> Result<Option<End>> {
         let mut last: Option<End> = None;
         poll(&self.gpu.health, || {
             let mut state = self.state.lock();
-            while state
-                .holders
-                .pop_front_if(|holder| self.has_finished(&holder.end))
-                .is_some()
-            {}
-            state.last.take_if(|end| self.has_finished(end));
+            self.forget_finished(&mut state);
             last.clone_from(&state.last);
             state.holders.len() < MAX_HOLDERS
         })?;

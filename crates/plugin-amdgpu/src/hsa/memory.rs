@@ -40,6 +40,20 @@ pub fn allocate(
     Ok(address)
 }
 
+/// Whether ROCr is sure that `address` lies in the memory of this GPU, and not of the host.
+pub fn is_on_gpu(agent: &Agent, address: usize) -> bool {
+    let mut info = hsa_amd_pointer_info_t {
+        size: size_of::<hsa_amd_pointer_info_t>() as u32,
+        ..Default::default()
+    };
+    let (no_count, no_list) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: ROCr only looks the address up, and writes no more than the stated size.
+    let status = unsafe {
+        (agent.api.hsa_amd_pointer_info)(address as _, &mut info, None, no_count, no_list)
+    };
+    status == HSA_STATUS_SUCCESS && info.agentOwner == agent.handle
+}
+
 /// The GPUs for which a GPU's memory is mapped: itself and its peers. It is empty if there are no peers.
 fn with_peers(agent: &Agent) -> Vec<hsa_agent_t> {
     let gpus = agent.gpus.iter().zip(&agent.is_peer);
@@ -58,20 +72,26 @@ unsafe impl Memory for HsaDevice {
         self.gpu.check()?;
         let agent = &self.gpu.agent;
         let address = match kind {
-            MemoryKind::Device => allocate(agent.api, agent.device_pool, bytes, &with_peers(agent)),
+            MemoryKind::Device => self.gpu.allocate_beside_scratch(bytes, || {
+                allocate(agent.api, agent.device_pool, bytes, &with_peers(agent))
+            }),
             MemoryKind::Pinned => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
             _ => Err(error!(Unsupported, "HSA has no {kind:?} memory")),
         };
         Ok(address? as usize)
     }
 
-    unsafe fn free(&self, _: MemoryKind, address: usize, _: usize) -> Result<()> {
+    unsafe fn free(&self, kind: MemoryKind, address: usize, bytes: usize) -> Result<()> {
         // Nothing stops a copy engine, so one may still be using a lost GPU's memory.
         if self.gpu.health.is_lost() {
             return Ok(());
         }
         // SAFETY: the allocation is live and unused.
-        unsafe { call!(self.gpu.agent.api, hsa_amd_memory_pool_free(address as _)) }
+        unsafe { call!(self.gpu.agent.api, hsa_amd_memory_pool_free(address as _)) }?;
+        if kind == MemoryKind::Device {
+            self.gpu.scratch.note_free(bytes);
+        }
+        Ok(())
     }
 
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {

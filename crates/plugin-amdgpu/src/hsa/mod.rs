@@ -14,6 +14,7 @@ mod api;
 mod arguments;
 mod backlog;
 mod boxes;
+mod copy_kernels;
 mod device;
 mod event;
 mod gpu;
@@ -23,6 +24,8 @@ mod memory;
 mod program;
 mod queue;
 mod ring;
+mod scratch;
+mod scratch_sizes;
 mod services;
 mod signal;
 

@@ -13,8 +13,8 @@ use offload_image::KernelInfo;
 use offload_support::{call, handle};
 use parking_lot::Mutex;
 use plugin_core::backend::{
-    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, LoadImage, ProgramHandle,
-    Setting,
+    GlobalHandler, GlobalLocation, KernelHandle, KernelRecord, Kernels, Launch, LoadImage,
+    ProgramHandle, Setting,
 };
 use plugin_core::{Result, error};
 use std::ptr;
@@ -30,9 +30,20 @@ pub struct Kernel {
     fixed_private_bytes: u32,
     /// The GPU's setting, if the kernel has a dynamic stack.
     stack_bytes: Option<Arc<AtomicU32>>,
+    /// Its launches may take more scratch memory than ROCr has in reserve, so each is first
+    /// [promised](super::scratch) its room.
+    pub needs_promise: bool,
 }
 
 impl Kernel {
+    /// # Safety
+    /// The launch's kernel is live, and stays so while the result is in use.
+    #[inline]
+    pub unsafe fn of<'a>(launch: &Launch<'_>) -> &'a Self {
+        // SAFETY: the caller's promise.
+        unsafe { handle::borrow(launch.kernel.0) }
+    }
+
     /// The scratch memory that each work-item of a launch needs.
     #[inline]
     pub fn private_bytes(&self) -> u32 {
@@ -208,17 +219,21 @@ unsafe impl Kernels for HsaDevice {
             ));
         }
         let static_lds_bytes = layout.static_lds_bytes;
+        let needs_promise =
+            has_dynamic_stack || !self.gpu.agent.scratch.fits_reserve(fixed_private_bytes);
         let kernel = KernelHandle(handle::new(Kernel {
             object,
             layout,
             fixed_private_bytes,
             stack_bytes: has_dynamic_stack.then(|| Arc::clone(&self.gpu.stack_bytes)),
+            needs_promise,
         }));
-        let record = KernelRecord::new(
+        let mut record = KernelRecord::new(
             kernel,
             info.max_group_items.unwrap_or(MAX_GROUP_ITEMS),
             static_lds_bytes,
         );
+        record.may_refuse_grids = needs_promise;
         program.kernels.lock().push(kernel);
         Ok(record)
     }
@@ -233,12 +248,7 @@ unsafe impl Kernels for HsaDevice {
 
     fn set_setting(&self, setting: Setting, bytes: usize) -> Result<()> {
         match setting {
-            Setting::StackBytes => {
-                _ = self
-                    .gpu
-                    .stack_bytes
-                    .fetch_max(checked_stack(bytes)?, Relaxed)
-            }
+            Setting::StackBytes => self.gpu.stack_bytes.store(checked_stack(bytes)?, Relaxed),
             Setting::HeapBytes => _ = self.gpu.heap_bytes.fetch_max(bytes, Relaxed),
             _ => return Err(settings::unknown(setting)),
         }

@@ -1,14 +1,17 @@
 //! A queue: a lane, and a backlog for what must wait for the host.
 //!
-//! Operations go straight to the lane until one needs the host: a callback, a fill, or a wait for
-//! an event that is itself in a backlog. From then until the backlog is empty the queue is *held*,
-//! and its own thread adds to the lane. Other queues are not held up by this.
+//! Operations go straight to the lane until one needs the host: a callback, a fill, a copy for which
+//! there is no room yet, or a wait for an event that is itself in a backlog. From then until the
+//! backlog is empty the queue is *held*, and its own thread adds to the lane. Other queues are not
+//! held up by this.
 
 use super::backlog::{Backlog, Deferred};
 use super::boxes;
+use super::copy_kernels::CopyRing;
 use super::event::{Event, HEALTH_CHECK, Point};
 use super::gpu::Gpu;
 use super::lane::Lane;
+use super::program::Kernel;
 use offload_support::call;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use plugin_core::backend::{Callback, Command, FaultSink, Launch, Position, Refused};
@@ -67,13 +70,54 @@ impl Queue {
     /// The contract of that command's method of `Queues`.
     #[inline(always)]
     pub unsafe fn add(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
-        // ROCr's fill blocks until it is done, so it always runs on the queue's thread.
-        if self.is_held() || matches!(command, Command::Fill { .. }) {
-            // SAFETY: the caller's promise.
-            return unsafe { self.defer(Deferred::Command(command, self.faults.position())) };
+        // SAFETY: the caller's promise, and the queue's thread leaves the lane alone unless it is held.
+        if !self.is_held() && unsafe { self.try_run(command) }? {
+            return Ok(());
         }
-        // SAFETY: the caller's promise, and the queue's thread leaves the lane alone.
-        unsafe { self.run_command(command) }
+        // SAFETY: the caller's promise.
+        unsafe { self.defer_command(command) }
+    }
+
+    /// Gives `command` to the hardware, or returns `false` if that would make the caller wait.
+    ///
+    /// # Safety
+    /// As for [`run_command`](Self::run_command).
+    #[inline(always)]
+    unsafe fn try_run(&self, command: Command<'_>) -> Result<bool> {
+        let lane = &self.lane;
+        match command {
+            // ROCr's fill blocks until it is done.
+            Command::Fill { .. } => Ok(false),
+            Command::Copy { .. } | Command::CopyBox(_) if lane.is_crowded() => Ok(false),
+            // Each row would be a copy, and only a few of those find room at once.
+            Command::CopyBox(_) if !lane.gpu.agent.copy_engines.are_used => Ok(false),
+            Command::Copy {
+                to,
+                from,
+                bytes,
+                kind,
+            } => {
+                // SAFETY: the caller vouches for the ranges.
+                Ok(unsafe { lane.try_copy(to, from, bytes, kind) }?.is_none())
+            }
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.run_command(command) }.map(|()| true),
+        }
+    }
+
+    /// # Safety
+    /// As for [`add`](Self::add).
+    unsafe fn defer_command(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
+        if let Command::Launch(launch) = &command {
+            // SAFETY: the caller keeps the kernel alive.
+            let kernel = unsafe { Kernel::of(launch) };
+            // The engine empties its pools only if this call reports the lack of memory.
+            if kernel.needs_promise {
+                (self.lane.gpu).promise_scratch(launch, kernel.private_bytes())?;
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.defer(Deferred::Command(command, self.faults.position())) }
     }
 
     /// Like [`add`](Self::add) for each of `run`, but launches in a row share one doorbell.
@@ -83,7 +127,9 @@ impl Queue {
     pub unsafe fn add_run(self: &Arc<Self>, run: &[Command<'_>]) -> Result<(), Refused> {
         let mut added = 0;
         while let Some(first) = run.get(added) {
-            let launches = run[added..].iter().map_while(as_launch);
+            // SAFETY: the caller keeps the kernels alive.
+            let launches = (run[added..].iter().map_while(as_launch))
+                .take_while(|launch| !unsafe { Kernel::of(launch) }.needs_promise);
             let count = if self.is_held() {
                 0
             } else {
@@ -223,7 +269,12 @@ impl Queue {
         let (lane, gpu) = (&self.lane, &self.lane.gpu);
         match command {
             // SAFETY: the caller keeps the kernel alive.
-            Command::Launch(launch) => unsafe { lane.launch([&launch].into_iter()) },
+            Command::Launch(launch) => unsafe {
+                match Kernel::of(&launch).needs_promise {
+                    false => lane.launch([&launch].into_iter()),
+                    true => lane.launch_with_promise(&launch),
+                }
+            },
             Command::Copy {
                 to,
                 from,
@@ -243,6 +294,8 @@ impl Queue {
                 let word = std::array::from_fn(|byte| pattern[byte % pattern.len()]);
                 let (value, count) = (u32::from_le_bytes(word), bytes / 4);
                 lane.finish()?;
+                // ROCr would spin behind these copies, which may be waiting for a long kernel.
+                CopyRing::General(gpu.agent.index).wait_for_copies()?;
                 // SAFETY: the caller vouches for the range.
                 gpu.on_host(|| unsafe {
                     call!(

@@ -50,6 +50,8 @@ pub struct Ring {
     counter: hsa_signal_t,
     /// Counted packets so far. It changes under `writer`'s lock.
     submitted: AtomicU64,
+    /// The count at which the last launch that was promised scratch memory has finished.
+    promised: AtomicU64,
     writer: Mutex<Writer>,
 }
 
@@ -78,6 +80,7 @@ impl Ring {
             kernarg: ptr::null_mut(),
             counter: hsa_signal_t::default(),
             submitted: AtomicU64::new(0),
+            promised: AtomicU64::new(0),
             writer: Mutex::new(Writer {
                 kernarg_end: 0,
                 kernarg_starts: vec![0; PACKETS as usize].into(),
@@ -126,6 +129,15 @@ impl Ring {
     pub fn finished(&self) -> u64 {
         // SAFETY: the signal is live.
         (COUNTER_START - unsafe { (self.api.hsa_signal_load_scacquire)(self.counter) }) as u64
+    }
+
+    /// Notes that the launch that finishes at `count` was promised scratch memory.
+    pub fn note_promised(&self, count: u64) {
+        self.promised.fetch_max(count, Ordering::Relaxed);
+    }
+
+    pub fn has_finished_promised(&self) -> bool {
+        self.finished() >= self.promised.load(Ordering::Relaxed)
     }
 
     fn unread_packets(&self) -> u64 {

@@ -88,6 +88,12 @@ impl Signal {
         unsafe { (self.pool.api.hsa_signal_load_scacquire)(self.raw) == 0 }
     }
 
+    /// Ends the waits for an operation that the hardware never got.
+    pub fn finish_on_host(&self) {
+        // SAFETY: the signal is live.
+        unsafe { (self.pool.api.hsa_signal_store_screlease)(self.raw, 0) };
+    }
+
     /// Sleeps until the operation has finished or its GPU is lost.
     pub fn wait(&self) -> Result<()> {
         let pool = &self.pool;

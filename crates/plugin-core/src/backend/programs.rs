@@ -176,8 +176,8 @@ pub unsafe trait Kernels {
     }
 
     /// Makes `setting` at least `bytes`, which is not 0, for every later launch, also of kernels that
-    /// are already loaded. It may wait for the device's work. It never lowers the value, since the
-    /// engine may still hold launches that need the old one.
+    /// are already loaded. It may wait for the device's work. It may lower the stack, for which the
+    /// engine has let earlier launches finish. It never lowers the heap.
     fn set_setting(&self, _setting: Setting, _bytes: usize) -> Result<()> {
         unsupported("change it")
     }

@@ -127,6 +127,20 @@ pub fn without_copy_engines_rows_are_copied(driver: AmdgpuDriver) -> Result<()> 
     Ok(())
 }
 
+pub fn before_gfx9_rows_are_copied(driver: AmdgpuDriver) -> Result<()> {
+    let shim = Shim::install(driver, "");
+    let queue = gpu(driver).queue()?;
+    let (from, mut to) = (queue.upload(&[1_u32, 2, 3, 4])?, queue.zeros::<u32>(2)?);
+    // This is ROCr's answer to every box on such a GPU.
+    let refusal = hsa_sys::HSA_STATUS_ERROR_INVALID_AGENT as usize;
+    shim.fail(copy_functions(driver)[0], 1, refusal);
+    let column = BoxLayout::pitched([1, 2], 2, 0)?;
+    queue.copy_box(&mut to, BoxLayout::new([1, 2]), &from, column)?;
+    assert_eq!(queue.download(&to)?, [1, 3]);
+    assert_eq!(shim.calls(copy_functions(driver)[0]), 1);
+    Ok(())
+}
+
 pub fn a_copy_that_fails_halfway_leaves_nothing_running(driver: AmdgpuDriver) -> Result<()> {
     let shim = Shim::install(driver, "");
     let device = gpu(driver);

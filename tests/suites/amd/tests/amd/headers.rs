@@ -1,7 +1,7 @@
 //! `hsa-sys` against ROCr's own headers, through the C++ compiler.
 
 use crate::shim::rocm_folder;
-use hsa_sys::{CONSTANTS, LAYOUTS, SIGNATURES, amd_queue_t};
+use hsa_sys::{CONSTANTS, LAYOUTS, SIGNATURES, amd_queue_t, hsa_amd_pointer_info_t};
 use offload::{AmdgpuDriver, Result};
 use std::mem::offset_of;
 use std::process::Command;
@@ -44,6 +44,10 @@ pub fn declarations_match_the_headers(_: AmdgpuDriver) -> Result<()> {
             "offsetof(amd_queue_t, {field}_segment_aperture_base_hi) == {offset}"
         ));
     }
+    claims.push(format!(
+        "offsetof(hsa_amd_pointer_info_t, agentOwner) == {}",
+        offset_of!(hsa_amd_pointer_info_t, agentOwner)
+    ));
     claims.push("offsetof(hsa_amd_event_t, hw_exception.agent) == offsetof(hsa_amd_event_t, memory_fault.agent)".into());
     for (name, sizes) in SIGNATURES {
         let sizes: Vec<String> = sizes.iter().map(usize::to_string).collect();

@@ -6,6 +6,7 @@
 mod availability;
 mod batches;
 mod boxes;
+mod copies;
 mod driver_failures;
 mod faults;
 mod headers;
@@ -15,6 +16,7 @@ mod kernels;
 mod plugin;
 mod queues;
 mod rdna;
+mod scratch;
 mod settings;
 mod shim;
 
@@ -95,6 +97,18 @@ const CASES: &[Case] = cases! {
     boxes::hip_gets_whole_rows_and_no_more_than_its_grid_holds: HIP, Gpu;
     boxes::without_copy_engines_rows_are_copied: HSA, Gpu;
     boxes::a_copy_that_fails_halfway_leaves_nothing_running: HSA, Gpu;
+    boxes::before_gfx9_rows_are_copied: HSA, Gpu;
+    copies::large_ones_behind_a_kernel_block_no_caller: HSA, Gpu;
+    copies::without_engines_none_blocks_its_caller: HSA, Gpu;
+    copies::more_than_a_queue_has_signals_block_no_caller: HSA, Gpu;
+    copies::a_fill_sleeps_behind_another_queue_s_copy: HSA, Gpu;
+    copies::host_memory_is_filled_by_the_queue_s_own_gpu: HSA, TwoGpus;
+    copies::managed_memory_may_exceed_the_gpu_s: HSA, Rig;
+    scratch::cached_blocks_make_room: HSA, Rig;
+    scratch::blocks_that_rocr_has_cached_make_room: HSA, Rig;
+    scratch::a_full_gpu_refuses_the_launch_until_the_stack_is_lowered: HSA, Rig;
+    scratch::an_allocation_leaves_a_queued_launch_its_room: HSA, Rig;
+    scratch::a_queued_launch_keeps_its_stack: HSA, Gpu;
     settings::a_larger_stack_reaches_a_kernel_that_was_looked_up: HSA, Gpu;
     settings::hip_refuses_a_stack_that_it_would_cut_short: HIP, Rig;
     settings::hip_is_told_of_the_heap: HIP, Gpu;

@@ -63,7 +63,7 @@ impl Spinner {
 }
 
 /// Holds `queue` in a callback until the result is dropped.
-fn hold(queue: &Queue) -> Result<mpsc::Sender<()>> {
+pub fn hold(queue: &Queue) -> Result<mpsc::Sender<()>> {
     let (release, released) = mpsc::channel::<()>();
     queue.call_host(move || _ = released.recv())?;
     Ok(release)

@@ -107,8 +107,11 @@ fn stack_and_heap_grow_or_the_device_says_why_not(t: &Subject) -> Result<()> {
             Err(error) if is_hip && name == "stack" && error.kind() == Unsupported => continue,
             outcome => outcome?,
         }
-        set(&t.device, 1)?;
         assert!(get(&t.device)? >= wanted, "{name}");
+        set(&t.device, before)?;
+        let is_lowered = name == "stack" && t.device.backend() == Backend::Amdgpu;
+        let after = get(&t.device)?;
+        assert!(after >= if is_lowered { before } else { wanted }, "{name}");
     }
     t.assert_usable()
 }
