@@ -88,7 +88,12 @@ impl Machine {
             // This machine has no C library for another architecture, so calls into it are left for
             // the loader to resolve.
             Self::Cpu(arch) => {
-                format!("--target={arch}-linux-gnu {CPU_FLAGS} -nostdlib -fuse-ld=lld")
+                // By default, atomics on AArch64 may call functions that only a static library has.
+                let atomics = match &**arch {
+                    "aarch64" => " -mno-outline-atomics",
+                    _ => "",
+                };
+                format!("--target={arch}-linux-gnu {CPU_FLAGS}{atomics} -nostdlib -fuse-ld=lld")
             }
         };
         flags.split(' ').map(String::from).collect()
