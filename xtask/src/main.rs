@@ -15,6 +15,7 @@ mod python_tests;
 mod race;
 mod released;
 mod rigs;
+mod selftest_images;
 mod shell;
 mod spirv_library;
 mod stages;
@@ -64,6 +65,8 @@ enum Task {
     Wheel,
     /// Rebuilds the library of maths and printf that offload-spirv embeds.
     SpirvLibrary,
+    /// Rebuilds the images that `offload selftest` embeds.
+    SelftestImages,
     /// Installs the project in each way that a user can, and runs a job on the result.
     InstallCheck,
     /// Installs clang, without which the examples and benchmarks do not build.
@@ -118,6 +121,7 @@ fn main() -> anyhow::Result<()> {
         Task::Dist => dist::run(),
         Task::Wheel => wheel::build().map(drop),
         Task::SpirvLibrary => spirv_library::run(),
+        Task::SelftestImages => selftest_images::write(),
         Task::InstallCheck => install_check::run(),
         Task::InstallClang => install::llvm(),
         Task::InstallMpi => install::mpi(),

@@ -1,4 +1,4 @@
-//! Removing temporary files when a signal ends the command.
+//! Removing temporary files and child processes when a signal ends the command.
 
 use anyhow::{Context, Result};
 use libc::c_int;
@@ -6,7 +6,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, ptr, thread};
 
@@ -14,6 +14,8 @@ use std::{io, mem, ptr, thread};
 static TEMPORARY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// The signal that has arrived, or 0.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// The process group of a child that must not outlive the command, or 0.
+static CHILD_GROUP: AtomicU32 = AtomicU32::new(0);
 
 fn temporary() -> MutexGuard<'static, Vec<PathBuf>> {
     TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
@@ -61,8 +63,22 @@ fn end_by(signal: c_int) {
     for path in files.iter() {
         _ = fs::remove_file(path);
     }
+    kill_child_group();
     offload_build::abandon_builds();
     _ = signal_hook::low_level::emulate_default_handler(signal);
+}
+
+/// Notes the process group that a new child leads. There is one such child at a time.
+pub fn set_child_group(id: u32) {
+    CHILD_GROUP.store(id, SeqCst);
+}
+
+/// Kills that group, and forgets it.
+pub fn kill_child_group() {
+    if let Ok(id @ 1..) = libc::pid_t::try_from(CHILD_GROUP.swap(0, SeqCst)) {
+        // SAFETY: it only sends a signal.
+        unsafe { libc::killpg(id, libc::SIGKILL) };
+    }
 }
 
 /// A file that is removed on a drop or a signal, unless it has been renamed.

@@ -16,6 +16,7 @@ mod progress;
 #[doc(hidden)]
 pub mod python;
 mod run;
+mod selftest;
 mod signatures;
 mod survey;
 mod table;
@@ -32,12 +33,16 @@ use std::process::ExitCode;
 use terminal::Stdout;
 
 const NO_FIT: u8 = 1;
+const FAILED_CHECK: u8 = 1;
 const ERROR: u8 = 2;
 
 /// Lists, checks, packs, builds and runs device code for NVIDIA, AMD and Intel GPUs and the CPU
 #[derive(Parser)]
 #[command(name = "offload", version)]
-#[command(after_help = "Exit status: 0 for success, 1 when `check` finds no fit, 2 for an error.")]
+#[command(
+    after_help = "Exit status: 0 for success, 1 when `check` finds no fit or `selftest` a failure, \
+    2 for an error."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -50,6 +55,8 @@ struct Arguments {
 enum Command {
     /// List this machine's devices, and say why each missing back end is missing
     Devices,
+    /// Run short checks on each device, and print a report to paste into a bug report
+    Selftest(selftest::Options),
     /// List the device code in files, folders or packages, and the GPUs that it serves
     Inspect(inspect::Options),
     /// Say whether files, folders or packages run on a GPU, and why not
@@ -79,6 +86,11 @@ fn execute(command: Command, out: &mut Stdout) -> Result<u8> {
     let mut status = 0;
     match command {
         Command::Devices => devices::run(out)?,
+        Command::Selftest(options) => {
+            if !selftest::run(options, out)? {
+                status = FAILED_CHECK;
+            }
+        }
         Command::Inspect(options) => inspect::run(&options, out)?,
         Command::Check(options) => {
             if !check::run(&options, out)? {

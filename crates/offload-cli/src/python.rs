@@ -49,13 +49,20 @@ fn run(
 }
 
 /// Runs the command that `words` name, and returns its exit status. It takes over the process's
-/// signals and standard streams, so the process must end afterwards.
+/// signals and standard streams, so the process must end afterwards. `own_command` starts the
+/// command in another interpreter.
 pub fn main(
     words: Vec<OsString>,
+    own_command: Vec<OsString>,
     find_environment: impl FnOnce() -> Result<Environment, String>,
 ) -> u8 {
     match parse(words.into_iter().map(shield_number)) {
-        Ok(Arguments { command, json }) => run(command, find_environment, Stdout::new(json)),
+        Ok(Arguments { mut command, json }) => {
+            if let Command::Selftest(options) = &mut command {
+                options.own_command = Some(own_command);
+            }
+            run(command, find_environment, Stdout::new(json))
+        }
         Err(error) => {
             _ = error.print();
             if error.use_stderr() { ERROR } else { 0 }

@@ -23,18 +23,20 @@ fn environment(find: &Py<PyAny>) -> Result<Environment, String> {
 }
 
 /// Runs the command that `words` name, and returns its exit status. The process must then end.
-/// With `is_report`, it prints both its JSON and its text.
+/// With `is_report`, it prints both its JSON and its text. `own_command` starts the command again.
 #[pyfunction]
+#[pyo3(signature = (words, find_environment, is_report, own_command = Vec::new()))]
 fn _run_command(
     py: Python<'_>,
     words: Vec<OsString>,
     find_environment: Py<PyAny>,
     is_report: bool,
+    own_command: Vec<OsString>,
 ) -> u8 {
     let find = || environment(&find_environment);
     let run = || match is_report {
         true => python::report(words, find),
-        false => python::main(words, find),
+        false => python::main(words, own_command, find),
     };
     py.detach(|| panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or(PANICKED))
 }

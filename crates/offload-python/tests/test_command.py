@@ -39,7 +39,16 @@ def test_help_and_version_name_the_command():
     assert (result.returncode, result.stderr) == (0, "")
     assert "Usage: offload [OPTIONS] <COMMAND>" in result.stdout
     listed = re.findall(r"^  ([a-z]+) ", result.stdout, re.MULTILINE)
-    assert listed == "devices inspect check extract pack build run completions help".split()
+    names = "devices selftest inspect check extract pack build run completions help"
+    assert listed == names.split()
+
+
+def test_selftest_starts_its_checks_in_another_interpreter(tmp_path):
+    result = command("selftest", "--device", "cpu", "--json", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    [device] = json.loads(result.stdout)["devices"]
+    outcomes = {check["name"]: check["outcome"] for check in device["checks"]}
+    assert [outcomes[name] for name in ["launch", "printf", "exit"]] == ["passed"] * 3
 
 
 @pytest.mark.parametrize(

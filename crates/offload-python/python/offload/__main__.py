@@ -12,6 +12,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._environment import Environment
 
+# `selftest` starts the command again. That interpreter must find this copy of the package, wherever
+# it lies, and nothing in the current folder.
+_AGAIN = """
+import sys
+sys.path[:] = [*filter(None, sys.path), sys.argv.pop(1)]
+from offload.__main__ import main
+sys.exit(main())
+"""
+
 
 def _find_environment() -> Environment:
     """Only `check` with no path calls this, so no other command pays for its imports."""
@@ -30,7 +39,9 @@ def main() -> int:
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
-    return _run_command(sys.argv[1:], _find_environment, False)
+    root = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    again = [sys.executable or "", "-E", "-S", "-c", _AGAIN, root]
+    return _run_command(sys.argv[1:], _find_environment, False, again)
 
 
 if __name__ == "__main__":

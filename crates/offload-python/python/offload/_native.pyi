@@ -26,7 +26,10 @@ _Extent: TypeAlias = int | Sequence[int]
 _Shape: TypeAlias = int | Sequence[int]
 
 def _run_command(
-    words: list[str], find_environment: Callable[[], tuple[object, ...]], is_report: bool
+    words: list[str],
+    find_environment: Callable[[], tuple[object, ...]],
+    is_report: bool,
+    own_command: list[str] = ...,
 ) -> int: ...
 
 @final

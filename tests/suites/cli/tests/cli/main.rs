@@ -13,6 +13,8 @@ mod placement;
 mod registry;
 mod results;
 mod run;
+mod selftest;
+mod selftest_faults;
 mod shell;
 mod shrinking;
 mod signals;

@@ -20,7 +20,7 @@ fn command(shell: &Shell, settings: &str, arguments: &str) -> Command {
 }
 
 #[track_caller]
-fn wait_until(mut is_done: impl FnMut() -> bool) {
+pub fn wait_until(mut is_done: impl FnMut() -> bool) {
     for _ in 0..6000 {
         if is_done() {
             return;
