@@ -3,6 +3,7 @@
 use super::Rig;
 use crate::{install, shell};
 use anyhow::Result;
+use rig_sid::Packages;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,7 +15,7 @@ const VALIDATION: [&str; 2] = [
     "ZE_ENABLE_PARAMETER_VALIDATION",
 ];
 
-/// Debian's loader, headers, GPU driver and `ocloc`. They are only unpacked, so that no process
+/// Debian's loader, GPU driver and `ocloc`. They are only unpacked, so that no process
 /// off the rigs finds them.
 fn debian_tree() -> Result<PathBuf> {
     install::debian(&["libclang-cpp14", "libllvm14"])?;
@@ -25,7 +26,6 @@ fn debian_tree() -> Result<PathBuf> {
         "libigdgmm12",
         "libllvmspirvlib14",
         "libopencl-clang14",
-        "libze-dev",
         "libze1",
     ];
     install::debian_unpacked("intel-gpu", &packages)
@@ -67,7 +67,7 @@ pub fn prepare_cpu() -> Result<Rig> {
         ("OFFLOAD_TEST_INTEL_RIG", "level-zero".into()),
         ("ZE_RIG_LOADER", loader.join("libze_loader.so.1").into()),
         ("ZE_RIG_OPENCL", opencl.into()),
-        ("OFFLOAD_TEST_ZE_HEADERS", headers(&debian_tree()?)),
+        ("OFFLOAD_TEST_ZE_HEADERS", headers()?.into()),
     ];
     // The driver objects to whatever outlives its context. Intel's leak checker also objects to a
     // runtime that lasts until exit, so only suites that drop theirs set ZEL_ENABLE_BASIC_LEAK_CHECKER.
@@ -103,8 +103,14 @@ pub fn prepare_capture() -> Result<Rig> {
     })
 }
 
-/// Debian's headers, unless the caller names newer ones.
-fn headers(tree: &Path) -> OsString {
-    std::env::var_os("OFFLOAD_TEST_ZE_HEADERS")
-        .unwrap_or_else(|| tree.join("usr/include/level_zero").into())
+/// The folder with the current headers of Level Zero and of Intel's own additions, from Debian sid.
+fn headers() -> Result<PathBuf> {
+    let packages = Packages {
+        alone: &["libze-dev", "libze-intel-gpu-dev"],
+        ..Packages::default()
+    };
+    let tree = install::cached("level-zero-headers", packages.alone, |folder| {
+        packages.unpack(folder)
+    })?;
+    Ok(tree.join("usr/include"))
 }
