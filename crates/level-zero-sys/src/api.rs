@@ -49,6 +49,7 @@ macro_rules! functions {
             fn zeDeviceCanAccessPeer(
                 hDevice: ze_device_handle_t, hPeerDevice: ze_device_handle_t, value: *mut u8
             );
+            fn zeDeviceGetStatus(hDevice: ze_device_handle_t);
             fn zeContextCreate(
                 hDriver: ze_driver_handle_t, desc: *const ze_context_desc_t,
                 phContext: *mut ze_context_handle_t
@@ -72,6 +73,11 @@ macro_rules! functions {
                 hDevice: ze_device_handle_t, pptr: *mut *mut c_void
             );
             fn zeMemFree(hContext: ze_context_handle_t, ptr: *mut c_void);
+            fn zeMemGetAllocProperties(
+                hContext: ze_context_handle_t, ptr: *const c_void,
+                pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+                phDevice: *mut ze_device_handle_t
+            );
             fn zeCommandListCreateImmediate(
                 hContext: ze_context_handle_t, hDevice: ze_device_handle_t,
                 altdesc: *const ze_command_queue_desc_t,

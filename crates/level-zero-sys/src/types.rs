@@ -186,6 +186,11 @@ structures! {
         pSystemMemory: *mut c_void,
         size: u64,
     }
+    ze_memory_allocation_properties_t = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES {
+        r#type: u32,
+        id: u64,
+        pageSize: u64,
+    }
     ze_module_desc_t = ZE_STRUCTURE_TYPE_MODULE_DESC {
         format: u32,
         inputSize: usize,

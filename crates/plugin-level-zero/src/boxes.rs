@@ -1,19 +1,31 @@
 //! Copies of boxes, in parts that the driver can address.
 
 use crate::list::{List, NO_EVENT};
+use crate::registration::Registrations;
 use crate::status::Loader;
 use level_zero_sys::ze_copy_region_t;
 use offload_support::call;
 use plugin_core::Result;
 use plugin_core::backend::{BoxCopy, Pitched};
 use std::ptr::null_mut;
-use std::time::Duration;
 
 /// The most bytes that one call may span. The driver's kernels work out offsets in 32 bits.
 const MAX_SPAN: usize = i32::MAX as usize;
 
 pub fn can_copy(copy: &BoxCopy) -> bool {
     copy.to.row_pitch.max(copy.from.row_pitch) <= MAX_SPAN
+}
+
+/// Whether an end of `copy` lies partly in a mapping, so that it must go in ranges that can be cut there.
+pub fn crosses_mapping(copy: &BoxCopy, registrations: &Registrations) -> bool {
+    let [width, rows, planes] = copy.size;
+    let imports = registrations.imports_among([copy.to.address, copy.from.address]);
+    imports.is_some_and(|imports| {
+        [copy.to, copy.from].iter().any(|end| {
+            let span = end.row(rows - 1, planes - 1) + width - end.address;
+            imports.cuts(end.address, span).next().is_some()
+        })
+    })
 }
 
 /// Cuts `copy` into runs of whole planes, or of one plane's rows, that span at most [`MAX_SPAN`].
@@ -45,8 +57,7 @@ fn parts(copy: &BoxCopy) -> impl Iterator<Item = BoxCopy> {
 /// # Safety
 /// [`can_copy`] agreed, and both boxes stay valid until the copy has finished.
 pub unsafe fn append(api: &Loader, list: &mut List, copy: &BoxCopy) -> Result<()> {
-    let mut added = 0;
-    let outcome = parts(copy).try_for_each(|BoxCopy { to, from, size, .. }| {
+    list.add_parts(api, parts(copy), |list, BoxCopy { to, from, size, .. }| {
         let [width, height, depth] = size.map(|extent| extent as u32);
         let region = ze_copy_region_t {
             width,
@@ -74,13 +85,7 @@ pub unsafe fn append(api: &Loader, list: &mut List, copy: &BoxCopy) -> Result<()
                 )
             )
         })
-        .map(|()| added += 1)
-    });
-    // The caller may free the memory of a copy that has failed, so its first parts must be over.
-    while outcome.is_err() && added > 0 && !list.is_idle(api)? {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    outcome
+    })
 }
 
 #[cfg(test)]

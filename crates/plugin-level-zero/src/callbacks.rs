@@ -3,6 +3,7 @@
 
 use crate::device::Device;
 use crate::events::Signal;
+use crate::health::Health;
 use crate::list::List;
 use crate::status::Loader;
 use offload_support::{HostWork, call};
@@ -20,6 +21,7 @@ pub struct Callbacks {
 
 struct Shared {
     api: Arc<Loader>,
+    health: Arc<Health>,
     faults: FaultSink,
     running: HostWork,
     state: Mutex<State>,
@@ -47,6 +49,7 @@ impl Callbacks {
     pub fn new(device: &Device, faults: FaultSink) -> Self {
         let shared = Shared {
             api: device.api.clone(),
+            health: device.health.clone(),
             faults,
             running: device.running_callbacks.clone(),
             state: Mutex::default(),
@@ -121,7 +124,7 @@ impl Callbacks {
 impl Shared {
     fn run(&self, gate: Gate, position: Position, callback: &Mutex<Option<Callback>>) {
         // SAFETY: the queue's events outlive its jobs.
-        let reached = unsafe { gate.reached.finish(&self.api) };
+        let reached = unsafe { self.health.wait(gate.reached.handle) };
         let callback = callback.lock().take();
         let is_reached = reached.is_ok();
         match reached {

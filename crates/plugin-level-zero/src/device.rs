@@ -2,8 +2,9 @@
 
 use crate::driver::Driver;
 use crate::events::EventStore;
-use crate::gpu::Gpu;
-use crate::registration::Registrations;
+use crate::gpu::{Gpu, Managed};
+use crate::health::Health;
+use crate::registration::{Mappable, Registrations};
 use crate::status::{Loader, list};
 use level_zero_sys::*;
 use offload_support::{HostWork, call};
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use plugin_core::backend::{self, Abilities, Graphs};
 use plugin_core::{Result, error};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 /// Devices of one context share their pinned memory and wait for each other's events.
 #[derive(Debug)]
@@ -60,7 +62,13 @@ pub struct Device {
     index: usize,
     /// The group of engines that runs both kernels and copies.
     pub engine_group: u32,
+    engines: u32,
+    lists_made: AtomicU32,
     pub max_fill_pattern_bytes: usize,
+    pub mappable: Mappable,
+    /// How many allocations of [`Managed::HostWithoutAtomics`] are live.
+    pub managed_on_host: AtomicUsize,
+    pub health: Arc<Health>,
     pub running_callbacks: HostWork,
 }
 
@@ -92,13 +100,23 @@ impl Device {
             gpus: gpus.clone(),
             index,
             engine_group,
+            engines: group.numQueues.max(1),
+            lists_made: AtomicU32::new(0),
             max_fill_pattern_bytes: group.maxMemoryFillPatternSize,
+            mappable: Mappable::of(gpus, &gpus[index]),
+            managed_on_host: AtomicUsize::new(0),
+            health: Arc::new(Health::new(driver.api.clone(), *handle)),
             running_callbacks: HostWork::default(),
         })
     }
 
     pub fn gpu(&self) -> &Gpu {
         &self.gpus[self.index]
+    }
+
+    /// The engine of the group for a new list. Lists on one engine run one after another.
+    pub fn next_engine(&self) -> u32 {
+        self.lists_made.fetch_add(1, Ordering::Relaxed) % self.engines
     }
 }
 
@@ -115,10 +133,9 @@ impl backend::Device for Device {
         let mut abilities = Abilities::default();
         abilities.domain = Arc::as_ptr(&self.context).addr();
         abilities.peer_index = Some(self.index);
-        // On such a GPU the driver moves all shared memory over when a kernel is queued. That loses
-        // what a host callback or another thread writes before the kernel ends.
-        abilities.managed_is_pinned = !self.gpu().shares_managed_memory;
-        abilities.prefetches = !abilities.managed_is_pinned;
+        abilities.managed_is_pinned = self.gpu().managed == Managed::Pinned;
+        abilities.prefetches =
+            self.gpu().managed == Managed::Shared && !self.gpu().driver.flaws.keeps_prefetches;
         // Intel's driver frees an allocation only after the work that may use it. Our kernels are
         // allowed to use every allocation, so a free waits for all of them.
         abilities.releases_wait_for_device = true;

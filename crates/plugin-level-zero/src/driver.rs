@@ -2,6 +2,7 @@
 
 use crate::absence;
 use crate::device::Context;
+use crate::flaws::Flaws;
 use crate::gpu::Gpu;
 use crate::status::{Loader, check, list};
 use level_zero_sys::*;
@@ -23,6 +24,7 @@ pub struct Driver {
     pub api_version: u32,
     /// As Intel's release notes write it, such as `1.6.32224`.
     pub version: String,
+    pub flaws: Flaws,
     extensions: Vec<String>,
     /// What its started devices share.
     pub context: Mutex<Weak<Context>>,
@@ -99,6 +101,7 @@ impl Driver {
             index,
             api_version,
             version: format!("{major}.{minor}.{}", properties.driverVersion & 0xffff),
+            flaws: Flaws::of(api_version, properties.driverVersion),
             extensions: extensions
                 .iter()
                 .map(|item| text::from_driver(&item.name))

@@ -6,7 +6,7 @@
 use crate::clock::Reading;
 use crate::device::{Context, Device};
 use crate::queues::lock_list;
-use crate::status::{Loader, is_ready};
+use crate::status::Loader;
 use level_zero_sys::*;
 use offload_support::{call, handle};
 use parking_lot::Mutex;
@@ -123,23 +123,6 @@ impl EventStore {
 }
 
 impl Signal {
-    /// Whether the event is signalled within `nanoseconds`.
-    ///
-    /// # Safety
-    /// It is live.
-    pub unsafe fn wait(self, api: &Loader, nanoseconds: u64) -> Result<bool> {
-        // SAFETY: as the caller promises.
-        let status = unsafe { (api.zeEventHostSynchronize)(self.handle, nanoseconds) };
-        is_ready("zeEventHostSynchronize", status)
-    }
-
-    /// # Safety
-    /// It is live.
-    pub unsafe fn finish(self, api: &Loader) -> Result<()> {
-        // SAFETY: as the caller promises.
-        unsafe { call!(api, zeEventHostSynchronize(self.handle, u64::MAX)) }
-    }
-
     /// # Safety
     /// It is live, and neither the host nor a list is waiting for it or about to signal it.
     pub unsafe fn reset(self, api: &Loader) -> Result<()> {
@@ -226,12 +209,12 @@ unsafe impl Events for Device {
 
     unsafe fn is_finished(&self, event: EventHandle) -> Result<bool> {
         // SAFETY: the event is live.
-        unsafe { handle::borrow::<Event>(event.0).signal.wait(&self.api, 0) }
+        unsafe { (self.health).is_signalled(handle::borrow::<Event>(event.0).signal.handle) }
     }
 
     unsafe fn wait_for_event(&self, event: EventHandle) -> Result<()> {
         // SAFETY: the event is live.
-        unsafe { handle::borrow::<Event>(event.0).signal.finish(&self.api) }
+        unsafe { (self.health).wait(handle::borrow::<Event>(event.0).signal.handle) }
     }
 
     unsafe fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {

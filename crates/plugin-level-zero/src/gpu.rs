@@ -11,6 +11,22 @@ use plugin_core::backend::{Detail, DeviceInfo, PciAddress};
 use std::sync::Arc;
 
 const INTEL: u32 = 0x8086;
+/// The lowest IP version of the generation Xe2, whose first part is 20.
+const XE2: u32 = 20 << 22;
+
+/// What a GPU's managed memory is made of.
+///
+/// Shared allocations serve only where the host may use them while kernels run. Elsewhere the driver
+/// moves them all whenever a kernel is queued, and loses what another thread writes meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Managed {
+    /// The driver's shared allocations.
+    Shared,
+    /// Pinned memory, which the engine allocates in its place.
+    Pinned,
+    /// Host allocations, which the plugin counts so that it can keep atomics away from them.
+    HostWithoutAtomics,
+}
 
 #[derive(Debug)]
 pub struct Gpu {
@@ -19,8 +35,11 @@ pub struct Gpu {
     pub info: DeviceInfo,
     pub clock: Clock,
     pub max_allocation_bytes: u64,
-    /// Whether the host may write to shared memory while any kernel is queued.
-    pub shares_managed_memory: bool,
+    pub is_integrated: bool,
+    /// Whether it is of Xe2 or a later generation, or the driver does not tell.
+    pub may_be_xe2_or_later: bool,
+    pub has_host_atomics: bool,
+    pub managed: Managed,
     clock_mhz: u32,
     memory_clock_mhz: u32,
 }
@@ -69,16 +88,26 @@ impl Gpu {
         info.memory_bytes = memories.iter().map(|memory| memory.totalSize).sum();
         info.has_fp64 = has_fp64;
         describe_execution(&mut info, &device, &compute);
+        let is_integrated = device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0;
+        let has_host_atomics = access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0;
+        let shared = access.sharedSingleDeviceAllocCapabilities;
+        // An integrated GPU has the host's memory, so nothing moves.
+        let managed = if is_integrated || shared & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0 {
+            Managed::Shared
+        } else if has_host_atomics {
+            Managed::Pinned
+        } else {
+            Managed::HostWithoutAtomics
+        };
         Ok(Some(Self {
             handle,
             info,
             clock: Clock::of(&device),
             max_allocation_bytes: device.maxMemAllocSize,
-            // An integrated GPU has the host's memory, so nothing moves.
-            shares_managed_memory: device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0
-                || access.sharedSingleDeviceAllocCapabilities
-                    & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
-                    != 0,
+            is_integrated,
+            may_be_xe2_or_later: ip.ipVersion == 0 || ip.ipVersion >= XE2,
+            has_host_atomics,
+            managed,
             clock_mhz: device.coreClockRate,
             memory_clock_mhz: memories.first().map_or(0, |memory| memory.maxClockRate),
             driver,

@@ -1,5 +1,6 @@
 //! A kernel, and splitting a launch's argument block for it.
 
+use crate::atomics::AtomicsCheck;
 use crate::list::NO_EVENT;
 use crate::status::Loader;
 use level_zero_sys::*;
@@ -14,6 +15,8 @@ use std::ptr::{null, null_mut};
 pub struct Kernel {
     handle: ze_kernel_handle_t,
     params: Box<[Param]>,
+    /// Only on a GPU that has no atomics on host memory, and only for a kernel that may use some there.
+    pub atomics: Option<AtomicsCheck>,
     /// The group size last set. The driver keeps that and the arguments on the kernel,
     /// so a launch holds this lock until it has been appended.
     group_size: Mutex<[u32; 3]>,
@@ -26,6 +29,7 @@ impl Kernel {
         api: &Loader,
         module: ze_module_handle_t,
         info: &KernelInfo,
+        atomics: Option<AtomicsCheck>,
     ) -> Result<(Self, ze_kernel_properties_t)> {
         let name = CString::new(info.name.as_str()).map_err(|_| {
             error!(
@@ -54,6 +58,7 @@ impl Kernel {
         let kernel = Self {
             handle,
             params,
+            atomics,
             group_size: Mutex::default(),
         };
         Ok((kernel, properties))

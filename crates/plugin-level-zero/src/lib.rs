@@ -1,13 +1,18 @@
 //! The back end for Intel GPUs, over Level Zero.
 
 mod absence;
+mod atomics;
 mod boxes;
 mod callbacks;
 mod clock;
+mod copies;
 mod device;
 mod driver;
 mod events;
+mod fills;
+mod flaws;
 mod gpu;
+mod health;
 mod kernel;
 mod list;
 mod memory;

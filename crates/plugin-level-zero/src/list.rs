@@ -3,23 +3,34 @@
 use crate::device::Device;
 use crate::driver::ListSynchronize;
 use crate::events::Signal;
+use crate::health::{Health, sleep_until};
 use crate::status::{Loader, check, is_ready};
 use level_zero_sys::*;
 use offload_support::call;
 use plugin_core::{Result, error};
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 pub const NO_EVENT: ze_event_handle_t = ze_event_handle_t(0);
 
 pub struct List {
     handle: ze_command_list_handle_t,
     order: Order,
+    health: Arc<Health>,
     is_adopted: bool,
+    /// Another library has, or has had, the driver's list.
+    is_shared: bool,
+    /// The fills with a pattern of several bytes since the list was last found idle.
+    pub kept_patterns: u32,
 }
 
 enum Order {
     /// The driver keeps the order, and says when the list is idle.
-    Driver(ListSynchronize),
+    Driver {
+        synchronize: ListSynchronize,
+        /// The event of [`List::ensure_barrier`], and whether that has added it.
+        first_barrier: Option<(Signal, bool)>,
+    },
     /// An older driver lets commands overlap, and answers only about events.
     Barriers(Barriers),
 }
@@ -39,6 +50,7 @@ impl List {
         let synchronize = context.driver.list_synchronize();
         let desc = ze_command_queue_desc_t {
             ordinal: device.engine_group,
+            index: device.next_engine(),
             flags: synchronize.map_or(0, |_| ZE_COMMAND_QUEUE_FLAG_IN_ORDER),
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()
@@ -50,22 +62,42 @@ impl List {
                 api,
                 zeCommandListCreateImmediate(context.handle, gpu, &desc, &mut handle)
             )?;
-            // Intel's validation layer takes a new immediate list for closed until it is reset.
-            let order = call!(api, zeCommandListReset(handle)).and_then(|()| match synchronize {
-                Some(synchronize) => Ok(Order::Driver(synchronize)),
-                None => Ok(Order::Barriers(Barriers {
+            // Intel's check of lifetimes takes a new immediate list for closed until it is reset.
+            let reset = match context.driver.flaws.reset_damages_lists {
+                true => Ok(()),
+                false => call!(api, zeCommandListReset(handle)),
+            };
+            let event = reset.and_then(|()| device.events.lock().create(context));
+            let event = event.inspect_err(|_| _ = (api.zeCommandListDestroy)(handle))?;
+            let order = match synchronize {
+                Some(synchronize) => Order::Driver {
+                    synchronize,
+                    first_barrier: Some((event, false)),
+                },
+                None => Order::Barriers(Barriers {
                     is_open: false,
-                    marker: device.events.lock().create(context)?,
+                    marker: event,
                     marker_is_pending: false,
                     has_unmarked_work: false,
-                })),
-            });
-            let order = order.inspect_err(|_| _ = (api.zeCommandListDestroy)(handle))?;
-            Ok(Self {
-                handle,
-                order,
-                is_adopted: false,
-            })
+                }),
+            };
+            Ok(Self::wrap(device, handle, order, false))
+        }
+    }
+
+    fn wrap(
+        device: &Device,
+        handle: ze_command_list_handle_t,
+        order: Order,
+        is_adopted: bool,
+    ) -> Self {
+        Self {
+            handle,
+            order,
+            health: device.health.clone(),
+            is_adopted,
+            is_shared: is_adopted,
+            kept_patterns: 0,
         }
     }
 
@@ -101,16 +133,21 @@ impl List {
                  device's native queues"
             ));
         }
-        Ok(Self {
-            handle,
-            order: Order::Driver(synchronize),
-            is_adopted: true,
-        })
+        let order = Order::Driver {
+            synchronize,
+            first_barrier: None,
+        };
+        Ok(Self::wrap(device, handle, order, true))
     }
 
-    /// The driver's list, if it would keep another library's commands in order.
-    pub fn native(&self) -> Option<usize> {
-        matches!(self.order, Order::Driver(_)).then_some(self.handle.0)
+    /// Gives out the driver's list, if it would keep another library's commands in order.
+    pub fn share(&mut self) -> Option<usize> {
+        self.is_shared = matches!(self.order, Order::Driver { .. });
+        self.is_shared.then_some(self.handle.0)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     /// Lets `append` add one command that runs after the earlier ones.
@@ -128,6 +165,38 @@ impl List {
             (barriers.is_open, barriers.has_unmarked_work) = (true, true);
         }
         append(self.handle)
+    }
+
+    /// Lets `append` add each part of one operation. The caller may free the memory of an operation
+    /// that has failed, so a failure waits for the parts before it.
+    pub fn add_parts<Part>(
+        &mut self,
+        api: &Loader,
+        parts: impl Iterator<Item = Part>,
+        mut append: impl FnMut(&mut Self, Part) -> Result<()>,
+    ) -> Result<()> {
+        for (index, part) in parts.enumerate() {
+            if let Err(error) = append(self, part) {
+                sleep_until(|| Ok(index == 0 || self.is_idle(api)?))?;
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Sees to it that the driver has been given a barrier between any earlier command and the next,
+    /// at least once. The barrier needs an event, or the driver would leave it out of an in-order list.
+    pub fn ensure_barrier(&mut self, api: &Loader) -> Result<()> {
+        if let Order::Driver {
+            first_barrier: Some((event, is_added @ false)),
+            ..
+        } = &mut self.order
+        {
+            // SAFETY: the event has never been used, and lives as long as the list.
+            unsafe { barrier(api, self.handle, event.handle)? };
+            *is_added = true;
+        }
+        Ok(())
     }
 
     /// Signals `signal` when the earlier commands have finished.
@@ -158,15 +227,19 @@ impl List {
     pub fn is_idle(&mut self, api: &Loader) -> Result<bool> {
         let barriers = match &mut self.order {
             Order::Barriers(barriers) => barriers,
-            Order::Driver(synchronize) => {
+            Order::Driver { synchronize, .. } => {
                 // SAFETY: the list is live.
                 let status = unsafe { synchronize(self.handle, 0) };
-                return is_ready("zeCommandListHostSynchronize", status);
+                let is_idle = is_ready("zeCommandListHostSynchronize", status)?;
+                if is_idle {
+                    self.kept_patterns = 0;
+                }
+                return self.health.unless_lost(is_idle);
             }
         };
         // SAFETY: the marker is live, and is reset only once it has been seen signalled.
         unsafe {
-            while !barriers.marker_is_pending || barriers.marker.wait(api, 0)? {
+            while !barriers.marker_is_pending || self.health.is_signalled(barriers.marker.handle)? {
                 barriers.marker_is_pending = false;
                 if !barriers.has_unmarked_work {
                     return Ok(true);
@@ -191,12 +264,16 @@ impl List {
         // and each arm waits for it.
         unsafe {
             let (finished, marker) = match self.order {
-                Order::Driver(synchronize) => {
+                Order::Driver {
+                    synchronize,
+                    first_barrier,
+                } => {
                     let status = synchronize(self.handle, u64::MAX);
-                    (check("zeCommandListHostSynchronize", status), None)
+                    let event = first_barrier.map(|(event, _)| event);
+                    (check("zeCommandListHostSynchronize", status), event)
                 }
                 Order::Barriers(old) if old.marker_is_pending => {
-                    (old.marker.finish(api), Some(old.marker))
+                    (self.health.wait(old.marker.handle), Some(old.marker))
                 }
                 Order::Barriers(old) => (Ok(()), Some(old.marker)),
             };

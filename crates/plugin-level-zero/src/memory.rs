@@ -1,6 +1,7 @@
 //! Device, host and shared allocations.
 
 use crate::device::{Context, Device};
+use crate::gpu::Managed;
 use crate::status::check;
 use level_zero_sys::*;
 use offload_support::call;
@@ -8,6 +9,7 @@ use plugin_core::backend::{ALIGNMENT, Memory, MemoryKind};
 use plugin_core::{Result, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering;
 
 impl Context {
     pub fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
@@ -83,15 +85,23 @@ unsafe impl Memory for Device {
                 "this GPU takes at most {limit} bytes in one allocation, not {bytes}; use several buffers"
             ));
         }
-        match kind {
-            MemoryKind::Device => self.allocate_resident(bytes),
-            MemoryKind::Managed if self.gpu().shares_managed_memory => self.allocate_shared(bytes),
-            MemoryKind::Pinned => self.context.allocate_pinned(bytes),
+        match (kind, self.gpu().managed) {
+            (MemoryKind::Device, _) => self.allocate_resident(bytes),
+            (MemoryKind::Pinned, _) => self.context.allocate_pinned(bytes),
+            (MemoryKind::Managed, Managed::Shared) => self.allocate_shared(bytes),
+            (MemoryKind::Managed, Managed::HostWithoutAtomics) => {
+                let address = self.context.allocate_pinned(bytes)?;
+                self.managed_on_host.fetch_add(1, Ordering::Relaxed);
+                Ok(address)
+            }
             _ => Err(error!(Unsupported, "this GPU has no {kind:?} memory")),
         }
     }
 
-    unsafe fn free(&self, _kind: MemoryKind, address: usize, _bytes: usize) -> Result<()> {
+    unsafe fn free(&self, kind: MemoryKind, address: usize, _bytes: usize) -> Result<()> {
+        if (kind, self.gpu().managed) == (MemoryKind::Managed, Managed::HostWithoutAtomics) {
+            self.managed_on_host.fetch_sub(1, Ordering::Relaxed);
+        }
         // SAFETY: the contracts are the same.
         unsafe { self.context.free(address) }
     }
@@ -101,7 +111,7 @@ unsafe impl Memory for Device {
         unsafe {
             self.context
                 .registrations
-                .add(&self.context, address, bytes)
+                .add(&self.context, self.mappable, address, bytes)
         }
     }
 

@@ -1,5 +1,6 @@
 //! Building modules, and finding their kernels and variables.
 
+use crate::atomics::ImageAtomics;
 use crate::device::Device;
 use crate::kernel::Kernel;
 use crate::status::{Loader, check};
@@ -21,6 +22,8 @@ struct Program {
     module: ze_module_handle_t,
     /// A module with undefined symbols builds, and only this log says why its kernels do not.
     log: String,
+    /// Only on a GPU that has no atomics on host memory.
+    atomics: Option<ImageAtomics>,
     kernels: Mutex<Vec<KernelHandle>>,
 }
 
@@ -64,6 +67,7 @@ unsafe impl Kernels for Device {
         let program = Program {
             module,
             log,
+            atomics: (!self.gpu().has_host_atomics).then(|| ImageAtomics::read(image)),
             kernels: Mutex::default(),
         };
         Ok(ProgramHandle(handle::new(program)))
@@ -85,8 +89,9 @@ unsafe impl Kernels for Device {
     unsafe fn kernel(&self, program: ProgramHandle, info: &KernelInfo) -> Result<KernelRecord> {
         // SAFETY: the program is live.
         let program = unsafe { handle::borrow::<Program>(program.0) };
-        // SAFETY: so is its module.
-        let (kernel, properties) = unsafe { Kernel::new(&self.api, program.module, info) }
+        let atomics = program.atomics.as_ref().and_then(|it| it.check_of(info));
+        // SAFETY: the program's module is live.
+        let (kernel, properties) = unsafe { Kernel::new(&self.api, program.module, info, atomics) }
             .map_err(|error| with_log(error, &program.log))?;
         let kernel = KernelHandle(handle::new(kernel));
         program.kernels.lock().push(kernel);

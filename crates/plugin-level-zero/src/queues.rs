@@ -1,10 +1,11 @@
 //! Queues: launches, copies, fills and host callbacks in one list.
 
-use crate::boxes;
 use crate::callbacks::Callbacks;
+use crate::copies::{self, RangeCopy};
 use crate::device::Device;
 use crate::kernel::Kernel;
-use crate::list::{List, NO_EVENT};
+use crate::list::List;
+use crate::{boxes, fills};
 use level_zero_sys::ze_command_list_handle_t;
 use offload_support::{call, handle};
 use parking_lot::{Mutex, MutexGuard};
@@ -13,10 +14,6 @@ use plugin_core::backend::{
     BoxCopy, Callback, CopyKind, FaultSink, Launch, PrefetchTo, QueueHandle, Queues,
 };
 use std::ffi::c_void;
-use std::ptr::null_mut;
-
-/// The longest fill pattern. The driver's fill kernels also serve OpenCL, which requires no more.
-const MAX_PATTERN_BYTES: usize = 128;
 
 struct Queue {
     /// It is locked because `is_idle` may run during an addition, and also changes the list.
@@ -58,7 +55,7 @@ unsafe impl Queues for Device {
 
     unsafe fn native_queue(&self, queue: QueueHandle) -> Option<usize> {
         // SAFETY: the queue is live.
-        unsafe { lock_list(queue) }.native()
+        unsafe { lock_list(queue) }.share()
     }
 
     unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<()> {
@@ -83,6 +80,9 @@ unsafe impl Queues for Device {
             let kernel = handle::borrow::<Kernel>(launch.kernel.0);
             let registrations = &self.context.registrations;
             registrations.check_kernel_reaches(kernel.addresses(launch))?;
+            if let Some(atomics) = &kernel.atomics {
+                atomics.check(self, launch.arguments)?;
+            }
             let mut list = lock_list(queue);
             list.add(&self.api, |list| kernel.append(&self.api, list, launch))
         }
@@ -94,22 +94,22 @@ unsafe impl Queues for Device {
         to: usize,
         from: usize,
         bytes: usize,
-        _kind: CopyKind,
+        kind: CopyKind,
     ) -> Result<()> {
-        let (api, to, from) = (&*self.api, to as *mut c_void, from as *const c_void);
+        let copy = RangeCopy {
+            to,
+            from,
+            bytes,
+            kind,
+        };
         // SAFETY: the queue is live, and the ranges stay valid until the copy has finished.
-        unsafe {
-            lock_list(queue).add(api, |list| {
-                call!(
-                    api,
-                    zeCommandListAppendMemoryCopy(list, to, from, bytes, NO_EVENT, 0, null_mut())
-                )
-            })
-        }
+        unsafe { copies::append(self, &mut lock_list(queue), copy) }
     }
 
     fn can_copy_box(&self, copy: &BoxCopy) -> bool {
-        !copy.is_range() && boxes::can_copy(copy)
+        !copy.is_range()
+            && boxes::can_copy(copy)
+            && !boxes::crosses_mapping(copy, &self.context.registrations)
     }
 
     unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
@@ -138,11 +138,7 @@ unsafe impl Queues for Device {
     }
 
     fn can_fill(&self, address: usize, bytes: usize, pattern_bytes: usize) -> bool {
-        // For a longer pattern than a byte, the driver stores words and counts in 32 bits.
-        let is_words = (address | bytes).is_multiple_of(4) && u32::try_from(bytes).is_ok();
-        pattern_bytes.is_power_of_two()
-            && pattern_bytes <= self.max_fill_pattern_bytes.min(MAX_PATTERN_BYTES)
-            && (pattern_bytes == 1 || is_words)
+        fills::can_fill(self, address, bytes, pattern_bytes)
     }
 
     unsafe fn fill(
@@ -152,26 +148,8 @@ unsafe impl Queues for Device {
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
-        let (api, to) = (&*self.api, address as *mut c_void);
-        let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
-        // SAFETY: the queue is live, and the range stays valid until the fill has finished.
-        unsafe {
-            lock_list(queue).add(api, |list| {
-                call!(
-                    api,
-                    zeCommandListAppendMemoryFill(
-                        list,
-                        to,
-                        pattern,
-                        length,
-                        bytes,
-                        NO_EVENT,
-                        0,
-                        null_mut()
-                    )
-                )
-            })
-        }
+        // SAFETY: the queue is live, and the caller vouches for the rest.
+        unsafe { fills::append(&self.api, &mut lock_list(queue), address, bytes, pattern) }
     }
 
     unsafe fn call_host(&self, queue: QueueHandle, callback: Callback) -> Result<()> {

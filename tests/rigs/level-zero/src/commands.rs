@@ -82,7 +82,7 @@ impl Command {
             .into_iter()
             .for_each(|event| event.wait_in_list());
         let is_lost = controls::IS_LOST.read();
-        if *is_lost {
+        if *is_lost || controls::has_hung() {
             return;
         }
         // SAFETY: the application keeps a command's memory valid until it has finished.

@@ -1,9 +1,11 @@
 //! What a test can ask of the rig.
 
+use crate::Status;
 use level_zero_sys::{ZE_RESULT_ERROR_DEVICE_LOST, ze_result_t};
 use parking_lot::{Mutex, RwLock};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 struct Calls {
     counts: BTreeMap<&'static str, u64>,
@@ -21,6 +23,32 @@ pub static IS_LOST: RwLock<bool> = RwLock::new(false);
 
 pub fn is_lost() -> bool {
     *IS_LOST.read()
+}
+
+/// The kernel driver has ended all work, and Intel's driver does not know that yet.
+static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+
+pub fn has_hung() -> bool {
+    HAS_HUNG.load(Ordering::Acquire)
+}
+
+/// Asks the kernel driver whether it has ended the work, as only some calls do.
+pub fn look_for_hang() -> Status {
+    if has_hung() {
+        *IS_LOST.write() = true;
+    }
+    match is_lost() {
+        true => Err(ZE_RESULT_ERROR_DEVICE_LOST),
+        false => Ok(()),
+    }
+}
+
+/// How many patterns of fills the lists hold.
+pub static KEPT_PATTERNS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts something that the driver did within a call. A test asks for it as for a function's calls.
+pub fn note(what: &'static str) {
+    *CALLS.lock().counts.entry(what).or_default() += 1;
 }
 
 /// Counts a call, and returns the status with which it is to fail.
@@ -61,15 +89,27 @@ extern "C" fn rig_has_failed() -> bool {
     CALLS.lock().planned.is_none()
 }
 
+/// Stops all work that has not begun, as a reset of the GPU does. No call fails by itself.
+#[unsafe(no_mangle)]
+extern "C" fn rig_hang() {
+    HAS_HUNG.store(true, Ordering::Release);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rig_kept_patterns() -> usize {
+    KEPT_PATTERNS.load(Ordering::Relaxed)
+}
+
 /// Mends the devices, and forgets a planned failure.
 #[unsafe(no_mangle)]
 extern "C" fn rig_recover() {
     CALLS.lock().planned = None;
+    HAS_HUNG.store(false, Ordering::Release);
     *IS_LOST.write() = false;
 }
 
 /// The objects, allocations and registrations that the application holds.
 #[unsafe(no_mangle)]
 extern "C" fn rig_live() -> usize {
-    crate::objects::count() + crate::memory::count()
+    crate::objects::count() + crate::memory::count() + crate::mappings::import_count()
 }

@@ -1,6 +1,6 @@
 //! The driver, its GPUs and their properties.
 
-use crate::{SETTINGS, Status, memory, objects, require};
+use crate::{SETTINGS, Status, controls, flaws, mappings, objects, require};
 use level_zero_sys::*;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::LazyLock;
@@ -13,6 +13,7 @@ pub const SHARED_BYTES: u32 = 64 << 10;
 pub const MAX_PATTERN_BYTES: usize = 16;
 /// The copy engines come first, to catch an application that takes group 0 for granted.
 pub const COMPUTE_GROUP: u32 = 1;
+pub const ENGINES_PER_GROUP: u32 = 2;
 const TIMER_HZ: u64 = 12_500_000;
 const TIMER_BITS: u32 = 36;
 const FIRST_DEVICE: usize = 0x1000;
@@ -77,7 +78,7 @@ pub unsafe fn zeDriverGetProperties(
     _: ze_driver_handle_t,
     out: *mut ze_driver_properties_t,
 ) -> Status {
-    (*out).driverVersion = 0x0103_0000 + 30_000;
+    (*out).driverVersion = 0x0103_0000 + SETTINGS.build;
     Ok(())
 }
 
@@ -104,9 +105,11 @@ pub unsafe fn zeDriverGetExtensionFunctionAddress(
     out: *mut *mut c_void,
 ) -> Status {
     *out = match CStr::from_ptr(name).to_bytes() {
-        b"zexDriverImportExternalPointer" => memory::import as zexDriverImportExternalPointer as _,
+        b"zexDriverImportExternalPointer" => {
+            mappings::import as zexDriverImportExternalPointer as _
+        }
         b"zexDriverReleaseImportedPointer" => {
-            memory::release as zexDriverReleaseImportedPointer as _
+            mappings::release as zexDriverReleaseImportedPointer as _
         }
         _ => return Err(ZE_RESULT_ERROR_INVALID_ARGUMENT),
     };
@@ -157,9 +160,24 @@ pub unsafe fn zeDeviceGetProperties(
     if let Some(ip) = pNext.cast::<ze_device_ip_version_ext_t>().as_mut()
         && ip.stype == ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT
     {
-        ip.ipVersion = 12 << 22 | 60 << 14 | 7;
+        ip.ipVersion = match SETTINGS.is_xe2 {
+            true => 20 << 22 | 1 << 14,
+            false => 12 << 22 | 60 << 14 | 7,
+        };
     }
     Ok(())
+}
+
+/// The index of the card that holds `device`.
+pub fn card_of(device: ze_device_handle_t) -> u32 {
+    u32::from(SETTINGS.has_separate_cards) * (device.0 - FIRST_DEVICE) as u32
+}
+
+pub unsafe fn zeDeviceGetStatus(_: ze_device_handle_t) -> Status {
+    match flaws::lacks_device_status() {
+        true => Err(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE),
+        false => controls::look_for_hang(),
+    }
 }
 
 pub unsafe fn zeDevicePciGetPropertiesExt(
@@ -168,7 +186,7 @@ pub unsafe fn zeDevicePciGetPropertiesExt(
 ) -> Status {
     (*out).address = ze_pci_address_ext_t {
         domain: 2,
-        bus: 0x9a + (device.0 - FIRST_DEVICE) as u32,
+        bus: 0x9a + card_of(device),
         device: 3,
         function: 1,
     };
@@ -226,10 +244,15 @@ pub unsafe fn zeDeviceGetMemoryAccessProperties(
     _: ze_device_handle_t,
     out: *mut ze_device_memory_access_properties_t,
 ) -> Status {
-    let concurrent = u32::from(!SETTINGS.is_old) * ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT;
-    (*out).hostAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW;
-    (*out).deviceAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW;
-    (*out).sharedSingleDeviceAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW | concurrent;
+    let is_concurrent = !SETTINGS.is_old && SETTINGS.has_host_atomics;
+    let concurrent = u32::from(is_concurrent) * ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT;
+    let (plain, atomic) = (
+        ZE_MEMORY_ACCESS_CAP_FLAG_RW,
+        ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC,
+    );
+    (*out).hostAllocCapabilities = plain | (u32::from(SETTINGS.has_host_atomics) * atomic);
+    (*out).deviceAllocCapabilities = plain | atomic;
+    (*out).sharedSingleDeviceAllocCapabilities = plain | atomic | concurrent;
     Ok(())
 }
 
@@ -241,7 +264,7 @@ pub unsafe fn zeDeviceGetCommandQueueGroupProperties(
     let group = |flags: u32, pattern_bytes: usize| ze_command_queue_group_properties_t {
         flags: flags | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY,
         maxMemoryFillPatternSize: pattern_bytes,
-        numQueues: 1,
+        numQueues: ENGINES_PER_GROUP,
         ..Default::default()
     };
     let compute = group(

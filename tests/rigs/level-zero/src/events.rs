@@ -8,6 +8,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+/// Intel's driver looks for a hang only when one call has waited for this long.
+const HANG_CHECK_PERIOD: Duration = Duration::from_millis(500);
+
 pub struct Pool {
     pub context: Arc<Context>,
     size: u32,
@@ -62,6 +65,22 @@ impl<T> Watched<T> {
             self.changed
                 .wait_for(&mut value, left.min(Duration::from_millis(20)));
         }
+    }
+
+    /// A wait of the application's.
+    pub fn wait_on_host(&self, nanoseconds: u64, is_done: impl Fn(&T) -> bool) -> Status {
+        let period = HANG_CHECK_PERIOD.as_nanos() as u64;
+        let mut left = nanoseconds;
+        front::blocking(|| {
+            while left >= period {
+                match self.wait(period, &is_done) {
+                    Err(ZE_RESULT_NOT_READY) => controls::look_for_hang()?,
+                    outcome => return outcome,
+                }
+                left -= period;
+            }
+            self.wait(left, &is_done)
+        })
     }
 }
 
@@ -178,5 +197,9 @@ pub unsafe fn zeEventHostSynchronize(event: ze_event_handle_t, nanoseconds: u64)
         status,
         "the host waits for an event without the host's scope",
     )?;
-    front::blocking(|| event.state.wait(nanoseconds, |state| state.is_signalled))
+    // Intel's driver never sleeps in this call.
+    if nanoseconds > 0 {
+        controls::note("waits that keep a core busy");
+    }
+    (event.state).wait_on_host(nanoseconds, |state| state.is_signalled)
 }

@@ -1,14 +1,15 @@
-//! Immediate command lists. Appending never runs anything, and never waits.
+//! Immediate command lists. Except for some copies, appending runs nothing and never waits.
 
 use crate::commands::{self, Command, Progress, Work};
-use crate::devices::{COMPUTE_GROUP, Context, MAX_PATTERN_BYTES};
+use crate::devices::{COMPUTE_GROUP, Context, ENGINES_PER_GROUP, MAX_PATTERN_BYTES};
 use crate::events::{Event, Watched};
 use crate::kernels::Launch;
 use crate::memory::{self, Region};
-use crate::{SETTINGS, Status, controls, front, objects, require};
+use crate::{SETTINGS, Status, controls, flaws, front, objects, require};
 use level_zero_sys::*;
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
@@ -18,8 +19,13 @@ pub struct List {
     context: Arc<Context>,
     context_handle: ze_context_handle_t,
     pub device: ze_device_handle_t,
+    pub is_in_order: bool,
+    /// It has had a wait or a barrier, after which the CPU does not copy pinned memory for it.
+    pub has_dependencies: AtomicBool,
+    /// The patterns of its fills that the driver has not released.
+    patterns: AtomicUsize,
     commands: Sender<Command>,
-    progress: Arc<Watched<Progress>>,
+    pub progress: Arc<Watched<Progress>>,
     thread: JoinHandle<()>,
 }
 
@@ -29,6 +35,11 @@ pub struct Links(pub ze_event_handle_t, pub u32, pub *mut ze_event_handle_t);
 impl List {
     pub fn access(&self, address: usize, bytes: usize) -> Status<Option<Arc<Region>>> {
         memory::access(&self.context, self.device, address, bytes)
+    }
+
+    fn release_patterns(&self) {
+        let patterns = self.patterns.swap(0, Ordering::Relaxed);
+        controls::KEPT_PATTERNS.fetch_sub(patterns, Ordering::Relaxed);
     }
 
     fn event(&self, handle: ze_event_handle_t) -> Status<Arc<Event>> {
@@ -73,7 +84,7 @@ pub unsafe fn zeCommandListCreateImmediate(
 ) -> Status {
     let desc = &*desc;
     require(
-        desc.ordinal == COMPUTE_GROUP && desc.index == 0,
+        desc.ordinal == COMPUTE_GROUP && desc.index < ENGINES_PER_GROUP,
         INVALID,
         "no compute engine is there",
     )?;
@@ -82,6 +93,9 @@ pub unsafe fn zeCommandListCreateImmediate(
         INVALID,
         "the list is not asynchronous",
     )?;
+    if desc.index > 0 {
+        controls::note("lists on the second engine");
+    }
     // Old drivers ignore the flag.
     let is_in_order = desc.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0 && !SETTINGS.is_old;
     let (commands, inbox) = mpsc::channel();
@@ -93,6 +107,9 @@ pub unsafe fn zeCommandListCreateImmediate(
         context: objects::get(context.0)?,
         context_handle: context,
         device,
+        is_in_order,
+        has_dependencies: AtomicBool::new(false),
+        patterns: AtomicUsize::new(0),
         commands,
         progress,
         thread: thread.map_err(|_| ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)?,
@@ -109,6 +126,9 @@ pub unsafe fn zeCommandListGetContextHandle(
 }
 
 pub unsafe fn zeCommandListReset(list: ze_command_list_handle_t) -> Status {
+    if flaws::reset_damages_a_list() {
+        crate::object("this driver gives a reset list's command buffer to the next list");
+    }
     let progress = &objects::get::<List>(list.0)?.progress;
     let is_idle = progress.update(|progress| progress.finished == progress.appended);
     require(
@@ -125,12 +145,10 @@ pub unsafe fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Status {
         ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
         "a list was destroyed during a call",
     )?;
-    if let Some(List {
-        commands, thread, ..
-    }) = list
-    {
-        drop(commands);
-        _ = front::blocking(|| thread.join());
+    if let Some(list) = list {
+        list.release_patterns();
+        drop(list.commands);
+        _ = front::blocking(|| list.thread.join());
     }
     Ok(())
 }
@@ -139,9 +157,13 @@ pub unsafe fn zeCommandListHostSynchronize(
     list: ze_command_list_handle_t,
     nanoseconds: u64,
 ) -> Status {
-    let progress = &objects::get::<List>(list.0)?.progress;
-    let appended = progress.update(|progress| progress.appended);
-    front::blocking(|| progress.wait(nanoseconds, |progress| progress.finished >= appended))
+    let list = objects::get::<List>(list.0)?;
+    let appended = list.progress.update(|progress| progress.appended);
+    (list.progress).wait_on_host(nanoseconds, |progress| progress.finished >= appended)?;
+    if !flaws::keeps_fill_patterns() {
+        list.release_patterns();
+    }
+    Ok(())
 }
 
 pub unsafe fn zeCommandListAppendBarrier(
@@ -150,7 +172,12 @@ pub unsafe fn zeCommandListAppendBarrier(
     wait_count: u32,
     waits: *mut ze_event_handle_t,
 ) -> Status {
-    objects::get::<List>(list.0)?.append(Work::Barrier, [], Links(signal, wait_count, waits))
+    let list = objects::get::<List>(list.0)?;
+    // Intel's driver leaves out a barrier that has no events from a list that is in order anyway.
+    if !list.is_in_order || signal.0 != 0 || wait_count > 0 {
+        list.has_dependencies.store(true, Ordering::Relaxed);
+    }
+    list.append(Work::Barrier, [], Links(signal, wait_count, waits))
 }
 
 pub unsafe fn zeCommandListAppendWaitOnEvents(
@@ -182,29 +209,6 @@ pub unsafe fn zeCommandListAppendWriteGlobalTimestamp(
     )
 }
 
-pub unsafe fn zeCommandListAppendMemoryCopy(
-    list: ze_command_list_handle_t,
-    to: *mut c_void,
-    from: *const c_void,
-    bytes: usize,
-    signal: ze_event_handle_t,
-    wait_count: u32,
-    waits: *mut ze_event_handle_t,
-) -> Status {
-    let (list, to, from) = (objects::get::<List>(list.0)?, to as usize, from as usize);
-    require(
-        to.abs_diff(from) >= bytes,
-        ZE_RESULT_ERROR_OVERLAPPING_REGIONS,
-        "a copy's ranges overlap",
-    )?;
-    let regions = [list.access(to, bytes)?, list.access(from, bytes)?];
-    list.append(
-        Work::Copy { to, from, bytes },
-        regions,
-        Links(signal, wait_count, waits),
-    )
-}
-
 pub unsafe fn zeCommandListAppendMemoryPrefetch(
     list: ze_command_list_handle_t,
     start: *const c_void,
@@ -218,6 +222,9 @@ pub unsafe fn zeCommandListAppendMemoryPrefetch(
         INVALID,
         "only shared memory can be prefetched",
     )?;
+    if flaws::repeats_prefetches() {
+        crate::object("this driver keeps a prefetch for as long as its list");
+    }
     let no_events = Links(Default::default(), 0, std::ptr::null_mut());
     list.append(Work::Prefetch, [region], no_events)
 }
@@ -240,10 +247,14 @@ pub unsafe fn zeCommandListAppendMemoryFill(
         "the engine takes no fill pattern of that size",
     )?;
     require(
-        pattern_bytes == 1 || to.is_multiple_of(4),
+        pattern_bytes == 1 || to.is_multiple_of(pattern_bytes.max(4)),
         INVALID,
-        "a fill's words are not aligned",
+        "a fill is not aligned to its pattern and to a word",
     )?;
+    if pattern_bytes > 1 {
+        list.patterns.fetch_add(1, Ordering::Relaxed);
+        controls::KEPT_PATTERNS.fetch_add(1, Ordering::Relaxed);
+    }
     let pattern = std::slice::from_raw_parts(pattern.cast::<u8>(), pattern_bytes).to_vec();
     let regions = [list.access(to, bytes)?];
     list.append(

@@ -1,8 +1,7 @@
 //! Allocations, which are all ordinary memory, and what the driver knows of an address.
 
 use crate::devices::{self, Context, MAX_ALLOCATION_BYTES, MEMORY_BYTES};
-use crate::tables::answer;
-use crate::{Status, controls, object, objects, require};
+use crate::{Status, controls, flaws, mappings, object, objects, require};
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use std::alloc::{self, Layout};
@@ -35,17 +34,36 @@ impl Drop for Region {
 }
 
 static REGIONS: Mutex<BTreeMap<usize, Arc<Region>>> = Mutex::new(BTreeMap::new());
-/// The end of each imported range, by its start.
-static IMPORTS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 
 pub fn count() -> usize {
-    REGIONS.lock().len() + IMPORTS.lock().len()
+    REGIONS.lock().len()
 }
 
 pub fn region_at(address: usize) -> Option<Arc<Region>> {
     let regions = REGIONS.lock();
     let (_, region) = regions.range(..=address).next_back()?;
     region.range.contains(&address).then(|| region.clone())
+}
+
+/// What the driver takes the memory at `address` for, as a `ze_memory_type_t`.
+pub fn type_at(address: usize) -> u32 {
+    // Holding the region would make a free on another thread look too early.
+    let regions = REGIONS.lock();
+    let below = regions.range(..=address).next_back();
+    let region = below.filter(|(_, region)| region.range.contains(&address));
+    match region.map(|(_, region)| region.indirect_flag) {
+        None => ZE_MEMORY_TYPE_UNKNOWN,
+        Some(ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE) => ZE_MEMORY_TYPE_DEVICE,
+        Some(ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED) => ZE_MEMORY_TYPE_SHARED,
+        Some(_) => ZE_MEMORY_TYPE_HOST,
+    }
+}
+
+/// The range of the mapping that holds `address`.
+fn mapping_at(address: usize) -> Option<Range<usize>> {
+    let regions = REGIONS.lock();
+    let (_, region) = regions.range(..=address).next_back()?;
+    (region.layout.is_none() && region.range.contains(&address)).then(|| region.range.clone())
 }
 
 /// Checks that a list may use a range. As with Intel's driver, an unknown one counts as host memory.
@@ -55,6 +73,8 @@ pub fn access(
     address: usize,
     bytes: usize,
 ) -> Status<Option<Arc<Region>>> {
+    let ends = [address, address + bytes.saturating_sub(1)];
+    mappings::check_use(device, ends.map(mapping_at))?;
     let Some(region) = region_at(address).filter(|region| region.layout.is_some()) else {
         return Ok(None);
     };
@@ -160,18 +180,15 @@ pub unsafe fn zeMemAllocHost(
     out: *mut *mut c_void,
 ) -> Status {
     let indirect_flag = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST;
-    let Some(system) = (*desc)
-        .pNext
-        .cast::<ze_external_memmap_sysmem_ext_desc_t>()
-        .as_ref()
-    else {
+    let system = (*desc).pNext.cast::<ze_external_memmap_sysmem_ext_desc_t>();
+    let asked = system.as_ref().map(|system| {
+        let start = system.pSystemMemory as usize;
+        start..start + system.size as usize
+    });
+    let Some(range) = asked.or_else(|| mappings::take_cached(bytes)) else {
         return allocate(context, indirect_flag, None, (bytes, alignment), out);
     };
-    let (start, invalid) = (
-        system.pSystemMemory as usize,
-        ZE_RESULT_ERROR_INVALID_ARGUMENT,
-    );
-    let range = start..start + system.size as usize;
+    let (start, invalid) = (range.start, ZE_RESULT_ERROR_INVALID_ARGUMENT);
     require(
         (start | range.end).is_multiple_of(PAGE),
         invalid,
@@ -189,7 +206,7 @@ pub unsafe fn zeMemAllocHost(
         context: objects::get(context.0)?,
     };
     regions.insert(start, Arc::new(region));
-    *out = system.pSystemMemory;
+    *out = start as *mut c_void;
     Ok(())
 }
 
@@ -198,6 +215,11 @@ pub unsafe fn zeMemFree(_: ze_context_handle_t, address: *mut c_void) -> Status 
     let is_used = |region: &Arc<Region>| Arc::strong_count(region) > 1;
     if region.as_ref().is_some_and(is_used) && !controls::is_lost() {
         object("memory was freed while unfinished work uses it");
+    }
+    if let Some(mapping) = region.as_ref().filter(|region| region.layout.is_none())
+        && flaws::reuses_freed_mappings()
+    {
+        mappings::cache(mapping.range.clone());
     }
     require(
         region.is_some(),
@@ -220,30 +242,12 @@ pub unsafe fn zeContextMakeMemoryResident(
     )
 }
 
-pub unsafe extern "C" fn import(
-    _: ze_driver_handle_t,
-    address: *mut c_void,
-    bytes: usize,
-) -> ze_result_t {
-    let (start, end) = (address as usize, address as usize + bytes);
-    let mut imports = IMPORTS.lock();
-    let is_free = imports
-        .range(..end)
-        .next_back()
-        .is_none_or(|(_, other)| *other <= start);
-    let checked = require(
-        is_free,
-        ZE_RESULT_ERROR_OVERLAPPING_REGIONS,
-        "a byte is imported twice",
-    );
-    answer(checked.map(|()| _ = imports.insert(start, end)))
-}
-
-pub unsafe extern "C" fn release(_: ze_driver_handle_t, address: *mut c_void) -> ze_result_t {
-    let is_known = IMPORTS.lock().remove(&(address as usize)).is_some();
-    answer(require(
-        is_known,
-        ZE_RESULT_ERROR_INVALID_ARGUMENT,
-        "no import starts there",
-    ))
+pub unsafe fn zeMemGetAllocProperties(
+    _: ze_context_handle_t,
+    address: *const c_void,
+    out: *mut ze_memory_allocation_properties_t,
+    _: *mut ze_device_handle_t,
+) -> Status {
+    (*out).r#type = type_at(address as usize);
+    Ok(())
 }

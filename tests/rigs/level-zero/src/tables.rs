@@ -5,7 +5,9 @@ use level_zero_sys::*;
 use std::ffi::{c_char, c_void};
 
 mod implementation {
-    pub use crate::{boxes::*, devices::*, events::*, kernels::*, lists::*, memory::*, modules::*};
+    pub use crate::{
+        boxes::*, copies::*, devices::*, events::*, kernels::*, lists::*, memory::*, modules::*,
+    };
 }
 
 pub fn answer(status: Status) -> ze_result_t {
@@ -56,7 +58,7 @@ tables! {
         0 zeDeviceGet, 2 zeDeviceGetProperties, 3 zeDeviceGetComputeProperties,
         4 zeDeviceGetModuleProperties, 5 zeDeviceGetCommandQueueGroupProperties,
         6 zeDeviceGetMemoryProperties, 7 zeDeviceGetMemoryAccessProperties,
-        12 zeDeviceCanAccessPeer, 17 zeDevicePciGetPropertiesExt since 3,
+        12 zeDeviceCanAccessPeer, 13 zeDeviceGetStatus, 17 zeDevicePciGetPropertiesExt since 3,
     }
     zeGetContextProcAddrTable { 0 zeContextCreate, 1 zeContextDestroy, 4 zeContextMakeMemoryResident, }
     zeGetCommandListProcAddrTable {
@@ -67,7 +69,10 @@ tables! {
         19 zeCommandListAppendWaitOnEvents, 22 zeCommandListAppendLaunchKernel,
         28 zeCommandListHostSynchronize since 6, 30 zeCommandListGetContextHandle since 9,
     }
-    zeGetMemProcAddrTable { 0 zeMemAllocShared, 1 zeMemAllocDevice, 2 zeMemAllocHost, 3 zeMemFree, }
+    zeGetMemProcAddrTable {
+        0 zeMemAllocShared, 1 zeMemAllocDevice, 2 zeMemAllocHost, 3 zeMemFree,
+        4 zeMemGetAllocProperties,
+    }
     zeGetModuleProcAddrTable { 0 zeModuleCreate, 1 zeModuleDestroy, 4 zeModuleGetGlobalPointer, }
     zeGetModuleBuildLogProcAddrTable { 0 zeModuleBuildLogDestroy, 1 zeModuleBuildLogGetString, }
     zeGetKernelProcAddrTable {

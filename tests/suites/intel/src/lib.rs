@@ -39,11 +39,20 @@ fn test_name() -> String {
 /// Runs `test` on the Level Zero rig in a process of its own, with these variables and Intel's
 /// leak checker, and returns what it printed. A loader reads its settings only once.
 pub fn spawn(variables: &[(&str, &str)], test: impl FnOnce() -> Result<()>) -> Option<String> {
+    spawn_on("level-zero", variables, test)
+}
+
+/// Like [`spawn`], on either rig.
+pub fn spawn_on(
+    rig: &str,
+    variables: &[(&str, &str)],
+    test: impl FnOnce() -> Result<()>,
+) -> Option<String> {
     if env::var_os(IN_CHILD).is_some() {
         test().unwrap();
         return None;
     }
-    if !is_on("level-zero") {
+    if !is_on(rig) {
         return None;
     }
     let output = Command::new("timeout")
@@ -118,6 +127,14 @@ pub mod rig {
 
     pub fn has_failed() -> bool {
         control::<extern "C" fn() -> bool>("rig_has_failed")()
+    }
+
+    pub fn hang() {
+        control::<extern "C" fn()>("rig_hang")();
+    }
+
+    pub fn kept_patterns() -> usize {
+        control::<extern "C" fn() -> usize>("rig_kept_patterns")()
     }
 
     pub fn recover() {

@@ -5,7 +5,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use offload::{BoxLayout, Device, ErrorKind, Grid, PrefetchTo, RawPointer, Result};
-use offload_suite_intel::{gpu, image, is_on, load};
+use offload_suite_intel::{gpu, image, is_on, load, spawn_on};
 use std::sync::{Mutex, PoisonError};
 
 fn in_capture(test: impl FnOnce(Device) -> Result<()>) {
@@ -132,5 +132,26 @@ fn what_cannot_run_is_refused_with_the_reason() {
         assert_eq!(error.kind(), ErrorKind::BuildFailed, "{error}");
         assert!(error.to_string().contains("defined_nowhere"), "{error}");
         Ok(())
+    });
+}
+
+#[test]
+fn an_a770_is_kept_from_atomics_on_host_memory() {
+    // With no GPU to ask, the driver must be told the numbers of slices, cores and their units.
+    let a770 = [
+        ("ProductFamilyOverride", "dg2"),
+        ("HardwareInfoOverride", "8x4x16"),
+    ];
+    spawn_on("intel-capture", &a770, || {
+        let gpu = gpu();
+        let (queue, grid) = (gpu.queue()?, Grid::cover(2, 2));
+        let (mut own, mut managed) = (queue.zeros::<u32>(2)?, gpu.alloc_managed::<u32>(2)?);
+        for name in ["atomics.spv", "atomics.zebin"] {
+            let kernel = load(&gpu, &image(name))?.kernel("by_parameter")?;
+            unsafe { queue.launch(&kernel, grid, (&managed, &mut own))? };
+            let error = unsafe { queue.launch(&kernel, grid, (&own, &mut managed)) }.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Unsupported, "{name}: {error}");
+        }
+        queue.synchronize()
     });
 }

@@ -8,7 +8,7 @@ use plugin_level_zero::LevelZeroPlugin;
 
 #[test]
 fn properties_come_from_the_driver_and_start_nothing() {
-    isolated(&[], || {
+    isolated(&[("ZE_RIG_SEPARATE_CARDS", "1")], || {
         let gpus = gpus();
         let info = gpus[1].info();
         assert_eq!(
@@ -19,7 +19,7 @@ fn properties_come_from_the_driver_and_start_nothing() {
         assert_eq!(info.pci_address.unwrap().to_string(), "0002:9b:03.1");
         assert_eq!(
             (&*info.driver_version, &*info.target.to_string()),
-            ("1.13.30000", "12.60.7")
+            ("1.13.39395", "12.60.7")
         );
         assert_eq!(
             (info.memory_bytes, info.compute_units, info.warp_size),

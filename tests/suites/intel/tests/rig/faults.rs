@@ -25,6 +25,7 @@ fn is_dispensable(function: &str) -> bool {
     let others = [
         "zeInitDrivers",
         "zeDeviceCanAccessPeer",
+        "zeDeviceGetStatus",
         "zeDevicePciGetPropertiesExt",
         "zeModuleBuildLogGetString",
         "zeMemFree",

@@ -54,3 +54,19 @@ fn a_lost_gpu_stops_only_after_its_running_callback() {
         Ok(())
     });
 }
+
+#[test]
+fn polling_a_queue_finds_a_reset() {
+    isolated(&[], || unsafe {
+        let [device, _] = started()?;
+        let queue = device.create_queue(FaultSink::default())?;
+        let address = device.allocate(MemoryKind::Device, 1)?;
+        rig::hang();
+        device.fill(queue, address, 1, &[0])?;
+        let pause = || std::thread::sleep(std::time::Duration::from_millis(1));
+        let error = (0..20_000).find_map(|_| (pause(), device.is_idle(queue).err()).1);
+        assert_eq!(error.unwrap().kind(), offload::ErrorKind::DeviceLost);
+        _ = device.destroy_queue(queue);
+        device.free(MemoryKind::Device, address, 1)
+    });
+}

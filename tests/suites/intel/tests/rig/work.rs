@@ -6,23 +6,6 @@ use offload_suite_intel::{gpu, gpus, image, isolated, load, rig};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Defines a test for the current driver and one for the old.
-macro_rules! on_both_drivers {
-    ($($test:ident),*) => {$(
-        mod $test {
-            #[test]
-            fn new_driver() {
-                super::isolated(&[], super::$test);
-            }
-
-            #[test]
-            fn old_driver() {
-                super::isolated(super::OLD_DRIVER, super::$test);
-            }
-        }
-    )*};
-}
-
 on_both_drivers!(
     work_keeps_its_order,
     spans_are_timed_across_the_timers_wrap,
@@ -156,35 +139,6 @@ fn managed_memory_is_pinned_where_a_move_would_lose_writes() {
 }
 
 #[test]
-fn the_driver_gets_only_the_fills_that_it_takes() {
-    fn driver_fills<const N: usize>(queue: &offload::Queue) -> Result<bool> {
-        let pattern: [u8; N] = std::array::from_fn(|index| index as u8 + 1);
-        let (mut buffer, before) = (
-            queue.device().alloc(100)?,
-            rig::calls("zeCommandListAppendMemoryFill"),
-        );
-        queue.fill(&mut buffer, pattern)?;
-        assert_eq!(queue.download(&buffer)?, [pattern; 100]);
-        Ok(rig::calls("zeCommandListAppendMemoryFill") > before)
-    }
-    isolated(&[], || {
-        let queue = gpu().queue()?;
-        assert!(
-            driver_fills::<1>(&queue)? && driver_fills::<2>(&queue)? && driver_fills::<16>(&queue)?
-        );
-        assert!(
-            !driver_fills::<3>(&queue)?
-                && !driver_fills::<12>(&queue)?
-                && !driver_fills::<32>(&queue)?
-        );
-        let mut halves = queue.zeros::<u16>(4)?;
-        queue.fill(halves.slice_mut(1..3)?, 0x102)?;
-        assert_eq!(queue.download(&halves)?, [0, 0x102, 0x102, 0]);
-        Ok(())
-    });
-}
-
-#[test]
 fn a_launch_is_one_append_and_callbacks_reuse_their_events() {
     isolated(&[], || {
         let gpu = gpu();
@@ -212,41 +166,6 @@ fn a_launch_is_one_append_and_callbacks_reuse_their_events() {
 }
 
 #[test]
-fn a_kernel_uses_mapped_memory_in_place() {
-    isolated(&[], || {
-        let gpu = gpu();
-        let add = load(&gpu, &image("basic.spv"))?.kernel("add_optional")?;
-        let mut data = gpu.register(vec![5_u32; 3000])?;
-        unsafe {
-            gpu.queue()?.launch(
-                &add,
-                Grid::cover(3000, 100),
-                (&mut data, RawPointer(0), 2_u32),
-            )?
-        };
-        assert_eq!(data.into_vec()?, [7; 3000]);
-        Ok(())
-    });
-}
-
-#[test]
-fn imported_memory_serves_copies_and_is_kept_from_kernels() {
-    isolated(OLD_DRIVER, || {
-        let gpu = gpu();
-        let (queue, count) = (
-            gpu.queue()?,
-            load(&gpu, &image("basic.spv"))?.kernel("count")?,
-        );
-        let mut data = gpu.register(vec![0_u32; 3])?;
-        let error = unsafe { queue.launch(&count, Grid::cover(1, 1), (&mut data,)) }.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
-        queue.copy(&mut data, &queue.upload(&[1_u32, 2, 3])?)?;
-        assert_eq!(data.into_vec()?, [1, 2, 3]);
-        Ok(())
-    });
-}
-
-#[test]
 fn memory_runs_out_and_comes_back() {
     isolated(&[], || {
         let gpu = gpu();
@@ -262,37 +181,6 @@ fn memory_runs_out_and_comes_back() {
         );
         drop(all);
         gpu.alloc::<u8>(1 << 20).map(drop)
-    });
-}
-
-#[test]
-fn registered_ranges_may_share_a_page() {
-    isolated(&[], || {
-        let gpu = gpu();
-        let queue = gpu.queue()?;
-        let vectors: Vec<Vec<u32>> = (0..40).map(|value| vec![value; 5]).collect();
-        let registered = vectors.into_iter().map(|data| Ok(gpu.register(data)?));
-        let registered: Vec<_> = registered.collect::<Result<_>>()?;
-        assert!(
-            rig::calls("zelLoaderTranslateHandle") > 0,
-            "no page was shared"
-        );
-        let mut copy = gpu.alloc::<u32>(5)?;
-        for (value, buffer) in (0..).zip(registered) {
-            queue.copy(&mut copy, &buffer)?;
-            assert_eq!(queue.download(&copy)?, [value; 5]);
-        }
-        Ok(())
-    });
-}
-
-#[test]
-fn a_list_of_another_context_is_not_adopted() {
-    isolated(&[], || {
-        let foreign = gpu().queue()?;
-        let error = unsafe { gpu().adopt_queue(foreign.native()?) }.unwrap_err();
-        assert!(error.to_string().contains("another context"), "{error}");
-        Ok(())
     });
 }
 
@@ -315,16 +203,24 @@ fn a_face_is_one_call() -> Result<()> {
     Ok(())
 }
 
+fn expect_prefetches(count: u64) -> Result<()> {
+    let gpu = gpu();
+    let (queue, mut managed) = (gpu.queue()?, gpu.alloc_managed::<u32>(2000)?);
+    queue.prefetch(managed.slice(3..)?, PrefetchTo::Device)?;
+    queue.fill(&mut managed, 7)?;
+    queue.prefetch(&managed, PrefetchTo::Host)?;
+    assert_eq!(managed.as_slice()?, [7; 2000]);
+    assert_eq!(rig::calls("zeCommandListAppendMemoryPrefetch"), count);
+    Ok(())
+}
+
 #[test]
 fn the_driver_is_asked_to_prefetch_to_the_gpu() {
-    isolated(&[], || {
-        let gpu = gpu();
-        let (queue, mut managed) = (gpu.queue()?, gpu.alloc_managed::<u32>(2000)?);
-        queue.prefetch(managed.slice(3..)?, PrefetchTo::Device)?;
-        queue.fill(&mut managed, 7)?;
-        queue.prefetch(&managed, PrefetchTo::Host)?;
-        assert_eq!(managed.as_slice()?, [7; 2000]);
-        assert_eq!(rig::calls("zeCommandListAppendMemoryPrefetch"), 1);
-        Ok(())
-    });
+    isolated(&[], || expect_prefetches(1));
+}
+
+#[test]
+fn a_driver_that_would_repeat_a_prefetch_for_ever_gets_none() {
+    let release_25_40 = [("ZE_RIG_BUILD", "35563")];
+    isolated(&release_25_40, || expect_prefetches(0));
 }
