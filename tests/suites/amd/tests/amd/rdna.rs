@@ -4,6 +4,7 @@ use crate::{Case, cases, faults, gpu, kernels, load, one_item, queues, restart_w
 use offload::{AmdgpuDriver, Device, ErrorKind, Result};
 
 pub(crate) const CASES: &[Case] = cases! {
+    rdna::both_drivers_count_single_compute_units: BOTH, Rig;
     rdna::a_kernel_that_may_trap_runs: HSA, Rig;
     rdna::a_hostcall_is_refused_even_beside_a_trap: HSA, Rig;
     rdna::a_trap_reaches_every_waiter: HSA, Rig;
@@ -28,6 +29,23 @@ fn run(device: &Device, image: &str, kernel: &str, value: u32) -> Result<u32> {
     // SAFETY: the kernel writes one word.
     unsafe { queue.launch(&kernel, one_item(), (&mut out, value)) }?;
     Ok(queue.download(&out)?[0])
+}
+
+/// HIP itself counts them in pairs, unless its variable says otherwise.
+pub fn both_drivers_count_single_compute_units(driver: AmdgpuDriver) -> Result<()> {
+    for counts_pairs in ["1", "0"] {
+        let variables = [
+            ("AMD_RIG_PROCESSOR", "gfx1100"),
+            ("GPU_ENABLE_WGP_MODE", counts_pairs),
+        ];
+        if restart_with(|child| child.envs(variables)).is_none() {
+            let device = gpu(driver);
+            let info = device.info();
+            assert_eq!((info.compute_units, info.limits.items_per_unit), (4, 1024));
+            break;
+        }
+    }
+    Ok(())
 }
 
 pub fn a_kernel_that_may_trap_runs(driver: AmdgpuDriver) -> Result<()> {
