@@ -1,6 +1,5 @@
 //! The processors that the interpreter can be, and the facts in which they differ.
 
-use crate::Region;
 use std::ffi::CStr;
 
 /// A processor, by the name that compilers use.
@@ -12,15 +11,17 @@ pub enum Chip {
     Gfx1100,
 }
 
-/// The farthest place from the processor at which an atomic operation can be carried out.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
-    /// The GPU's own cache, which holds only coarse-grained memory.
+/// Where an atomic operation on some memory is carried out, from the nearest place to the farthest.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Distance {
+    /// In the GPU's cache. This is so for all coarse-grained memory, wherever it lies.
     Cache,
-    /// The GPU's memory controller.
+    /// In the GPU's memory controller, for its own fine-grained memory.
     Fabric,
-    /// The other side of the PCIe bus.
+    /// Across the PCIe bus, for the host's fine-grained memory.
     Host,
+    /// Nowhere, for the same memory on a board without PCIe atomics.
+    OutOfReach,
 }
 
 impl Chip {
@@ -63,14 +64,9 @@ impl Chip {
         }
     }
 
-    /// Whether an atomic operation on `region` changes nothing and returns zero, as ROCm's page
-    /// "AMD GPU atomics operation support" says of a machine with PCIe atomics.
-    pub(crate) fn drops(self, reach: Reach, region: &Region) -> bool {
-        let falls_short = match reach {
-            Reach::Cache => true,
-            Reach::Fabric => region.is_remote,
-            Reach::Host => false,
-        };
-        self == Self::Gfx1100 && region.is_fine_grained && falls_short
+    /// Whether an atomic operation that can go as far as `reach` changes nothing and returns zero on
+    /// memory at `distance`. This follows ROCm's page "AMD GPU atomics operation support".
+    pub(crate) fn drops(self, reach: Distance, distance: Distance) -> bool {
+        self == Self::Gfx1100 && reach < distance
     }
 }

@@ -1,8 +1,7 @@
 //! What an instruction can reach: its wave and the three kinds of memory.
 
-use crate::chip::Reach;
 use crate::wave::Wave;
-use crate::{Chip, Fault, LDS_APERTURE, Platform, Region, SCRATCH_APERTURE};
+use crate::{Chip, Distance, Fault, LDS_APERTURE, Platform, Region, SCRATCH_APERTURE};
 
 pub struct Context<'a> {
     pub chip: Chip,
@@ -54,9 +53,10 @@ impl Context<'_> {
     }
 
     /// Whether an atomic operation is lost at `address`, which has just been located.
-    pub fn drops(&self, reach: Reach, address: u64) -> bool {
+    pub fn drops(&self, reach: Distance, address: u64) -> bool {
         self.recent.as_ref().is_some_and(|region| {
-            address.wrapping_sub(region.start) < region.size && self.chip.drops(reach, region)
+            address.wrapping_sub(region.start) < region.size
+                && self.chip.drops(reach, region.distance)
         })
     }
 

@@ -18,7 +18,7 @@ mod pattern;
 mod rdna;
 mod wave;
 
-pub use chip::Chip;
+pub use chip::{Chip, Distance};
 pub use dispatch::{Dispatch, Launch, Processor, Progress};
 
 use std::fmt;
@@ -39,10 +39,8 @@ pub struct Region {
     pub bytes: *mut u8,
     /// Whether the GPU may write here.
     pub writable: bool,
-    /// Whether the host may use it while kernels run, so that the GPU does not cache it.
-    pub is_fine_grained: bool,
-    /// Whether it lies across the PCIe bus.
-    pub is_remote: bool,
+    /// How far an atomic operation has to go to change this memory.
+    pub distance: Distance,
 }
 
 /// What lies around the processor.

@@ -54,6 +54,11 @@ static CHIP: LazyLock<Chip> = LazyLock::new(|| {
     })
 });
 
+/// Whether the board carries atomic operations from the GPUs to the host. Only gfx1100 can do without.
+static HAS_PCIE_ATOMICS: LazyLock<bool> = LazyLock::new(|| {
+    *CHIP != Chip::Gfx1100 || std::env::var("AMD_RIG_PCIE_ATOMICS").as_deref() != Ok("0")
+});
+
 /// The index of the GPU with this ID.
 fn gpu_index(id: u32) -> Answer<usize> {
     (0..GPUS)

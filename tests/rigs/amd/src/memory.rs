@@ -4,9 +4,9 @@
 //! memory. The rig maps a buffer for itself, apart from ROCr's mapping, which for device memory
 //! allows the host nothing.
 
-use crate::{Answer, CHIP, DRIVER, GPUS, TICK, gpu_index, nanoseconds};
+use crate::{Answer, CHIP, DRIVER, GPUS, HAS_PCIE_ATOMICS, TICK, gpu_index, nanoseconds};
 use parking_lot::{RwLock, RwLockReadGuard};
-use rig_amd_isa::{Chip, Fault, Platform, Region};
+use rig_amd_isa::{Chip, Distance, Fault, Platform, Region};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs::File;
@@ -160,8 +160,12 @@ impl Memory {
             size,
             bytes: request.offset as *mut u8,
             writable: request.flags & WRITABLE != 0,
-            is_fine_grained: request.flags & FINE_GRAINED != 0,
-            is_remote: owner.is_none(),
+            distance: match owner {
+                _ if request.flags & FINE_GRAINED == 0 => Distance::Cache,
+                Some(_) => Distance::Fabric,
+                None if *HAS_PCIE_ATOMICS => Distance::Host,
+                None => Distance::OutOfReach,
+            },
         };
         if is_in_file {
             request.offset = request.handle;
@@ -284,8 +288,7 @@ unsafe impl Platform for View<'_> {
                 size: 4096,
                 bytes: start as *mut u8,
                 writable: true,
-                is_fine_grained: true,
-                is_remote: true,
+                distance: Distance::Host,
             };
             (self.tables.has_xnack && is_page_of_process(page.bytes)).then_some(page)
         })

@@ -3,7 +3,7 @@
 //! Each has its namesake's contract. The variadic ones are declared with their one optional
 //! argument, which Linux passes in the same register either way.
 
-use crate::{Answer, CHIP, DRIVER, TICK};
+use crate::{Answer, CHIP, DRIVER, HAS_PCIE_ATOMICS, TICK};
 use libc::{DIR, FILE, mode_t};
 use rig_amd_isa::Chip;
 use std::ffi::{CStr, CString, c_char, c_int, c_ulong, c_void};
@@ -58,7 +58,12 @@ unsafe fn redirected<T>(path: *const c_char, function: impl FnOnce(*const c_char
     let ours = SYSFS.iter().find_map(|(folder, place)| {
         let rest = theirs.strip_prefix(folder.as_bytes())?;
         let ours = [TOPOLOGY, CHIP.name(), place].concat();
-        CString::new([ours.as_bytes(), rest].concat()).ok()
+        let is_link_to_host = rest.ends_with(b"/io_links/0/properties");
+        let end = match is_link_to_host && !*HAS_PCIE_ATOMICS {
+            true => "-without-atomics",
+            false => "",
+        };
+        CString::new([ours.as_bytes(), rest, end.as_bytes()].concat()).ok()
     });
     function(ours.as_deref().map_or(path, CStr::as_ptr))
 }

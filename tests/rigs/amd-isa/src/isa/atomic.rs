@@ -2,12 +2,11 @@
 
 use super::memory::{FLAT, GLOBAL, addresses};
 use super::{Handler, Outcome};
-use crate::chip::Reach;
 use crate::context::Context;
 use crate::instruction::Instruction;
 use crate::operand::Value;
 use crate::wave::{Lanes, active};
-use crate::{Fault, LDS_APERTURE};
+use crate::{Distance, Fault, LDS_APERTURE};
 use rig_floats::{Format, NEAREST, greatest, least};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
@@ -15,7 +14,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 fn update<const SPACE: u64, T: Value>(
     context: &mut Context,
     instruction: &Instruction,
-    reach: Reach,
+    reach: Distance,
     update: fn(T, T, T) -> T,
 ) -> Outcome {
     let operands = &instruction.operands;
@@ -65,11 +64,12 @@ fn add_pairs(format: Format, a: u32, b: u32) -> u32 {
     (format.encode(sum(0), NEAREST) | format.encode(sum(16), NEAREST) << 16) as u32
 }
 
-/// The instructions of one `SPACE`, by their names in global memory and in LDS.
+/// The instructions of one `SPACE`, by their names in global memory and in LDS. Each line begins
+/// with how far from the processor the operation can be carried out.
 #[rustfmt::skip]
 fn find_in<const SPACE: u64>(operation: &str) -> Option<Handler> {
     macro_rules! atomic {
-        ($reach:ident, $type:ty, $update:expr) => { |context, instruction| update::<SPACE, $type>(context, instruction, Reach::$reach, $update) };
+        ($reach:ident, $type:ty, $update:expr) => { |context, instruction| update::<SPACE, $type>(context, instruction, Distance::$reach, $update) };
     }
     Some(match operation {
         "atomic_swap" | "wrxchg_b32" => atomic!(Host, u32, |_, new, _| new),

@@ -1,7 +1,7 @@
 //! What is particular to gfx1100.
 
 use crate::{Bench, Exchange, GFX942};
-use rig_amd_isa::{Chip, Fault};
+use rig_amd_isa::{Chip, Distance, Fault};
 
 const WAVE32: Bench = Bench {
     processor: "gfx1100",
@@ -116,36 +116,30 @@ fn an_inactive_lane_is_read_only_on_request() {
 #[test]
 fn atomics_are_lost_where_they_cannot_reach() {
     // Each finds 12 in memory. The result is what it returns plus 100 times what it leaves.
-    let run = |bench: Bench, atomic: &str, is_fine_grained: bool, is_remote: bool| {
+    let run = |bench: Bench, atomic: &str, distance: Distance| {
         let body = format!(
             "v_mov_b32 v2, 12; global_store_dword v1, v2, s[0:1]; v_mov_b32 v4, 5; v_mov_b32 v5, 12
-            global_atomic_{atomic}; global_load_dword v3, v1, s[0:1]; v_mad_u32_u24 v2, v3, 50, v2; v_mad_u32_u24 v2, v3, 50, v2"
+            global_atomic_{atomic}; global_load_dword v3, v1, s[0:1]
+            s_mov_b32 s4, 100; v_mad_u32_u24 v2, v3, s4, v2"
         );
-        let bench = Bench {
-            is_fine_grained,
-            is_remote,
-            ..bench
-        };
-        bench.run(1, 1, &body).unwrap()[0]
+        Bench { distance, ..bench }.run(1, 1, &body).unwrap()[0]
     };
-    const LOST: u32 = 1200;
-    // The results on coarse-grained host memory, fine-grained device memory and fine-grained host memory.
-    for (atomic, expected) in [
-        ("add_u32 v2, v1, v4", [1712; 3]),
-        ("swap_b32 v2, v1, v4", [512; 3]),
-        ("cmpswap_b32 v2, v1, v[4:5]", [512; 3]),
-        ("sub_u32 v2, v1, v4", [712, 712, LOST]),
-        ("or_b32 v2, v1, v4", [1312, 1312, LOST]),
-        ("min_i32 v2, v1, v4", [512, 512, LOST]),
-        ("add_f32 v2, v1, v4", [1712, LOST, LOST]),
-        ("min_f32 v2, v1, v4", [512, LOST, LOST]),
+    use Distance::{Cache, Fabric, Host, OutOfReach};
+    for (atomic, result, works_at, lost_at) in [
+        ("add_u32 v2, v1, v4", 1712, Host, OutOfReach),
+        ("swap_b32 v2, v1, v4", 512, Host, OutOfReach),
+        ("cmpswap_b32 v2, v1, v[4:5]", 512, Host, OutOfReach),
+        ("sub_u32 v2, v1, v4", 712, Fabric, Host),
+        ("or_b32 v2, v1, v4", 1312, Fabric, Host),
+        ("min_i32 v2, v1, v4", 512, Fabric, Host),
+        ("add_f32 v2, v1, v4", 1712, Cache, Fabric),
+        ("min_f32 v2, v1, v4", 512, Cache, Fabric),
     ] {
         let atomic = format!("{atomic}, s[0:1] glc");
-        let found = [(false, true), (true, false), (true, true)]
-            .map(|(is_fine_grained, is_remote)| run(WAVE32, &atomic, is_fine_grained, is_remote));
-        assert_eq!(found, expected, "{atomic}");
+        let found = [works_at, lost_at].map(|distance| run(WAVE32, &atomic, distance));
+        assert_eq!(found, [result, 1200], "{atomic}");
     }
-    assert_eq!(run(GFX942, "or v2, v1, v4, s[0:1] sc0", true, true), 1312);
+    assert_eq!(run(GFX942, "or v2, v1, v4, s[0:1] sc0", Host), 1312);
 }
 
 #[test]

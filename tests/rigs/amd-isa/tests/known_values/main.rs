@@ -3,7 +3,7 @@
 mod gfx1100;
 mod gfx942;
 
-use rig_amd_isa::{Chip, Dispatch, Fault, Launch, Platform, Processor, Progress, Region};
+use rig_amd_isa::{Chip, Dispatch, Distance, Fault, Launch, Platform, Processor, Progress, Region};
 use std::cell::Cell;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -27,16 +27,14 @@ struct Bench {
     processor: &'static str,
     lanes: u32,
     chip: Chip,
-    is_fine_grained: bool,
-    is_remote: bool,
+    distance: Distance,
 }
 
 const GFX942: Bench = Bench {
     processor: "gfx942",
     lanes: 64,
     chip: Chip::Gfx942,
-    is_fine_grained: false,
-    is_remote: false,
+    distance: Distance::Cache,
 };
 
 struct Memory(Vec<Cell<u32>>, Bench);
@@ -50,8 +48,7 @@ unsafe impl Platform for Memory {
             size,
             bytes,
             writable: true,
-            is_fine_grained: self.1.is_fine_grained,
-            is_remote: self.1.is_remote,
+            distance: self.1.distance,
         };
         (DESCRIPTOR..DESCRIPTOR + size)
             .contains(&address)
