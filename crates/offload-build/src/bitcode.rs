@@ -3,7 +3,7 @@
 use crate::clang::{Clang, run};
 use crate::ir::Module;
 use crate::machine::{Machine, old_driver_flag};
-use crate::passes::amd_processor;
+use crate::passes::{amd_processor, half_registers};
 use crate::scratch::Scratch;
 use crate::{Error, ErrorKind};
 use offload_image::{Format, Target};
@@ -38,9 +38,14 @@ impl Clang {
             let mut module = Module::parse(&String::from_utf8_lossy(&text));
             let moved = amd_processor::retarget(&mut module, target)
                 .map_err(|refusal| Error::new(ErrorKind::Refused, refusal.message))?;
-            if let Some(has_64_lanes) = moved {
+            flags.extend((moved == Some(true)).then_some("-mwavefrontsize64"));
+            let avoids_halves = half_registers::are_unsafe(&module, &machine, true);
+            if avoids_halves {
+                half_registers::turn_off(&mut module);
+                flags.extend(half_registers::FLAGS);
+            }
+            if moved.is_some() || avoids_halves {
                 fs::write(&input, module.to_string()).map_err(Error::io("write", &input))?;
-                flags.extend(has_64_lanes.then_some("-mwavefrontsize64"));
             }
         }
         compile(&flags)

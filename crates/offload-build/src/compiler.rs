@@ -4,8 +4,10 @@ use crate::chevrons::Mended;
 use crate::clang::{self, Clang};
 use crate::ir::Module;
 use crate::machine::Machine;
+use crate::passes::half_registers;
 use crate::scratch::Scratch;
 use crate::{Error, ErrorKind, GroupKernel, Language, front_end, passes, user_flags};
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs;
@@ -147,12 +149,19 @@ impl Compiler<'_> {
         object: Option<&Path>,
         warnings: &mut String,
     ) -> Result<Vec<u8>, Error> {
+        let (mut module, mut features) = (Cow::Borrowed(module), Vec::new());
+        let is_optimised = !user_flags::turn_optimisation_off(self.flags);
+        if half_registers::are_unsafe(&module, self.machine, is_optimised) {
+            half_registers::turn_off(module.to_mut());
+            features.extend(half_registers::FLAGS);
+        }
         let input = self.write("ll", &module.to_string())?;
         let attempt = |flag: Option<&str>| {
             let mut command = self.clang.command();
             command
                 .args(self.machine.flags())
                 .args(self.flags)
+                .args(&features)
                 .args(UNOPTIMISED.split(' '));
             command
                 .args(self.machine.output_flag())

@@ -23,6 +23,11 @@ pub(crate) fn name_ptx_version(flags: &[OsString]) -> bool {
     !select(flags, |flag| flag.starts_with(PTX_FLAG)).is_empty()
 }
 
+pub(crate) fn turn_optimisation_off(flags: &[OsString]) -> bool {
+    let levels = select(flags, |flag| flag.starts_with("-O"));
+    levels.last().is_some_and(|level| level == "-O0")
+}
+
 pub(crate) fn ask_for_debug_information(flags: &[OsString]) -> bool {
     let levels = select(flags, |flag| flag.starts_with("-g"));
     levels.last().is_some_and(|level| level != "-g0")
@@ -39,14 +44,13 @@ pub(crate) fn for_inspection(flags: &[OsString]) -> Option<OsString> {
         "-emit-",
         "-flto",
     ];
-    let level = select(flags, |flag| flag.starts_with("-O")).pop();
     let others = select(flags, |flag| {
         matches!(flag, "-S" | "-c" | "-pg" | "--coverage")
             || starts.iter().any(|it| flag.starts_with(it))
     });
     let debug = ask_for_debug_information(flags).then(|| "-g".into());
     debug
-        .or(level.filter(|it| it == "-O0"))
+        .or(turn_optimisation_off(flags).then(|| "-O0".into()))
         .or(others.last().cloned())
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod cpu_target;
 pub(crate) mod dynamic_shared;
 pub(crate) mod grid_exit;
 pub(crate) mod group_needs;
+pub(crate) mod half_registers;
 pub(crate) mod idle_lanes;
 pub(crate) mod inlining;
 pub(crate) mod kernels;

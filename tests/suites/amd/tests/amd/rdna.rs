@@ -9,6 +9,7 @@ pub(crate) const CASES: &[Case] = cases! {
     rdna::a_hostcall_is_refused_even_beside_a_trap: HSA, Rig;
     rdna::a_trap_reaches_every_waiter: HSA, Rig;
     rdna::waves_of_both_sizes_get_their_stack: BOTH, Rig;
+    rdna::unoptimised_code_swaps_all_eight_bytes: HSA, Rig;
     rdna::cards_without_a_link_copy_to_each_other: BOTH, Rig;
 };
 
@@ -79,6 +80,22 @@ pub fn waves_of_both_sizes_get_their_stack(driver: AmdgpuDriver) -> Result<()> {
         for image in ["calls", "calls-wave64", "calls"] {
             let expected = 1000 + (1..=60).sum::<u32>();
             assert_eq!(run(&device, image, "recurse", 60)?, expected, "{image}");
+        }
+        Ok(())
+    })
+}
+
+pub fn unoptimised_code_swaps_all_eight_bytes(driver: AmdgpuDriver) -> Result<()> {
+    const NUMBER: u64 = 0x0102_0304_0506_0708;
+    on_gfx1100(driver, |driver| {
+        let device = gpu(driver);
+        let queue = device.queue()?;
+        for image in ["swap-unoptimised", "swap-optnone", "swap-bitcode"] {
+            let kernel = load(&device, image)?.kernel("swap")?;
+            let mut number = queue.upload(&[NUMBER])?;
+            // SAFETY: the kernel changes one number.
+            unsafe { queue.launch(&kernel, one_item(), (&mut number,)) }?;
+            assert_eq!(queue.download(&number)?, [NUMBER.swap_bytes()], "{image}");
         }
         Ok(())
     })
