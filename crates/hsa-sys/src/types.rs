@@ -86,6 +86,17 @@ structs! {
         pitch: usize,
         slice: usize,
     }
+    hsa_amd_memory_pool_link_info_t {
+        min_latency: u32,
+        max_latency: u32,
+        min_bandwidth: u32,
+        max_bandwidth: u32,
+        atomic_support_32bit: bool,
+        atomic_support_64bit: bool,
+        coherent_support: bool,
+        link_type: u32,
+        numa_distance: u32,
+    }
     hsa_amd_profiling_dispatch_time_t {
         start: u64,
         end: u64,

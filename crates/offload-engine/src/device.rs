@@ -285,6 +285,13 @@ impl Device {
         let device = plugin
             .start(*index)
             .map_err(|error| error.context(format_args!("starting {label}")))?;
+        if plugin.detail(*index, Detail::PinnedAtomics) == Some(0) {
+            tracing::warn!(
+                device = label,
+                "this machine has no PCIe atomics, so a kernel's atomics on pinned and registered \
+                 memory do nothing; use device memory for them"
+            );
+        }
         let shared = Shared::of(&self.0.shared);
         let driver = Driver::new(device, label.clone(), Arc::clone(&shared.background))?;
         Ok(self

@@ -170,6 +170,12 @@ impl Device {
         self.0.empty_pools()
     }
 
+    /// Whether a kernel's atomics on pinned and registered memory are known to do nothing, as on an
+    /// AMD GPU in a machine without PCIe atomics.
+    pub fn drops_pinned_atomics(&self) -> bool {
+        self.0.detail(plugin_core::backend::Detail::PinnedAtomics) == Some(0)
+    }
+
     /// The stack that each work-item has, in bytes.
     pub fn stack_bytes(&self) -> Result<usize> {
         self.0.setting(Setting::StackBytes)

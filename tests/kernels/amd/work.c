@@ -20,3 +20,5 @@ KERNEL trap(void) { __builtin_trap(); }
 KERNEL store(u64 address) { *(volatile __attribute__((address_space(1))) u32 *)address = 1; }
 
 EXPORT u32 variable = 7;
+
+KERNEL count(u32 *total) { __atomic_fetch_add(total, 1, __ATOMIC_RELAXED); }

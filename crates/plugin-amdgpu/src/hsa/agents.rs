@@ -3,6 +3,7 @@
 use super::api::{self, Api, collect, read, read_if_known};
 use super::copy_kernels::CopyEngines;
 use super::device::HsaDevice;
+use super::host_link;
 use super::scratch_sizes::ScratchSizes;
 use crate::{Listed, system};
 use bytemuck::Pod;
@@ -28,12 +29,15 @@ pub struct Agent {
     pub is_peer: Vec<bool>,
     pub device_pool: hsa_amd_memory_pool_t,
     pub pinned_pool: hsa_amd_memory_pool_t,
+    /// Coarse-grained host memory, if pinned memory cannot stand in for managed because it lacks atomics.
+    pub managed_pool: Option<hsa_amd_memory_pool_t>,
     pub kernarg_pool: hsa_amd_memory_pool_t,
     pub max_ring_packets: u32,
     pub copy_engines: CopyEngines,
     pub scratch: ScratchSizes,
     /// The rate of ROCr's timestamps, which is not that of the GPU's clock.
     pub system_hz: u64,
+    has_pinned_atomics: bool,
     info: DeviceInfo,
 }
 
@@ -51,6 +55,7 @@ impl Listed for Agent {
                 Detail::ClockMhz => megahertz(HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY),
                 Detail::MemoryClockMhz => megahertz(HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY),
                 Detail::TimestampHz => agent.get(HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY).ok(),
+                Detail::PinnedAtomics => Some(self.has_pinned_atomics.into()),
                 _ => None,
             }
         }
@@ -95,6 +100,12 @@ fn list(api: Api) -> Result<Vec<Box<dyn Listed>>> {
         });
         let info = gpu.info(isas, pools)?;
         let engines = gpu.count(HSA_AMD_AGENT_INFO_NUM_SDMA_ENG)?;
+        let has_pinned_atomics =
+            host_link::keeps_atomics(api, gpu.1, info.target.processor(), pinned_pool)?;
+        let managed_pool = match has_pinned_atomics {
+            true => None,
+            false => Handle(api, cpu).pools()?.coarse.map(|pool| pool.handle),
+        };
         agents.push(Box::new(Agent {
             api,
             index,
@@ -104,6 +115,8 @@ fn list(api: Api) -> Result<Vec<Box<dyn Listed>>> {
             is_peer: is_peer.collect::<Result<_>>()?,
             device_pool: pools.local().handle,
             pinned_pool,
+            managed_pool,
+            has_pinned_atomics,
             kernarg_pool,
             // SAFETY: the attribute is a `u32`.
             max_ring_packets: unsafe { gpu.get(HSA_AGENT_INFO_QUEUE_MAX_SIZE) }?,

@@ -48,7 +48,7 @@ impl Device for HsaDevice {
         abilities.domain = std::ptr::from_ref(self.gpu.agent.api).addr();
         abilities.peer_index = Some(self.gpu.agent.index);
         abilities.native = Some(NativeDevice::Hsa(self.gpu.agent.handle.handle));
-        abilities.managed_is_pinned = true;
+        abilities.managed_is_pinned = self.gpu.agent.managed_pool.is_none();
         abilities.independent_callbacks = true;
         abilities.peers_need_own_allocations = true;
         abilities.copies_unexported_data = true;

@@ -66,16 +66,18 @@ fn with_peers(agent: &Agent) -> Vec<hsa_agent_t> {
     users
 }
 
-// SAFETY: pools give whole pages, and host memory is fine-grained, so the host sees finished writes.
+// SAFETY: pools give whole pages. Every launch ends with a fence at system scope, so the host sees
+// finished writes even to coarse-grained memory.
 unsafe impl Memory for HsaDevice {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize> {
         self.gpu.check()?;
         let agent = &self.gpu.agent;
-        let address = match kind {
-            MemoryKind::Device => self.gpu.allocate_beside_scratch(bytes, || {
+        let address = match (kind, agent.managed_pool) {
+            (MemoryKind::Device, _) => self.gpu.allocate_beside_scratch(bytes, || {
                 allocate(agent.api, agent.device_pool, bytes, &with_peers(agent))
             }),
-            MemoryKind::Pinned => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
+            (MemoryKind::Pinned, _) => allocate(agent.api, agent.pinned_pool, bytes, &agent.gpus),
+            (MemoryKind::Managed, Some(pool)) => allocate(agent.api, pool, bytes, &agent.gpus),
             _ => Err(error!(Unsupported, "HSA has no {kind:?} memory")),
         };
         Ok(address? as usize)

@@ -19,6 +19,7 @@ mod device;
 mod event;
 mod gpu;
 mod health;
+mod host_link;
 mod lane;
 mod memory;
 mod program;

@@ -147,6 +147,9 @@ pub enum Detail {
     TimestampHz,
     /// 1 if kernels can use any ordinary host address, and otherwise 0.
     UnifiedSharedMemory,
+    /// 0 if the GPU drops atomics on pinned and registered memory, as on a board without PCIe
+    /// atomics, and otherwise 1.
+    PinnedAtomics,
 }
 
 /// A device as its driver names it, for a program that calls that driver too.

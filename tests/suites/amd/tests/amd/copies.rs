@@ -1,4 +1,4 @@
-//! Copies and fills that must not wait inside ROCr, and managed memory.
+//! Copies and fills that must not wait inside ROCr.
 
 use crate::queues::Spinner;
 use crate::shim::Shim;
@@ -116,16 +116,5 @@ pub fn host_memory_is_filled_by_the_queue_s_own_gpu(driver: AmdgpuDriver) -> Res
     queue.fill(&mut adopted, 0x0506_0708)?;
     assert!(queue.download(&adopted)? == [0x0506_0708; LEN]);
     assert_eq!(shim.calls(FILL), 0);
-    Ok(())
-}
-
-/// An APU's own memory can be a small part of the host's.
-pub fn managed_memory_may_exceed_the_gpu_s(driver: AmdgpuDriver) -> Result<()> {
-    let device = gpu(driver);
-    let bytes = device.info().memory_bytes as usize;
-    let (queue, mut managed) = (device.queue()?, device.alloc_managed::<u8>(bytes + 3)?);
-    queue.fill(managed.slice_mut(bytes..)?, 9)?;
-    queue.synchronize()?;
-    assert_eq!(managed.as_slice()?[bytes..], [9; 3]);
     Ok(())
 }

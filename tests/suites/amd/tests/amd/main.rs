@@ -12,6 +12,7 @@ mod faults;
 mod headers;
 mod heap;
 mod hip;
+mod host_memory;
 mod kernels;
 mod plugin;
 mod queues;
@@ -103,7 +104,8 @@ const CASES: &[Case] = cases! {
     copies::more_than_a_queue_has_signals_block_no_caller: HSA, Gpu;
     copies::a_fill_sleeps_behind_another_queue_s_copy: HSA, Gpu;
     copies::host_memory_is_filled_by_the_queue_s_own_gpu: HSA, TwoGpus;
-    copies::managed_memory_may_exceed_the_gpu_s: HSA, Rig;
+    host_memory::managed_memory_has_atomics_on_a_board_without_them: HSA, Rig;
+    host_memory::managed_memory_may_exceed_the_gpu_s: HSA, Rig;
     scratch::cached_blocks_make_room: HSA, Rig;
     scratch::blocks_that_rocr_has_cached_make_room: HSA, Rig;
     scratch::a_full_gpu_refuses_the_launch_until_the_stack_is_lowered: HSA, Rig;
