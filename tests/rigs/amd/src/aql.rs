@@ -3,19 +3,12 @@
 
 use crate::engine::{Queue, Ring, Turn};
 use crate::memory::View;
-use crate::{CHIP, DRIVER, log};
+use crate::packet::*;
+use crate::{CHIP, log};
 use rig_amd_isa::{Dispatch, Fault, LDS_APERTURE, Launch, Platform, Progress};
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
-
-const VENDOR: u8 = 0;
-const INVALID: u8 = 1;
-const DISPATCH: u8 = 2;
-const BARRIER_AND: u8 = 3;
-const BARRIER_OR: u8 = 5;
-const VENDOR_COMMANDS: u8 = 1;
-const VENDOR_BARRIER_VALUE: u8 = 2;
 
 /// Offsets in `amd_queue_t`.
 mod queue {
@@ -28,15 +21,6 @@ mod queue {
     /// Among the properties.
     pub const PROFILING: u32 = 1 << 3;
     pub const USE_SCRATCH_ONCE: u32 = 1 << 4;
-}
-
-/// Offsets in `amd_signal_t`.
-mod signal {
-    pub const VALUE: u64 = 8;
-    pub const MAILBOX: u64 = 16;
-    pub const EVENT: u64 = 24;
-    pub const START: u64 = 32;
-    pub const END: u64 = 40;
 }
 
 /// What the firmware tells ROCr through a queue's inactive signal.
@@ -60,44 +44,6 @@ enum Notice {
 const OVERLAP: usize = 4;
 /// Instructions for a dispatch in one turn.
 const BUDGET: usize = 4096;
-
-struct Packet([u8; 64]);
-
-impl Packet {
-    /// The little-endian number of `size` bytes at `offset`.
-    fn number(&self, offset: usize, size: usize) -> u64 {
-        self.0[offset..offset + size]
-            .iter()
-            .rfold(0, |number, &byte| number << 8 | u64::from(byte))
-    }
-
-    fn completion_signal(&self) -> u64 {
-        self.number(56, 8)
-    }
-
-    /// Whether a barrier's dependencies are met.
-    fn is_open(&self, memory: &View) -> Result<bool, Fault> {
-        let value = |signal: u64| Ok(memory.u64(signal + signal::VALUE)?.load(Acquire));
-        if self.0[0] == VENDOR {
-            let signal @ 1.. = self.number(8, 8) else {
-                return Ok(true);
-            };
-            let order =
-                ((value(signal)? & self.number(24, 8)) as i64).cmp(&(self.number(16, 8) as i64));
-            return Ok([order.is_eq(), order.is_ne(), order.is_lt(), order.is_ge()]
-                [self.0[32] as usize % 4]);
-        }
-        let (mut all, mut any) = (true, false);
-        for signal in (1..6)
-            .map(|slot| self.number(8 * slot, 8))
-            .filter(|&signal| signal != 0)
-        {
-            let is_met = value(signal)? == 0;
-            (all, any) = (all && is_met, any || is_met);
-        }
-        Ok(if self.0[0] == BARRIER_AND { all } else { any })
-    }
-}
 
 struct Running {
     dispatch: Dispatch,
@@ -357,18 +303,4 @@ impl Queue for AqlQueue {
         log(format_args!("GPU {}: {fault}", self.ring.gpu));
         self.notify(memory, notice).map(|()| true)
     }
-}
-
-/// Changes a signal's value, and wakes whoever sleeps on it.
-fn add_to_signal(memory: &View, signal: u64, amount: i64) -> Result<(), Fault> {
-    // Read first: the host may destroy the signal as soon as it changes.
-    let has_event = memory.u64(signal + signal::MAILBOX)?.load(Acquire) != 0;
-    let event = memory.u32(signal + signal::EVENT)?.load(Acquire);
-    memory
-        .u64(signal + signal::VALUE)?
-        .fetch_add(amount as u64, AcqRel);
-    if has_event {
-        _ = DRIVER.events.set(event);
-    }
-    Ok(())
 }

@@ -11,6 +11,7 @@ mod engine;
 mod events;
 mod ioctl;
 mod memory;
+mod packet;
 mod preload;
 mod sdma;
 
