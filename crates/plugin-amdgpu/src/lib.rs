@@ -2,6 +2,7 @@
 
 mod hip;
 mod hsa;
+mod services;
 mod settings;
 mod system;
 
