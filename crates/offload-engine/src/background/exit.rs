@@ -11,6 +11,8 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 /// Such a wait polls for this long before it sleeps.
 const YIELD_TIME: Duration = Duration::from_micros(200);
 
+static THREADS: PerProcess<atomic::AtomicUsize> = PerProcess::new();
+
 /// Waits until `is_done`, or for at most a second.
 pub fn wait_briefly(is_done: impl Fn() -> bool) {
     let backoff = Backoff::new(Duration::ZERO, YIELD_TIME);
@@ -19,24 +21,32 @@ pub fn wait_briefly(is_done: impl Fn() -> bool) {
     }
 }
 
+/// Makes an exiting process wait for our threads before it runs any exit handler that there is so far.
+/// This follows the loading of each driver, which our threads must not call once its own handler has run.
+pub(crate) fn wait_for_threads_at_exit() {
+    extern "C" fn at_exit() {
+        // The handler may be registered many times, and must not wait for a stuck thread each time.
+        static HAS_GIVEN_UP: atomic::AtomicBool = atomic::AtomicBool::new(false);
+        let threads = THREADS.get_or_init(Default::default);
+        let backoff = offload_support::Backoff::new(Duration::ZERO, YIELD_TIME);
+        while threads.load(Ordering::Acquire) > 0 && !HAS_GIVEN_UP.load(Ordering::Relaxed) {
+            backoff.pause();
+            HAS_GIVEN_UP.store(backoff.waited() >= EXIT_PATIENCE, Ordering::Relaxed);
+        }
+    }
+    // SAFETY: the handler does not unwind.
+    unsafe { libc::atexit(at_exit) };
+}
+
 /// Counts a thread among those that an exiting process waits for, until it is dropped.
 pub(super) struct CountedThread(&'static atomic::AtomicUsize);
 
 impl CountedThread {
     pub(super) fn new() -> Self {
-        static THREADS: PerProcess<atomic::AtomicUsize> = PerProcess::new();
-        extern "C" fn at_exit() {
-            let threads = THREADS.get_or_init(Default::default);
-            let backoff = offload_support::Backoff::new(Duration::ZERO, YIELD_TIME);
-            while threads.load(Ordering::Acquire) > 0 && backoff.waited() < EXIT_PATIENCE {
-                backoff.pause();
-            }
-        }
-        static HAS_HANDLER: atomic::AtomicBool = atomic::AtomicBool::new(false);
-        if !HAS_HANDLER.swap(true, Ordering::Relaxed) {
-            // The driver has loaded by now, so this handler runs before the driver's own.
-            // SAFETY: the handler does not unwind.
-            unsafe { libc::atexit(at_exit) };
+        // This covers the CPU, and the libraries that a driver loads when a device starts.
+        static IS_FIRST: atomic::AtomicBool = atomic::AtomicBool::new(true);
+        if IS_FIRST.swap(false, Ordering::Relaxed) {
+            wait_for_threads_at_exit();
         }
         let threads = THREADS.get_or_init(Default::default);
         threads.fetch_add(1, Ordering::Relaxed);

@@ -8,6 +8,7 @@ mod thread_pool;
 pub use cores::remember_cores;
 pub(crate) use cores::use_remembered_cores;
 pub use exit::wait_briefly;
+pub(crate) use exit::wait_for_threads_at_exit;
 pub(crate) use senders::{Senders, Sending};
 pub(crate) use thread_pool::{ThreadPool, log_panic};
 

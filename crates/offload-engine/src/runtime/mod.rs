@@ -76,6 +76,7 @@ impl ListedPlugin {
         }
         if is_gpu {
             GPU_PROCESS.store(ours, Ordering::Relaxed);
+            crate::background::wait_for_threads_at_exit();
         }
         for info in infos.iter_mut().filter(|info| info.numa_node.is_none()) {
             info.numa_node = info.pci_address.and_then(numa::node_of);
