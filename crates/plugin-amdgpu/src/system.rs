@@ -18,6 +18,8 @@ const PCI_VENDOR: u32 = 0x1002;
 pub const GRID_OF_SHORT_IDS: [u32; 3] = [u32::MAX, 1 << 16, 1 << 16];
 /// The families that give each id of a group 32 bits. On later ones, y and z share one register.
 const WITH_LONG_IDS: [&str; 5] = ["gfx7", "gfx8", "gfx9", "gfx10", "gfx11"];
+/// The families whose bus controller makes a load and a store of an atomic that the link cannot carry.
+const WITH_ATOMICS_FALLBACK: [&str; 3] = ["gfx94", "gfx95", "gfx12"];
 
 pub fn unavailable(cause: UnavailableCause, details: impl Into<String>) -> Unavailable {
     Unavailable::new(Backend::Amdgpu, cause, details)
@@ -107,6 +109,11 @@ pub fn limit_grid(info: &mut DeviceInfo, stated: [u32; 3]) {
         std::array::from_fn(|axis| stated[axis].min(GRID_OF_SHORT_IDS[axis]))
     };
     info.limits.grid_items = [u32::MAX.into(); 3];
+}
+
+/// Whether this processor's atomics on fine-grained host memory work even without PCIe atomics.
+pub fn has_atomics_fallback(processor: &str) -> bool {
+    (WITH_ATOMICS_FALLBACK.iter()).any(|family| processor.starts_with(family))
 }
 
 /// `name` as the C string that a driver takes.

@@ -49,8 +49,8 @@ impl Api {
         self.check(function, status).map(|()| true)
     }
 
-    /// Makes a `call` that queries or releases, which would otherwise end the capture of a graph that
-    /// another library has begun on any thread.
+    /// Makes a `call` that queries, allocates or releases, which would otherwise end the capture of a graph
+    /// that another library has begun on any thread.
     #[inline]
     pub fn relaxed<T>(&self, call: impl FnOnce() -> T) -> T {
         let mut mode = hipStreamCaptureModeRelaxed;

@@ -59,11 +59,7 @@ impl HipDevice {
 // SAFETY: a captured graph's run is ordered in its stream.
 unsafe impl Graphs for HipDevice {
     fn capture(&self, add: &mut dyn FnMut(usize)) -> Result<CaptureHandle> {
-        let spare = self.capture_streams.lock().pop();
-        let stream = spare.map_or_else(|| self.create_stream(), Ok)?;
-        // A stream whose capture has failed may stay in that state, so it is not used again.
-        let capture = self.capture_on(&stream, add)?;
-        self.capture_streams.lock().push(stream);
+        let capture = self.with_idle_stream(|stream| self.capture_on(stream, add))?;
         Ok(CaptureHandle(handle::new(Mutex::new(capture))))
     }
 

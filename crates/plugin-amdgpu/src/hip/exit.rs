@@ -1,64 +1,144 @@
 //! Keeping HIP from crashing while the process exits.
 //!
-//! HIP frees its finished commands on ROCr's event thread, which it may still be doing after an
-//! event has been seen to finish. Its exit handler destroys the devices without waiting for that
-//! thread, which then uses a freed device. Our exit handler runs first, and waits for the thread.
+//! HIP frees its finished commands in handlers that run on ROCr's event thread, some time after an
+//! event has been seen to finish. From version 7 on they also destroy what is left of a stream. HIP's
+//! exit handler destroys the devices without waiting for them, and they then use a freed device.
+//!
+//! Our exit handler runs first. It waits for our streams, so that no further handler becomes due,
+//! and then for the event thread.
 
-use hsa_sys::{HSA_STATUS_SUCCESS, hsa_status_t};
+use super::api::Api;
+use super::streams;
+use super::sys::{hipErrorNotReady, hipStream_t};
+use hsa_sys::{
+    HSA_SIGNAL_CONDITION_EQ, HSA_STATUS_SUCCESS, hsa_agent_t, hsa_signal_t, hsa_status_t,
+};
 use offload_support::{Backoff, function_table};
 use plugin_core::support::DriverLibrary;
 use std::ffi::c_void;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+use std::{process, ptr, thread};
 
-/// The longest wait. The event thread also runs host callbacks, which may never return.
+/// The longest wait for the streams, and then for the event thread. A kernel may never end, and
+/// that thread also runs host callbacks, which may never return.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 function_table! {
-    /// The function of ROCr that runs a callback on its event thread.
-    pub struct EventThread;
+    /// The functions of ROCr that run callbacks on its event thread.
+    pub struct Rocr;
     required {
+        fn hsa_signal_create(value: i64, count: u32, consumers: *const hsa_agent_t, signal: &mut hsa_signal_t) -> hsa_status_t;
+        fn hsa_signal_destroy(signal: hsa_signal_t) -> hsa_status_t;
+        fn hsa_amd_signal_async_handler(
+            signal: hsa_signal_t, condition: u32, value: i64,
+            handler: extern "C" fn(i64, *mut c_void) -> bool, data: *mut c_void
+        ) -> hsa_status_t;
         fn hsa_amd_async_function(callback: extern "C" fn(*mut c_void), data: *mut c_void) -> hsa_status_t;
     }
     optional {}
 }
 
-/// The event thread, and the process that has it. A forked child does not.
-static AWAITED: OnceLock<(EventThread, u32)> = OnceLock::new();
-static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+struct Awaited {
+    hip: Arc<Api>,
+    rocr: Rocr,
+    /// The process that has the streams and the event thread. A forked child does not.
+    process: u32,
+}
 
-/// Makes the process wait for the event thread when it exits.
+static AWAITED: OnceLock<Awaited> = OnceLock::new();
+static HAS_RUN_HANDLER: AtomicBool = AtomicBool::new(false);
+static HAS_RUN_FUNCTION: AtomicBool = AtomicBool::new(false);
+
+/// Makes the process wait for our streams and for the event thread when it exits.
 ///
 /// # Safety
-/// `hip` is HIP's library, and has started ROCr by listing its devices.
-pub unsafe fn wait_for_event_thread_at_exit(hip: &DriverLibrary) {
-    // SAFETY: a library's symbols include those of its dependencies, so this is ROCr's function.
-    let Ok(thread) = (unsafe { EventThread::find(|name| hip.symbol(name)) }) else {
+/// `library` is that of `hip`, which has started ROCr by listing its devices.
+pub unsafe fn wait_at_exit(library: &DriverLibrary, hip: Arc<Api>) {
+    // SAFETY: a library's symbols include those of its dependencies, so these are ROCr's functions.
+    let Ok(rocr) = (unsafe { Rocr::find(|name| library.symbol(name)) }) else {
         return;
     };
-    if AWAITED.set((thread, std::process::id())).is_ok() {
+    let process = process::id();
+    if AWAITED.set(Awaited { hip, rocr, process }).is_ok() {
         // SAFETY: the handler does not unwind. It is registered after HIP's, so it runs before it.
-        unsafe { libc::atexit(wait_for_event_thread) };
+        unsafe { libc::atexit(at_exit) };
     }
 }
 
-extern "C" fn wait_for_event_thread() {
-    let Some((thread, _)) = AWAITED.get().filter(|(_, id)| *id == std::process::id()) else {
+extern "C" fn at_exit() {
+    let Some(awaited) = AWAITED.get().filter(|it| it.process == process::id()) else {
         return;
     };
-    // SAFETY: HIP has not shut ROCr down yet, and the callback needs no data.
-    let status = unsafe { (thread.hsa_amd_async_function)(answer, std::ptr::null_mut()) };
-    if status != HSA_STATUS_SUCCESS {
-        return;
+    // A query needs the stream's lock, which a thread that waits for an endless kernel may hold.
+    // So another thread makes the queries. It gives up sooner than we do, unless it is stuck.
+    let deadline = Instant::now() + LONGEST_WAIT / 2;
+    let waiter = thread::Builder::new().spawn(move || wait_for_streams(&awaited.hip, deadline));
+    if let Ok(waiter) = waiter
+        && wait_until(Instant::now() + LONGEST_WAIT, || waiter.is_finished())
+    {
+        _ = waiter.join();
     }
+    wait_for_event_thread(&awaited.rocr);
+}
+
+/// Whether `is_done` became true in time.
+fn wait_until(deadline: Instant, is_done: impl Fn() -> bool) -> bool {
     let backoff = Backoff::new(Duration::ZERO, Duration::ZERO);
-    while !HAS_ANSWERED.load(Ordering::Acquire) && backoff.waited() < LONGEST_WAIT {
+    while Instant::now() < deadline {
+        if is_done() {
+            return true;
+        }
         backoff.pause();
     }
+    false
 }
 
-/// Runs on the event thread, once that has finished what it was doing.
-extern "C" fn answer(_: *mut c_void) {
-    HAS_ANSWERED.store(true, Ordering::Release);
+/// A query also hands the stream's last commands to the event thread. For a default stream, HIP's
+/// exit handler would otherwise do that itself, too late.
+fn wait_for_streams(hip: &Api, deadline: Instant) {
+    let wait_for = |stream: hipStream_t| {
+        // SAFETY: each stream below is live.
+        let query = || unsafe { (hip.hipStreamQuery)(stream) };
+        wait_until(deadline, || hip.relaxed(query) != hipErrorNotReady)
+    };
+    for stream in streams::own_streams() {
+        wait_for(stream.raw());
+    }
+    for ordinal in streams::gpus_with_default_stream() {
+        // SAFETY: the call takes only an integer.
+        unsafe { (hip.hipSetDevice)(ordinal) };
+        wait_for(ptr::null_mut());
+    }
+}
+
+/// In each round, the thread runs the handlers that are due in any order, takes in new ones, and then
+/// runs plain functions. So a function alone would overtake the handlers that it has yet to take in.
+/// Our own handler runs in the same round as the last of those, and the function after that round.
+fn wait_for_event_thread(rocr: &Rocr) {
+    extern "C" fn handler(_: i64, _: *mut c_void) -> bool {
+        HAS_RUN_HANDLER.store(true, Ordering::Release);
+        false
+    }
+    extern "C" fn function(_: *mut c_void) {
+        HAS_RUN_FUNCTION.store(true, Ordering::Release);
+    }
+    let deadline = Instant::now() + LONGEST_WAIT;
+    let has_run = |status: hsa_status_t, flag: &AtomicBool| {
+        status == HSA_STATUS_SUCCESS && wait_until(deadline, || flag.load(Ordering::Acquire))
+    };
+    let (mut signal, no_data) = (hsa_signal_t { handle: 0 }, ptr::null_mut());
+    // SAFETY: HIP has not shut ROCr down yet, the callbacks need no data, and ROCr keeps a signal
+    // alive until its handler has run.
+    unsafe {
+        if (rocr.hsa_signal_create)(0, 0, ptr::null(), &mut signal) == HSA_STATUS_SUCCESS {
+            let add_handler = rocr.hsa_amd_signal_async_handler;
+            let status = add_handler(signal, HSA_SIGNAL_CONDITION_EQ, 0, handler, no_data);
+            has_run(status, &HAS_RUN_HANDLER);
+            (rocr.hsa_signal_destroy)(signal);
+        }
+        let status = (rocr.hsa_amd_async_function)(function, no_data);
+        has_run(status, &HAS_RUN_FUNCTION);
+    }
 }

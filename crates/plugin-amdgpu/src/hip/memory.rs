@@ -13,14 +13,23 @@ const REGISTERED: u32 = hipHostRegisterPortable | hipHostRegisterMapped;
 unsafe impl Memory for HipDevice {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<usize> {
         let mut address: *mut c_void = ptr::null_mut();
-        // SAFETY: each call writes one address.
-        self.enter(|api| unsafe {
+        // SAFETY: each allocation writes one address, and the other calls get that one.
+        self.enter_relaxed(|api| unsafe {
             match kind {
                 MemoryKind::Device => call!(api, hipMalloc(&mut address, bytes)),
-                MemoryKind::Managed => call!(
-                    api,
-                    hipMallocManaged(&mut address, bytes, hipMemAttachGlobal)
-                ),
+                MemoryKind::Managed => {
+                    call!(
+                        api,
+                        hipMallocManaged(&mut address, bytes, hipMemAttachGlobal)
+                    )?;
+                    if self.has_pinned_atomics {
+                        return Ok(());
+                    }
+                    // The GPU would drop its atomics. On coarse-grained memory it runs them in its cache.
+                    let advice = hipMemAdviseSetCoarseGrain;
+                    call!(api, hipMemAdvise(address, bytes, advice, self.ordinal))
+                        .inspect_err(|_| _ = call!(api, hipFree(address)))
+                }
                 MemoryKind::Pinned => call!(api, hipHostMalloc(&mut address, bytes, PINNED)),
                 _ => Err(error!(Unsupported, "HIP has no {kind:?} memory")),
             }
@@ -41,7 +50,7 @@ unsafe impl Memory for HipDevice {
     unsafe fn register(&self, address: usize, bytes: usize) -> Result<usize> {
         let (host, mut mapped) = (address as *mut c_void, ptr::null_mut());
         // SAFETY: the range stays valid until it is unregistered.
-        self.enter(|api| unsafe {
+        self.enter_relaxed(|api| unsafe {
             call!(api, hipHostRegister(host, bytes, REGISTERED))?;
             call!(api, hipHostGetDevicePointer(&mut mapped, host, 0))
                 .inspect_err(|_| _ = call!(api, hipHostUnregister(host)))
@@ -51,7 +60,7 @@ unsafe impl Memory for HipDevice {
 
     unsafe fn unregister(&self, address: usize, _: usize) -> Result<()> {
         // SAFETY: the range is registered and unused.
-        unsafe { call!(self.api, hipHostUnregister(address as _)) }
+        (self.api).relaxed(|| unsafe { call!(self.api, hipHostUnregister(address as _)) })
     }
 
     fn reaches_peer(&self, peer: usize) -> bool {

@@ -3,15 +3,19 @@
 mod api;
 mod boxes;
 mod captures;
+mod copies;
 mod events;
 mod exit;
+mod image;
 mod memory;
 mod programs;
 mod queues;
+mod stack;
+mod stages;
 mod streams;
 mod sys;
 
-use crate::settings::{DYNAMIC_STACK_BYTES, MAX_PRIVATE_BYTES};
+use crate::settings::MAX_PRIVATE_BYTES;
 use crate::{Listed, system};
 use api::Api;
 use offload_support::{HostWork, call};
@@ -20,9 +24,11 @@ use plugin_core::Result;
 use plugin_core::backend::{
     Abilities, Detail, Device, DeviceInfo, NativeDevice, Unavailable, UnavailableCause,
 };
+use stack::Stack;
+use stages::Stages;
 use std::ffi::c_int;
 use std::sync::Arc;
-use streams::{OwnStreams, Stream};
+use streams::Stream;
 use sys::*;
 
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
@@ -34,10 +40,11 @@ pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
     let library = system::open_rocm_library(&["libamdhip64.so.7", "libamdhip64.so.6"])?;
     // SAFETY: these are the names of HIP's library.
     let api = Arc::new(unsafe { Api::load(&library) }?);
-    let gpus = list(api).map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;
+    let gpus = list(Arc::clone(&api))
+        .map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;
     if !gpus.is_empty() {
         // SAFETY: the library is HIP's, and has listed its devices.
-        unsafe { exit::wait_for_event_thread_at_exit(&library) };
+        unsafe { exit::wait_at_exit(&library, api) };
     }
     Ok(gpus)
 }
@@ -79,7 +86,8 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         info.pci_address = text(&bus_id).parse().ok();
         info.driver_version = format!("HIP {}.{}.{}", release.0, release.1, version % 100_000);
         info.memory_bytes = properties.totalGlobalMem as u64;
-        info.compute_units = properties.multiProcessorCount as u32;
+        let units = units_per_multiprocessor(&properties);
+        info.compute_units = properties.multiProcessorCount as u32 * units;
         info.warp_size = properties.warpSize as u32;
         // `hipModuleLaunchKernel` limits the y and z ids to 16 bits, whatever the properties say.
         let groups: [u32; 3] = std::array::from_fn(|axis| {
@@ -90,27 +98,47 @@ fn list(api: Arc<Api>) -> Result<Vec<Box<dyn Listed>>> {
         limits.group_size = properties.maxThreadsDim.map(|size| size as u32);
         limits.group_items = properties.maxThreadsPerBlock as u32;
         limits.shared_bytes = properties.sharedMemPerBlock as u32;
-        limits.items_per_unit = properties.maxThreadsPerMultiProcessor as u32;
-        let device = HipDevice {
+        limits.items_per_unit = properties.maxThreadsPerMultiProcessor as u32 / units;
+        let atomics = attribute(&api, ordinal, hipDeviceAttributeHostNativeAtomicSupported)?;
+        Ok(Box::new(ListedDevice {
             api: Arc::clone(&api),
             ordinal,
-            max_stack_bytes: match release >= FIRST_WITH_LARGE_STACKS {
-                true => MAX_PRIVATE_BYTES as usize,
-                false => 16 << 10,
-            },
-            own_streams: Arc::default(),
-            capture_streams: Arc::default(),
-            running_callbacks: HostWork::default(),
-        };
-        Ok(Box::new(ListedDevice { device, info }))
+            release,
+            has_pcie_atomics: atomics != 0,
+            info,
+        }))
     };
     (0..count).map(describe).collect()
 }
 
+fn attribute(api: &Api, ordinal: c_int, which: u32) -> Result<c_int> {
+    let mut value = 0;
+    // SAFETY: the call writes one integer.
+    unsafe { call!(api, hipDeviceGetAttribute(&mut value, which, ordinal)) }?;
+    Ok(value)
+}
+
+/// How many compute units HIP counts as one multiprocessor. On RDNA it counts pairs, unless its
+/// variable `GPU_ENABLE_WGP_MODE` is 0. One unit there holds at most 40 waves, and a pair at least 64.
+fn units_per_multiprocessor(properties: &hipDeviceProp_tR0600) -> u32 {
+    let is_pair = properties.warpSize == 32 && properties.maxThreadsPerMultiProcessor >= 64 * 32;
+    1 + u32::from(is_pair)
+}
+
 #[derive(Debug)]
 struct ListedDevice {
-    device: HipDevice,
+    api: Arc<Api>,
+    ordinal: c_int,
+    /// HIP's major and minor version.
+    release: (c_int, c_int),
+    has_pcie_atomics: bool,
     info: DeviceInfo,
+}
+
+impl ListedDevice {
+    fn has_pinned_atomics(&self) -> bool {
+        self.has_pcie_atomics || system::has_atomics_fallback(self.info.target.processor())
+    }
 }
 
 impl Listed for ListedDevice {
@@ -119,21 +147,14 @@ impl Listed for ListedDevice {
     }
 
     fn detail(&self, detail: Detail) -> Option<u64> {
-        let attribute = match detail {
+        let which = match detail {
             Detail::ClockMhz => hipDeviceAttributeClockRate,
             Detail::MemoryClockMhz => hipDeviceAttributeMemoryClockRate,
             Detail::TimestampHz => hipDeviceAttributeWallClockRate,
+            Detail::PinnedAtomics => return Some(self.has_pinned_atomics().into()),
             _ => return None,
         };
-        let (HipDevice { api, ordinal, .. }, mut kilohertz) = (&self.device, 0);
-        // SAFETY: the call writes one integer.
-        unsafe {
-            call!(
-                api,
-                hipDeviceGetAttribute(&mut kilohertz, attribute, *ordinal)
-            )
-        }
-        .ok()?;
+        let kilohertz = attribute(&self.api, self.ordinal, which).ok()?;
         let hertz = u64::try_from(kilohertz).ok()? * 1000;
         Some(if detail == Detail::TimestampHz {
             hertz
@@ -143,25 +164,37 @@ impl Listed for ListedDevice {
     }
 
     fn start(&self) -> Result<Box<dyn Device>> {
-        // HIP's own default of 1 KiB is too little for the kernels that run under HSA.
-        (self.device).raise_limit(hipLimitStackSize, DYNAMIC_STACK_BYTES as usize)?;
         Ok(Box::new(HipDevice {
+            api: Arc::clone(&self.api),
+            ordinal: self.ordinal,
+            has_pcie_atomics: self.has_pcie_atomics,
+            has_pinned_atomics: self.has_pinned_atomics(),
+            max_stack_bytes: match self.release >= FIRST_WITH_LARGE_STACKS {
+                true => MAX_PRIVATE_BYTES as usize,
+                false => 16 << 10,
+            },
+            stack: Arc::default(),
+            stages: Stages::new(&self.api),
+            idle_streams: Mutex::default(),
             running_callbacks: HostWork::default(),
-            capture_streams: Arc::default(),
-            ..self.device.clone()
         }))
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct HipDevice {
     api: Arc<Api>,
     ordinal: c_int,
-    /// The most stack that a launch really gets.
+    /// Whether the bus carries the GPU's atomics to the host's memory.
+    has_pcie_atomics: bool,
+    /// Whether they work on fine-grained host memory, which some GPUs manage without the bus.
+    has_pinned_atomics: bool,
+    /// The most private memory that a kernel with a dynamic stack really gets.
     max_stack_bytes: usize,
-    own_streams: Arc<OwnStreams>,
-    /// Idle streams for captures. They are kept, since a library's handle may still name one.
-    capture_streams: Arc<Mutex<Vec<Arc<Stream>>>>,
+    stack: Arc<Mutex<Stack>>,
+    stages: Arc<Stages>,
+    /// Streams for captures and prefetches. They are kept, since a library's handle may still name one.
+    idle_streams: Mutex<Vec<Arc<Stream>>>,
     running_callbacks: HostWork,
 }
 
@@ -184,6 +217,11 @@ impl HipDevice {
         }
     }
 
+    /// Like [`enter`](Self::enter), for calls that must be [relaxed](Api::relaxed).
+    fn enter_relaxed<T>(&self, work: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
+        self.enter(|api| api.relaxed(|| work(api)))
+    }
+
     fn limit(&self, which: u32) -> Result<usize> {
         let mut bytes = 0;
         // SAFETY: the call writes one integer.
@@ -191,12 +229,7 @@ impl HipDevice {
         Ok(bytes)
     }
 
-    /// Makes a limit at least `bytes`.
-    fn raise_limit(&self, which: u32, bytes: usize) -> Result<()> {
-        // The limits are the process's, and one thread must not undo what another has raised.
-        static RAISING: Mutex<()> = Mutex::new(());
-        let _raising = RAISING.lock();
-        let bytes = bytes.max(self.limit(which)?);
+    fn set_limit(&self, which: u32, bytes: usize) -> Result<()> {
         // SAFETY: the call takes only integers.
         self.enter(|api| unsafe { call!(api, hipDeviceSetLimit(which, bytes)) })
     }
@@ -210,7 +243,6 @@ impl Device for HipDevice {
         abilities.native = Some(NativeDevice::Hip(self.ordinal));
         abilities.releases_wait_for_device = true;
         abilities.peers_need_own_allocations = true;
-        abilities.runs_constructors = true;
         abilities.prefetches = true;
         abilities
     }

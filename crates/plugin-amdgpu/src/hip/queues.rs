@@ -4,7 +4,8 @@ use super::{HipDevice, boxes};
 use offload_support::{HostWork, call, handle};
 use plugin_core::Result;
 use plugin_core::backend::{
-    BoxCopy, Callback, CaptureHandle, CopyKind, FaultSink, Launch, PrefetchTo, QueueHandle, Queues,
+    BoxCopy, Callback, CaptureHandle, CopyKind, FaultSink, Launch, Pitched, PrefetchTo,
+    QueueHandle, Queues,
 };
 use plugin_core::support::catch_panic;
 use std::ffi::c_void;
@@ -49,7 +50,17 @@ impl HipDevice {
                 hipStreamCreateWithFlags(&mut raw, hipStreamNonBlocking)
             )
         })?;
-        Ok(Stream::own(raw, &self.api, &self.own_streams))
+        Ok(Stream::own(raw, &self.api))
+    }
+
+    /// Lends `work` a stream that has no other work and no other user.
+    pub(super) fn with_idle_stream<T>(&self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<T> {
+        let spare = self.idle_streams.lock().pop();
+        let stream = spare.map_or_else(|| self.create_stream(), Ok)?;
+        // A stream whose capture has failed may stay in that state, so it is not used again.
+        let result = work(&stream)?;
+        self.idle_streams.lock().push(stream);
+        Ok(result)
     }
 }
 
@@ -60,7 +71,7 @@ unsafe impl Queues for HipDevice {
     }
 
     unsafe fn adopt_queue(&self, native: usize, _: FaultSink) -> Result<QueueHandle> {
-        let stream = Stream::adopt(native, &self.own_streams);
+        let stream = Stream::adopt(native, self.ordinal);
         Ok(QueueHandle(handle::new(stream)))
     }
 
@@ -84,11 +95,10 @@ unsafe impl Queues for HipDevice {
     }
 
     unsafe fn is_captured(&self, queue: QueueHandle) -> bool {
-        let mut status = hipStreamCaptureStatusNone;
         // SAFETY: the queue is live.
-        _ = self
-            .enter(|api| unsafe { call!(api, hipStreamIsCapturing(stream(queue), &mut status)) });
-        status != hipStreamCaptureStatusNone
+        let stream = unsafe { Stream::of(queue) };
+        self.enter(|api| Ok(stream.is_captured(api)))
+            .unwrap_or(false)
     }
 
     unsafe fn launch(&self, queue: QueueHandle, launch: &Launch<'_>) -> Result<()> {
@@ -129,16 +139,16 @@ unsafe impl Queues for HipDevice {
         to: usize,
         from: usize,
         bytes: usize,
-        _: CopyKind,
+        kind: CopyKind,
     ) -> Result<()> {
-        let by_address = hipMemcpyDefault;
+        let [to, from] = [to, from].map(|address| Pitched::new(address, bytes, bytes));
         // SAFETY: the queue is live, and the caller vouches for the ranges.
-        self.enter(|api| unsafe {
-            call!(
-                api,
-                hipMemcpyAsync(to as _, from as _, bytes, by_address, stream(queue))
+        unsafe {
+            self.add_copy(
+                Stream::of(queue),
+                &BoxCopy::new(to, from, [bytes, 1, 1], kind),
             )
-        })
+        }
     }
 
     fn can_copy_box(&self, copy: &BoxCopy) -> bool {
@@ -147,7 +157,7 @@ unsafe impl Queues for HipDevice {
 
     unsafe fn copy_box(&self, queue: QueueHandle, copy: &BoxCopy) -> Result<()> {
         // SAFETY: the queue is live, and the caller vouches for the boxes.
-        self.enter(|api| unsafe { boxes::copy(api, stream(queue), copy) })
+        unsafe { self.add_copy(Stream::of(queue), copy) }
     }
 
     unsafe fn prefetch(
@@ -157,16 +167,25 @@ unsafe impl Queues for HipDevice {
         bytes: usize,
         to: PrefetchTo,
     ) -> Result<()> {
+        // HIP would make the caller wait for the queue's earlier work. A hint needs no order, so it
+        // goes to an idle stream. But pages are not taken away from a GPU that may be using them.
         let device = match to {
+            // SAFETY: the queue is live.
+            PrefetchTo::Host if unsafe { self.is_captured(queue) || !self.is_idle(queue)? } => {
+                return Ok(());
+            }
             PrefetchTo::Host => hipCpuDeviceId,
             _ => self.ordinal,
         };
-        // SAFETY: the queue is live, and the caller vouches for the range.
-        self.enter(|api| unsafe {
-            call!(
-                api,
-                hipMemPrefetchAsync(address as _, bytes, device, stream(queue))
-            )
+        self.with_idle_stream(|idle| {
+            // SAFETY: the stream is live, and the caller vouches for the range. HIP has moved the
+            // pages when it returns, and a free would wait for every stream in any case.
+            self.enter_relaxed(|api| unsafe {
+                call!(
+                    api,
+                    hipMemPrefetchAsync(address as _, bytes, device, idle.raw())
+                )
+            })
         })
     }
 

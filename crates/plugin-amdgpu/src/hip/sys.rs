@@ -37,6 +37,7 @@ pub const hipCpuDeviceId: c_int = -1;
 
 constants! {
     hipSuccess = 0;
+    hipErrorInvalidValue = 1;
     hipErrorOutOfMemory = 2;
     hipErrorNoDevice = 100;
     hipErrorInvalidImage = 200;
@@ -51,6 +52,7 @@ constants! {
     hipErrorNotSupported = 801;
 
     hipDeviceAttributeClockRate = 5;
+    hipDeviceAttributeHostNativeAtomicSupported = 15;
     hipDeviceAttributeMemoryClockRate = 60;
     hipDeviceAttributeWallClockRate = 10_017;
     hipLimitStackSize = 0;
@@ -61,9 +63,11 @@ constants! {
     hipHostMallocCoherent = 1 << 30;
     hipHostRegisterPortable = 1;
     hipHostRegisterMapped = 2;
+    hipMemAdviseSetCoarseGrain = 100;
     hipMemAttachGlobal = 1;
     hipMemcpyDefault = 4;
     hipMemoryTypeDevice = 2;
+    HIP_POINTER_ATTRIBUTE_MEMORY_TYPE = 2;
 
     hipEventDisableTiming = 2;
     hipStreamNonBlocking = 1;
@@ -137,11 +141,13 @@ function_table! {
 
         fn hipMalloc(address: &mut *mut c_void, bytes: usize) -> hipError_t;
         fn hipMallocManaged(address: &mut *mut c_void, bytes: usize, flags: c_uint) -> hipError_t;
+        fn hipMemAdvise(address: *const c_void, bytes: usize, advice: u32, device: c_int) -> hipError_t;
         fn hipHostMalloc(address: &mut *mut c_void, bytes: usize, flags: c_uint) -> hipError_t;
         fn hipFree(address: *mut c_void) -> hipError_t;
         fn hipHostFree(address: *mut c_void) -> hipError_t;
         fn hipHostRegister(address: *mut c_void, bytes: usize, flags: c_uint) -> hipError_t;
         fn hipHostGetDevicePointer(mapped: &mut *mut c_void, address: *mut c_void, flags: c_uint) -> hipError_t;
+        fn hipPointerGetAttribute(value: *mut c_void, which: u32, address: hipDeviceptr_t) -> hipError_t;
         fn hipHostUnregister(address: *mut c_void) -> hipError_t;
 
         fn hipStreamCreateWithFlags(stream: &mut hipStream_t, flags: c_uint) -> hipError_t;

@@ -15,9 +15,10 @@ const UNKNOWN: usize = 0x7777;
 /// How often these are called depends on timing, so only their first few calls fail.
 const POLLED: [&str; 3] = ["hipStreamQuery", "hipEventQuery", "hipGetDevice"];
 const POLLED_CALLS: usize = 12;
-/// Without these a copy goes through the host, a fill is made from copies, or the thread keeps our
-/// device or its own capture mode.
-const OPTIONAL: [&str; 5] = [
+/// Without these a copy goes through the host, a fill is made from copies, a stream counts as not
+/// captured, or the thread keeps our device or its own capture mode.
+const OPTIONAL: [&str; 6] = [
+    "hipStreamIsCapturing",
     "hsa_amd_pointer_info",
     "hipDeviceCanAccessPeer",
     "hipDeviceEnablePeerAccess",
@@ -56,7 +57,7 @@ fn job(driver: AmdgpuDriver) -> Result<()> {
     other.copy(large.slice_mut(..1)?, &folder.state)?;
     let column = BoxLayout::pitched([1, 2], 3, 0)?;
     other.copy_box(&mut managed, BoxLayout::new([1, 2]), &large, column)?;
-    other.prefetch(&managed, PrefetchTo::Host)?;
+    other.prefetch(&managed, PrefetchTo::Device)?;
     other.copy(&mut registered, &managed)?;
     let end = other.record_timed()?;
     end.elapsed_since(&start)?;
@@ -93,14 +94,17 @@ pub fn each_call_fails_in_turn(driver: AmdgpuDriver) -> Result<()> {
     let is_hsa = driver == AmdgpuDriver::Hsa;
     if is_hsa {
         // ROCr is started once in a process, and then stays.
-        for function in ["hsa_init", "hsa_amd_register_system_event_handler"] {
+        for (function, starts) in [
+            ("hsa_init", 0),
+            ("hsa_amd_register_system_event_handler", 1),
+        ] {
             shim.fail(function, 1, UNKNOWN);
             expect_unavailable(
                 &runtime(driver),
                 UnavailableCause::DriverFailed,
                 &[function, "0x7777"],
             )?;
-            expect_live(&shim, 0, function);
+            expect_live(&shim, starts, function);
         }
         shim.fail_nothing();
         gpu(driver);

@@ -349,6 +349,7 @@ pub fn hip_is_asked_to_prefetch(driver: AmdgpuDriver) -> Result<()> {
     let (queue, mut managed) = (device.queue()?, device.alloc_managed::<u32>(2000)?);
     queue.prefetch(managed.slice(3..)?, PrefetchTo::Device)?;
     queue.fill(&mut managed, 7)?;
+    queue.synchronize()?;
     queue.prefetch(&managed, PrefetchTo::Host)?;
     assert_eq!(managed.as_slice()?, [7; 2000]);
     assert_eq!(shim.calls("hipMemPrefetchAsync"), 2);

@@ -18,11 +18,13 @@ macro_rules! reference_function {
 mod reference {
     pub use cubecl_hip_sys::{
         hipDeviceAttribute_t_hipDeviceAttributeClockRate as hipDeviceAttributeClockRate,
+        hipDeviceAttribute_t_hipDeviceAttributeHostNativeAtomicSupported as hipDeviceAttributeHostNativeAtomicSupported,
         hipDeviceAttribute_t_hipDeviceAttributeMemoryClockRate as hipDeviceAttributeMemoryClockRate,
         hipDeviceAttribute_t_hipDeviceAttributeWallClockRate as hipDeviceAttributeWallClockRate,
         hipError_t_hipErrorECCNotCorrectable as hipErrorECCNotCorrectable,
         hipError_t_hipErrorIllegalAddress as hipErrorIllegalAddress,
         hipError_t_hipErrorInvalidImage as hipErrorInvalidImage,
+        hipError_t_hipErrorInvalidValue as hipErrorInvalidValue,
         hipError_t_hipErrorLaunchFailure as hipErrorLaunchFailure,
         hipError_t_hipErrorNoBinaryForGpu as hipErrorNoBinaryForGpu,
         hipError_t_hipErrorNoDevice as hipErrorNoDevice,
@@ -36,7 +38,9 @@ mod reference {
         hipLimit_t_hipLimitMallocHeapSize as hipLimitMallocHeapSize,
         hipLimit_t_hipLimitStackSize as hipLimitStackSize,
         hipMemcpyKind_hipMemcpyDefault as hipMemcpyDefault,
+        hipMemoryAdvise_hipMemAdviseSetCoarseGrain as hipMemAdviseSetCoarseGrain,
         hipMemoryType_hipMemoryTypeDevice as hipMemoryTypeDevice,
+        hipPointer_attribute_HIP_POINTER_ATTRIBUTE_MEMORY_TYPE as HIP_POINTER_ATTRIBUTE_MEMORY_TYPE,
         hipStreamCaptureMode_hipStreamCaptureModeRelaxed as hipStreamCaptureModeRelaxed,
         hipStreamCaptureStatus_hipStreamCaptureStatusNone as hipStreamCaptureStatusNone, *,
     };
