@@ -77,6 +77,12 @@ impl Supervisor<'_> {
         Ok(self.worker.take())
     }
 
+    fn show(&self, name: &'static str) {
+        self.progress.set_message(name);
+        // A bar leaves out updates that come in quick succession, and this may be the last one.
+        self.progress.force_draw();
+    }
+
     fn skip(&mut self, name: &'static str, reason: &str) {
         let skipped = CheckReport::new(name, Outcome::Skipped, Some(reason));
         self.report.checks.push(skipped);
@@ -107,7 +113,7 @@ impl Supervisor<'_> {
         request: &Request,
         limit: Duration,
     ) -> CheckReport {
-        self.progress.set_message(name);
+        self.show(name);
         let check = match worker.ask::<Verdict>(request, limit) {
             Ok(Ok(findings)) => {
                 self.report.image = findings.image.or(self.report.image.take());
@@ -133,7 +139,7 @@ impl Supervisor<'_> {
 
     fn exit(&mut self) -> Result<()> {
         if let Some(worker) = self.worker_for(EXIT)? {
-            self.progress.set_message(EXIT);
+            self.show(EXIT);
             self.report.checks.push(check_exit(self.launcher, worker));
         }
         Ok(())

@@ -28,6 +28,10 @@ fn changed<T: Pod>(
             launch(grid, (&mut buffer).into())?;
             return Ok(queue.download(&buffer)?);
         }
+        Place::Pinned if device.drops_pinned_atomics() => {
+            let reason = "this machine has no PCIe atomics, so they do nothing on pinned memory";
+            return Err(Stop::Skip(reason.into()));
+        }
         Place::Pinned => device.alloc_pinned(cells.len())?,
         Place::Managed => device.alloc_managed(cells.len())?,
     };

@@ -119,6 +119,29 @@ fn each_check_of_copies_fails_if_the_driver_copies_nothing() {
 }
 
 #[test]
+fn atomics_that_a_gpu_lacks_are_skipped() {
+    let names_a_rig = |name| std::env::var(name).is_ok_and(|value| value.contains("rig"));
+    let (settings, expected) = match Device::all()[0].backend() {
+        Backend::LevelZero if names_a_rig("ZE_ENABLE_ALT_DRIVERS") => (
+            "ZE_RIG_NO_HOST_ATOMICS=1 ZE_RIG_NO_FP64=1",
+            "double-atomics managed-atomics managed-float-atomics pinned-atomics pinned-float-atomics",
+        ),
+        Backend::Amdgpu if names_a_rig("LD_PRELOAD") => (
+            "AMD_RIG_PROCESSOR=gfx1100 AMD_RIG_PCIE_ATOMICS=0 OFFLOAD_AMDGPU_DRIVER=hsa",
+            "pinned-atomics pinned-float-atomics",
+        ),
+        _ => ("", ""),
+    };
+    let shell = Shell::with(&[]);
+    let mut command = shell.command(OFFLOAD, &format!("selftest -d 0 {PATIENT}"));
+    command.envs(settings.split(' ').filter_map(|it| it.split_once('=')));
+    let device = &json_of(&mut command, 0)["devices"][0];
+    let mut skipped = named(device, "skipped");
+    skipped.retain(|name| name.contains("atomics") || name.contains("memory"));
+    assert_eq!(skipped.join(" "), expected, "{device:#}");
+}
+
+#[test]
 fn a_wrong_selector_or_time_limit_is_an_error() {
     let shell = Shell::with(&[]);
     shell.fails("selftest -d cpu:7", "there is no device \"cpu:7\"");
