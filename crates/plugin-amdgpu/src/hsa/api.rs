@@ -51,7 +51,8 @@ pub fn start() -> Result<Api, Unavailable> {
     // SAFETY: the library is ROCr, and is never unmapped.
     let functions = unsafe { Functions::find(|name| library.symbol(name)) };
     let api = Rocr(functions.map_err(|name| system::too_old(LIBRARY, name))?);
-    // SAFETY: the handler needs no data, and a successful start is undone once if it is refused.
+    // A refused handler leaves ROCr started, since version 7 does not start again after a shutdown.
+    // SAFETY: the handler needs no data, and a further start only counts.
     let outcome = unsafe {
         call!(api, hsa_init()).and_then(|()| {
             let handler = health::on_system_event;
@@ -59,7 +60,6 @@ pub fn start() -> Result<Api, Unavailable> {
                 api,
                 hsa_amd_register_system_event_handler(handler, ptr::null_mut())
             )
-            .inspect_err(|_| _ = (api.hsa_shut_down)())
         })
     };
     outcome.map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;

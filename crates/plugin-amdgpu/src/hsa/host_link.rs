@@ -1,12 +1,10 @@
 //! What the link between a GPU and the host's memory can carry.
 
 use super::api::{Api, read};
+use crate::system;
 use hsa_sys::*;
 use offload_support::call;
 use plugin_core::Result;
-
-/// The families whose bus controller makes a load and a store of an atomic that the link cannot carry.
-const WITH_FALLBACK: [&str; 3] = ["gfx94", "gfx95", "gfx12"];
 
 /// Whether the atomics of `gpu` work on the fine-grained host memory of `pool`.
 ///
@@ -18,7 +16,7 @@ pub fn keeps_atomics(
     processor: &str,
     pool: hsa_amd_memory_pool_t,
 ) -> Result<bool> {
-    if WITH_FALLBACK.iter().any(|it| processor.starts_with(it)) {
+    if system::has_atomics_fallback(processor) {
         return Ok(true);
     }
     // SAFETY: the count of hops is a `u32`, and the list has room for that many, and at least one.
