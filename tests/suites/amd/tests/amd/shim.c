@@ -31,6 +31,8 @@ enum {
 };
 
 static atomic_long live, failure;
+// The address that a failing call has unlocked all the same, until it is locked again.
+static atomic_long unlocked;
 static atomic_bool is_old;
 static struct Function *_Atomic slow_function;
 
@@ -57,6 +59,15 @@ static long forward(struct Function *function, PARAMETERS) {
   // A failing free still frees, so that whatever stays live is the back end's leak.
   if (fails && function->role != FREES)
     return failure;
+  // A second attempt stays here, since a ROCr with assertions aborts on memory that is not locked.
+  if (!strcmp(function->name, "hsa_amd_memory_unlock")) {
+    if (a == unlocked)
+      return 0;
+    if (fails)
+      unlocked = a;
+  } else if (!strcmp(function->name, "hsa_amd_memory_lock_to_pool") && a == unlocked) {
+    unlocked = 0;
+  }
   int status = function->real(ARGUMENTS);
   if (!status)
     live += (function->role == MAKES) - (function->role == FREES);
