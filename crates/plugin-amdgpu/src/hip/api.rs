@@ -7,6 +7,24 @@ use plugin_core::support::DriverLibrary;
 use plugin_core::{Error, ErrorKind, Result};
 use std::ffi::CStr;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Whether HIP's exit handler has run, or is next. A call would then use freed devices.
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+/// Makes [`Api::running`] fail from now on.
+pub fn note_end() {
+    HAS_ENDED.store(true, Ordering::Relaxed);
+}
+
+#[cold]
+fn ended() -> Error {
+    Error::new(
+        ErrorKind::DeviceLost,
+        "HIP's own exit handler has run, so use the GPU before `main` returns, \
+         and not in a static destructor or an earlier `atexit` handler",
+    )
+}
 
 /// A loaded HIP, in the form that `call!` takes.
 #[derive(Debug)]
@@ -30,6 +48,15 @@ impl Api {
         Ok(Self(
             functions.map_err(|name| system::too_old("libamdhip64", name))?,
         ))
+    }
+
+    /// Returns this, unless the process is ending and HIP may not be called any more.
+    #[inline]
+    pub fn running(&self) -> Result<&Self> {
+        match HAS_ENDED.load(Ordering::Relaxed) {
+            true => Err(ended()),
+            false => Ok(self),
+        }
     }
 
     #[inline]
@@ -81,6 +108,9 @@ impl Api {
             hipErrorIllegalAddress | hipErrorECCNotCorrectable => ErrorKind::DeviceLost,
             // When a launch returns this status, it was only refused, and the device still works.
             hipErrorLaunchFailure if function != "hipModuleLaunchKernel" => ErrorKind::DeviceLost,
+            // After any error of a queue, HIP 7 gives one status for every call, even this harmless one.
+            // SAFETY: the call writes one integer.
+            _ if unsafe { (self.hipGetDevice)(&mut 0) } == status => ErrorKind::DeviceLost,
             _ => ErrorKind::Driver,
         };
         // SAFETY: HIP has a static name for every number.

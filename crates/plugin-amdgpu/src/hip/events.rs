@@ -51,7 +51,8 @@ unsafe impl Events for HipDevice {
         unsafe {
             let event: Event = handle::take(event.0);
             let _stream = event.stream();
-            call!(self.api, hipEventDestroy(event.raw))
+            let api = self.api.running()?;
+            call!(api, hipEventDestroy(event.raw))
         }
     }
 
@@ -80,9 +81,10 @@ unsafe impl Events for HipDevice {
         let Some(_stream) = event.stream() else {
             return Ok(true);
         };
+        let api = self.api.running()?;
         // SAFETY: the event and its stream are live.
-        let status = (self.api).relaxed(|| unsafe { (self.api.hipEventQuery)(event.raw) });
-        self.api.answer("hipEventQuery", status, hipErrorNotReady)
+        let status = api.relaxed(|| unsafe { (api.hipEventQuery)(event.raw) });
+        api.answer("hipEventQuery", status, hipErrorNotReady)
     }
 
     // This polls, because `hipEventSynchronize` keeps the event locked. That would block other
@@ -102,7 +104,8 @@ unsafe impl Events for HipDevice {
         // SAFETY: both are finished, timed events.
         unsafe {
             let (start, end) = (Event::of(start).raw, Event::of(end).raw);
-            call!(self.api, hipEventElapsedTime(&mut milliseconds, start, end))
+            let api = self.api.running()?;
+            call!(api, hipEventElapsedTime(&mut milliseconds, start, end))
         }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }

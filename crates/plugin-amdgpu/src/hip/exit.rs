@@ -4,10 +4,10 @@
 //! event has been seen to finish. From version 7 on they also destroy what is left of a stream. HIP's
 //! exit handler destroys the devices without waiting for them, and they then use a freed device.
 //!
-//! Our exit handler runs first. It waits for our streams, so that no further handler becomes due,
+//! Our exit handler runs first. It refuses further calls and waits for our streams, so that no further handler becomes due,
 //! and then for the event thread.
 
-use super::api::Api;
+use super::api::{self, Api};
 use super::streams;
 use super::sys::{hipErrorNotReady, hipStream_t};
 use hsa_sys::{
@@ -45,6 +45,9 @@ struct Awaited {
     rocr: Rocr,
     /// The process that has the streams and the event thread. A forked child does not.
     process: u32,
+    /// We have loaded HIP, so its exit handler directly follows ours. Otherwise it comes at some
+    /// later point, and the handlers in between may still use the GPU.
+    is_first_user: bool,
 }
 
 static AWAITED: OnceLock<Awaited> = OnceLock::new();
@@ -55,13 +58,18 @@ static HAS_RUN_FUNCTION: AtomicBool = AtomicBool::new(false);
 ///
 /// # Safety
 /// `library` is that of `hip`, which has started ROCr by listing its devices.
-pub unsafe fn wait_at_exit(library: &DriverLibrary, hip: Arc<Api>) {
+pub unsafe fn wait_at_exit(library: &DriverLibrary, hip: Arc<Api>, is_first_user: bool) {
     // SAFETY: a library's symbols include those of its dependencies, so these are ROCr's functions.
     let Ok(rocr) = (unsafe { Rocr::find(|name| library.symbol(name)) }) else {
         return;
     };
-    let process = process::id();
-    if AWAITED.set(Awaited { hip, rocr, process }).is_ok() {
+    let awaited = Awaited {
+        hip,
+        rocr,
+        process: process::id(),
+        is_first_user,
+    };
+    if AWAITED.set(awaited).is_ok() {
         // SAFETY: the handler does not unwind. It is registered after HIP's, so it runs before it.
         unsafe { libc::atexit(at_exit) };
     }
@@ -71,6 +79,9 @@ extern "C" fn at_exit() {
     let Some(awaited) = AWAITED.get().filter(|it| it.process == process::id()) else {
         return;
     };
+    if awaited.is_first_user {
+        api::note_end();
+    }
     // A query needs the stream's lock, which a thread that waits for an endless kernel may hold.
     // So another thread makes the queries. It gives up sooner than we do, unless it is stuck.
     let deadline = Instant::now() + LONGEST_WAIT / 2;

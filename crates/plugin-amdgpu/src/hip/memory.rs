@@ -38,11 +38,12 @@ unsafe impl Memory for HipDevice {
     }
 
     unsafe fn free(&self, kind: MemoryKind, address: usize, _: usize) -> Result<()> {
+        let api = self.api.running()?;
         // SAFETY: the allocation is live and unused. HIP finds its device from the address.
-        self.api.relaxed(|| unsafe {
+        api.relaxed(|| unsafe {
             match kind {
-                MemoryKind::Device | MemoryKind::Managed => call!(self.api, hipFree(address as _)),
-                _ => call!(self.api, hipHostFree(address as _)),
+                MemoryKind::Device | MemoryKind::Managed => call!(api, hipFree(address as _)),
+                _ => call!(api, hipHostFree(address as _)),
             }
         })
     }
@@ -59,8 +60,9 @@ unsafe impl Memory for HipDevice {
     }
 
     unsafe fn unregister(&self, address: usize, _: usize) -> Result<()> {
+        let api = self.api.running()?;
         // SAFETY: the range is registered and unused.
-        (self.api).relaxed(|| unsafe { call!(self.api, hipHostUnregister(address as _)) })
+        api.relaxed(|| unsafe { call!(api, hipHostUnregister(address as _)) })
     }
 
     fn reaches_peer(&self, peer: usize) -> bool {

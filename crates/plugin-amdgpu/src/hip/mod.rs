@@ -18,7 +18,7 @@ mod sys;
 use crate::settings::MAX_PRIVATE_BYTES;
 use crate::{Listed, system};
 use api::Api;
-use offload_support::{HostWork, call};
+use offload_support::{HostWork, call, loader};
 use parking_lot::Mutex;
 use plugin_core::Result;
 use plugin_core::backend::{
@@ -31,20 +31,22 @@ use std::sync::Arc;
 use streams::Stream;
 use sys::*;
 
+const LIBRARIES: [&str; 2] = ["libamdhip64.so.7", "libamdhip64.so.6"];
 const FIRST_WITH_VERSION_6: (c_int, c_int) = (6, 3);
 const FIRST_WITH_GENERIC_TARGETS: (c_int, c_int) = (6, 4);
 /// Earlier versions accept a limit of over 16 KiB for the stack, and then launch with 16 KiB.
 const FIRST_WITH_LARGE_STACKS: (c_int, c_int) = (6, 4);
 
 pub fn discover() -> Result<Vec<Box<dyn Listed>>, Unavailable> {
-    let library = system::open_rocm_library(&["libamdhip64.so.7", "libamdhip64.so.6"])?;
+    let is_first_user = !LIBRARIES.into_iter().any(loader::is_loaded);
+    let library = system::open_rocm_library(&LIBRARIES)?;
     // SAFETY: these are the names of HIP's library.
     let api = Arc::new(unsafe { Api::load(&library) }?);
     let gpus = list(Arc::clone(&api))
         .map_err(|error| system::explain(UnavailableCause::DriverFailed, error))?;
     if !gpus.is_empty() {
         // SAFETY: the library is HIP's, and has listed its devices.
-        unsafe { exit::wait_at_exit(&library, api) };
+        unsafe { exit::wait_at_exit(&library, api, is_first_user) };
     }
     Ok(gpus)
 }
@@ -202,7 +204,7 @@ impl HipDevice {
     /// Runs `work` with this device current, and leaves the thread's choice as other libraries made it.
     #[inline]
     fn enter<T>(&self, work: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
-        let (api, mut previous): (&Api, c_int) = (&self.api, 0);
+        let (api, mut previous): (&Api, c_int) = (self.api.running()?, 0);
         // SAFETY: these calls take and write only integers.
         unsafe {
             call!(api, hipGetDevice(&mut previous))?;

@@ -60,7 +60,8 @@ unsafe impl Kernels for HipDevice {
         // SAFETY: the caller gives up the handle, and the module is unused.
         unsafe {
             let module: Module = handle::take(program.0);
-            (self.api).relaxed(|| call!(self.api, hipModuleUnload(module.raw)))
+            let api = self.api.running()?;
+            api.relaxed(|| call!(api, hipModuleUnload(module.raw)))
         }
     }
 

@@ -55,9 +55,12 @@ impl Drop for Stage {
 
 impl Drop for Stages {
     fn drop(&mut self) {
+        let Ok(api) = self.api.running() else {
+            return;
+        };
         for address in self.spare.get_mut().drain(..) {
             // SAFETY: the block is ours, and unused.
-            _ = (self.api).relaxed(|| unsafe { call!(self.api, hipFree(address as _)) });
+            _ = api.relaxed(|| unsafe { call!(api, hipFree(address as _)) });
         }
     }
 }

@@ -88,7 +88,7 @@ impl Drop for Stream {
         if let Some(api) = &self.owner {
             OWN.lock().remove(&self.address);
             // SAFETY: the stream is ours. Its queues have been destroyed, so it is idle.
-            _ = unsafe { call!(api, hipStreamDestroy(self.raw())) };
+            _ = (api.running()).and_then(|api| unsafe { call!(api, hipStreamDestroy(self.raw())) });
         }
     }
 }

@@ -3,9 +3,13 @@
 use crate::queues::{Folder, Spinner};
 use crate::{folded, gpus, load, one_item, runtime};
 use offload::{AmdgpuDriver, Arguments, Device, ErrorKind, Result};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::{env, thread};
+
+const SIGABRT: i32 = 6;
 
 #[track_caller]
 fn expect_lost<T>(result: Result<T>, words: &str) {
@@ -108,4 +112,36 @@ pub fn a_trap_reaches_a_gpu_that_waits_for_it(driver: AmdgpuDriver) -> Result<()
     spinner.release();
     expect_lost(other.result(), "AMD GPU 0");
     Ok(())
+}
+
+/// HIP 7 gives an error, where HIP 6 ends the process.
+fn hip_reports(driver: AmdgpuDriver, kernel: &str, arguments: impl Arguments) -> Result<()> {
+    const CHILD: &str = "OFFLOAD_AMD_DOOMED";
+    let device = gpus(driver).remove(0);
+    if device.info().driver_version.starts_with("HIP 6.") && env::var_os(CHILD).is_none() {
+        let mut child = Command::new(env::current_exe().unwrap());
+        let status = child.env(CHILD, "1").output().unwrap().status;
+        assert_eq!(status.signal(), Some(SIGABRT), "{status}");
+        return Ok(());
+    }
+    let (other, has_called) = (Folder::new(&device)?, Arc::new(AtomicBool::new(false)));
+    let (mut folder, spinner) = doomed(&device, kernel, arguments)?;
+    let event = folder.queue.record()?;
+    other.queue.wait_for(&event)?;
+    let flag = Arc::clone(&has_called);
+    (other.queue).call_host(move || flag.store(true, Ordering::Relaxed))?;
+    spinner.release();
+    expect_lost(event.wait(), "hip");
+    expect_lost(other.queue.synchronize(), "hip");
+    expect_lost(folder.fold([1]), "hip");
+    assert!(!has_called.load(Ordering::Relaxed));
+    Ok(())
+}
+
+pub fn hip_reports_a_trap(driver: AmdgpuDriver) -> Result<()> {
+    hip_reports(driver, "trap", ())
+}
+
+pub fn hip_reports_a_memory_fault(driver: AmdgpuDriver) -> Result<()> {
+    hip_reports(driver, "store", (0x7000_u64,))
 }

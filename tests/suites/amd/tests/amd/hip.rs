@@ -20,9 +20,12 @@ pub(crate) const CASES: &[Case] = cases! {
     hip::exit_waits_for_work_that_is_finishing: HIP, Rig;
     hip::exit_leaves_hip_no_work_on_the_default_stream: HIP, Rig;
     hip::exit_waits_for_drops_when_the_cpu_came_first: HIP, Rig;
+    hip::a_call_after_hip_has_ended_is_an_error: HIP, Gpu;
     hip::destructors_do_not_depend_on_the_event_thread: HIP, Rig;
     hip::without_atomics_only_a_real_hostcall_is_refused: HIP, Rig;
     hip::without_atomics_managed_memory_is_coarse_grained: HIP, Rig;
+    faults::hip_reports_a_trap: HIP, Rig;
+    faults::hip_reports_a_memory_fault: HIP, Rig;
     hip::the_stack_limit_follows_what_kernels_need: HIP, Gpu;
     hip::copies_within_the_host_do_not_wait_for_the_stream: HIP, Gpu;
     hip::a_prefetch_is_not_put_behind_other_work: HIP, Gpu;

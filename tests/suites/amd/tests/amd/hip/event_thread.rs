@@ -5,7 +5,9 @@ use crate::queues::{Folder, Spinner};
 use crate::shim::Shim;
 use crate::{folded, gpu, one_item, restart_with, runtime};
 use offload::{AmdgpuDriver, Result};
+use std::ffi::c_int;
 use std::process::{self, Command};
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, ptr, thread};
 
@@ -82,6 +84,25 @@ pub fn exit_waits_for_drops_when_the_cpu_came_first(driver: AmdgpuDriver) -> Res
         drop((folders, device, queue, runtime));
         process::exit(0)
     })
+}
+
+pub fn a_call_after_hip_has_ended_is_an_error(driver: AmdgpuDriver) -> Result<()> {
+    static FOLDER: Mutex<Option<Folder>> = Mutex::new(None);
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    // It is registered before HIP is loaded, so it runs after HIP's exit handler.
+    extern "C" fn use_the_gpu() {
+        let mut folder = FOLDER.lock().unwrap().take().unwrap();
+        let error = folder.fold([2]).unwrap_err();
+        assert!(error.to_string().contains("exit handler"), "{error}");
+    }
+    assert_eq!(atexit(use_the_gpu), 0);
+    let mut folder = Folder::new(&gpu(driver))?;
+    folder.fold([1])?;
+    assert_eq!(folder.result()?, 1);
+    *FOLDER.lock().unwrap() = Some(folder);
+    Ok(())
 }
 
 pub fn destructors_do_not_depend_on_the_event_thread(driver: AmdgpuDriver) -> Result<()> {
