@@ -108,8 +108,9 @@ pub fn a_call_after_hip_has_ended_is_an_error(driver: AmdgpuDriver) -> Result<()
 pub fn destructors_do_not_depend_on_the_event_thread(driver: AmdgpuDriver) -> Result<()> {
     with_slow_events(|| {
         let device = gpu(driver);
+        let image = format!("openmp/lifetime.{}.co", device.target().processor());
         // SAFETY: its constructors and destructors write to its variables, and to `number`.
-        let program = unsafe { device.load(&offload_conformance::fixture("openmp/lifetime.co")) }?;
+        let program = unsafe { device.load(&offload_conformance::fixture(&image)) }?;
         let queue = device.queue()?;
         let constructed = queue.download(&program.global::<u32>("constructed")?)?;
         assert_eq!(constructed, [123]);
