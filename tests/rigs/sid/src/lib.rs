@@ -47,10 +47,7 @@ impl Packages<'_> {
     }
 
     fn configure_apt(&self, work: &Path) -> Result<()> {
-        let format = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"];
-        let mirrors = output(Command::new("apt-get").args(format))?;
-        let mirror = mirrors.lines().next();
-        let mirror = mirror.context("apt knows no mirror of Debian; run `apt-get update`")?;
+        let mirror = mirror()?;
         let key = "/usr/share/keyrings/debian-archive-keyring.gpg";
         let source =
             |suite| format!("deb [signed-by={key} target=Packages] {mirror} {suite} main\n");
@@ -77,6 +74,21 @@ impl Packages<'_> {
         }
         Ok(())
     }
+}
+
+/// The mirror of Debian that the system uses.
+fn mirror() -> Result<String> {
+    let mirrors = |filter: &str| {
+        let format = ["indextargets", "--format", "$(REPO_URI)", filter];
+        output(Command::new("apt-get").args(format))
+    };
+    // Labels are known only after `apt-get update`. Until then, the address must tell.
+    let (labelled, all) = (mirrors("Label: Debian")?, mirrors("--no-release-info")?);
+    let by_address = all.lines().filter(|mirror| mirror.ends_with("/debian/"));
+    let mirror = labelled.lines().chain(by_address).next();
+    Ok(mirror
+        .context("apt knows no mirror of Debian; run `apt-get update`")?
+        .into())
 }
 
 /// Runs `apt-get` with all its files in `work`. The packages that it downloads go to `work/archives`.
