@@ -1,7 +1,7 @@
 //! Builds through the real clang.
 
 use offload_build::{Build, Clang, ErrorKind};
-use offload_image::{Format, Metadata, ParamKind, Target};
+use offload_image::{Format, Metadata, ParamKind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
