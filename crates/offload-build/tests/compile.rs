@@ -1,6 +1,6 @@
 //! Builds through the real clang.
 
-use offload_build::{Build, Clang, ErrorKind};
+use offload_build::{Build, ErrorKind};
 use offload_image::{Format, Metadata, ParamKind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
