@@ -33,3 +33,5 @@ OFFLOAD_KERNEL(by_table, (OFFLOAD_GLOBAL const uint64_t *, table)) {
 }
 
 OFFLOAD_KERNEL(by_variable, (OFFLOAD_GLOBAL uint32_t *, out)) { *out = offload_atomic_add(&calls, 1) + 7; }
+
+OFFLOAD_KERNEL(without_any, (OFFLOAD_GLOBAL uint32_t *, out)) { *out = 7; }

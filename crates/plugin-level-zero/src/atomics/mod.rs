@@ -20,6 +20,9 @@ use trace::Sources;
 /// No allocation lies below this address, so smaller numbers need not be looked up.
 const LOWEST_ADDRESS: usize = 4096;
 
+/// The entry of a zebin that holds the functions which any kernel may call by their address.
+const FUNCTIONS_BY_ADDRESS: &str = "Intel_Symbol_Table_Void_Program";
+
 /// Where each kernel of an image gets the addresses of its atomics.
 pub struct ImageAtomics(HashMap<String, Sources>);
 
@@ -33,22 +36,19 @@ pub struct AtomicsCheck {
 
 impl ImageAtomics {
     pub fn read(image: &LoadImage<'_>) -> Self {
-        let module = match image.format {
-            Some(Format::Zebin) => embedded_spirv(image.bytes),
-            _ => Some(image.bytes),
-        };
-        Self(module.map(trace::sources_by_kernel).unwrap_or_default())
+        if image.format != Some(Format::Zebin) {
+            return Self(trace::sources_by_kernel(image.bytes));
+        }
+        // Intel's compiler leaves a copy of its input in a zebin, unless it is told not to.
+        Self(match section(image.bytes, ".spv") {
+            Some(module) => trace::sources_by_kernel(module),
+            None => sources_of_machine_code(image.bytes),
+        })
     }
 
     /// `None` if no atomic of the kernel can reach host memory.
     pub fn check_of(&self, kernel: &KernelInfo) -> Option<AtomicsCheck> {
-        let Some(sources) = self.0.get(&kernel.name) else {
-            // Machine code does not tell where its atomics go.
-            return Some(AtomicsCheck {
-                suspects: Box::default(),
-                is_open_ended: true,
-            });
-        };
+        let sources = (self.0.get(&kernel.name)).or(self.0.get(FUNCTIONS_BY_ADDRESS))?;
         let params = kernel.params.iter().enumerate();
         let params = params.filter(|(index, _)| sources.is_open || sources.params.contains(index));
         let suspects: Box<[usize]> = params.flat_map(|(_, param)| words_of(param)).collect();
@@ -59,10 +59,23 @@ impl ImageAtomics {
     }
 }
 
-/// Intel's compiler leaves a copy of its input in a zebin, unless it is told not to.
-fn embedded_spirv(zebin: &[u8]) -> Option<&[u8]> {
+fn section<'a>(zebin: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let file = object::File::parse(zebin).ok()?;
-    file.section_by_name(".spv")?.data().ok()
+    file.section_by_name(name)?.data().ok()
+}
+
+/// A zebin says which of its kernels have atomics, but not where those go.
+fn sources_of_machine_code(zebin: &[u8]) -> HashMap<String, Sources> {
+    let info = String::from_utf8_lossy(section(zebin, ".ze_info").unwrap_or_default());
+    let with_atomics = |entry: &str| {
+        let name = entry.lines().next()?.trim().trim_matches(['\'', '"']);
+        let anywhere = Sources {
+            is_open: true,
+            ..Sources::default()
+        };
+        (entry.contains("has_global_atomics: true")).then(|| (name.into(), anywhere))
+    };
+    info.split("- name:").filter_map(with_atomics).collect()
 }
 
 fn words_of(param: &Param) -> impl Iterator<Item = usize> + use<> {

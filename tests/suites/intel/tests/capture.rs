@@ -152,6 +152,17 @@ fn an_a770_is_kept_from_atomics_on_host_memory() {
             let error = unsafe { queue.launch(&kernel, grid, (&own, &mut managed)) }.unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Unsupported, "{name}: {error}");
         }
+        // Without its SPIR-V, a zebin tells only which kernels have atomics.
+        let program = load(&gpu, &image("atomics-alone.zebin"))?;
+        unsafe { queue.launch(&program.kernel("without_any")?, grid, (&mut managed,))? };
+        let (kernel, mut pinned) = (program.kernel("by_parameter")?, gpu.alloc_pinned::<u32>(2)?);
+        let error = unsafe { queue.launch(&kernel, grid, (&own, &mut pinned)) }.unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .contains("pinned, managed or registered memory at"),
+            "{error}"
+        );
         queue.synchronize()
     });
 }
