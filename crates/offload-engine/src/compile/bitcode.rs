@@ -14,7 +14,7 @@ impl Compiler for Bitcode {
     }
 
     fn version(&self, target: &Target) -> String {
-        let mut version = (target.newest_ptx()).map_or(String::new(), |ptx| format!("PTX {ptx} "));
+        let mut version = format!("{} {:?} ", offload_build::VERSION, target.newest_ptx());
         for name in Clang::candidates() {
             let Some(found) = Installed::program(&name) else {
                 continue;

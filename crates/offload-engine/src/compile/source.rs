@@ -127,8 +127,7 @@ impl SourceBuild {
             flags,
         } = self;
         let mut settings = format!(
-            "source {} {} {target} {language:?} {flags:?}",
-            offload_build::VERSION,
+            "source {} {target} {language:?} {flags:?}",
             Bitcode.version(target),
         );
         #[cfg(feature = "spirv")]
