@@ -1,6 +1,6 @@
 //! The process that loads a driver and answers the command's requests.
 
-use super::checks::{CHECKS, Session};
+use super::checks::{CHECKS, Subject};
 use super::protocol::{Absence, DeviceFacts, Findings, Listing, Problem, Request, Verdict};
 use super::system;
 use anyhow::{Context, Result};
@@ -20,7 +20,7 @@ pub const BACKENDS: [Backend; 4] = [
 /// directions, so nothing that a driver prints can get into a reply.
 pub fn serve() -> Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let mut session: Option<Session> = None;
+    let mut subject: Option<Subject> = None;
     for line in BufReader::new(&socket).lines() {
         let reply = match serde_json::from_str(&line?)? {
             Request::List(name) => {
@@ -29,9 +29,9 @@ pub fn serve() -> Result<()> {
             }
             Request::Select(selector) => serde_json::to_string(&select(&selector)),
             Request::Start { selector, peer } => {
-                let verdict: Verdict = match Session::start(&selector, peer) {
+                let verdict: Verdict = match Subject::start(&selector, peer) {
                     Ok(started) => {
-                        session = Some(started);
+                        subject = Some(started);
                         Ok(Findings::default())
                     }
                     Err(error) => Err(Problem::Failed(error.to_string())),
@@ -41,8 +41,8 @@ pub fn serve() -> Result<()> {
             Request::Check(name) => {
                 let check = CHECKS.iter().find(|check| check.name == name);
                 let check = check.context("there is no such check")?;
-                let session = session.as_ref().context("no device has been started")?;
-                serde_json::to_string(&check.run(session))
+                let subject = subject.as_ref().context("no device has been started")?;
+                serde_json::to_string(&check.run(subject))
             }
         };
         (&socket).write_all(format!("{}\n", reply?).as_bytes())?;

@@ -1,7 +1,7 @@
 //! Atomics on each kind of memory. Some GPUs silently drop those that must cross the PCI bus.
 
 use super::compare::{Checked, Stop, same};
-use super::session::{DOUBLES, FLOATS, Images, Session};
+use super::subject::{DOUBLES, FLOATS, Images, Subject};
 use offload::{Buffer, Grid, Kernel, Pod, SliceMut};
 use std::fmt::Debug;
 
@@ -16,12 +16,12 @@ pub enum Place {
 
 /// Puts `cells` into memory of `place`, lets `launch` change them, and returns them.
 fn changed<T: Pod>(
-    session: &Session,
+    subject: &Subject,
     place: Place,
     cells: &[T],
     launch: impl FnOnce(Grid, SliceMut<'_, T>) -> offload::Result<()>,
 ) -> Checked<Vec<T>> {
-    let (device, queue, grid) = (&session.device, &session.queue, Grid::cover(ITEMS, 64));
+    let (device, queue, grid) = (&subject.device, &subject.queue, Grid::cover(ITEMS, 64));
     let mut buffer = match place {
         Place::Device => {
             let mut buffer: Buffer<T> = queue.upload(cells)?;
@@ -54,11 +54,11 @@ fn compare<T: PartialEq + Debug>(found: &[T], expected: &[(&str, T)]) -> Checked
     }
 }
 
-pub fn integers(session: &Session, place: Place) -> Checked {
-    let (queue, kernel) = (&session.queue, session.kernel("integer_atomics")?);
+pub fn integers(subject: &Subject, place: Place) -> Checked {
+    let (queue, kernel) = (&subject.queue, subject.kernel("integer_atomics")?);
     let mut tickets = queue.upload(&[u32::MAX; ITEMS as usize])?;
     let cells = [0, 0, 0, u32::MAX, 0, 0, u32::MAX, 0, 1, 0, 0, 0];
-    let found = changed(session, place, &cells, |grid, cells| {
+    let found = changed(subject, place, &cells, |grid, cells| {
         // SAFETY: the kernel uses twelve cells, and one ticket for each item.
         unsafe { queue.launch(&kernel, grid, (cells, &mut tickets)) }
     })?;
@@ -88,43 +88,43 @@ pub fn integers(session: &Session, place: Place) -> Checked {
     )
 }
 
-pub fn floats(session: &Session, place: Place) -> Checked {
-    let kernel = kernel(session, "float_atomics", &FLOATS)?;
-    add_min_and_max::<f32>(session, place, &kernel)
+pub fn floats(subject: &Subject, place: Place) -> Checked {
+    let kernel = kernel(subject, "float_atomics", &FLOATS)?;
+    add_min_and_max::<f32>(subject, place, &kernel)
 }
 
-pub fn doubles(session: &Session, place: Place) -> Checked {
-    if !session.device.info().has_fp64 {
+pub fn doubles(subject: &Subject, place: Place) -> Checked {
+    if !subject.device.info().has_fp64 {
         return Err(Stop::Skip("the device has no `double`".into()));
     }
-    let kernel = kernel(session, "double_atomics", &DOUBLES)?;
-    add_min_and_max::<f64>(session, place, &kernel)
+    let kernel = kernel(subject, "double_atomics", &DOUBLES)?;
+    add_min_and_max::<f64>(subject, place, &kernel)
 }
 
 /// Checks `float`, and `double` if the device has it.
-pub fn both_floats(session: &Session, place: Place) -> Checked {
-    floats(session, place)?;
-    match session.device.info().has_fp64 {
-        true => doubles(session, place),
+pub fn both_floats(subject: &Subject, place: Place) -> Checked {
+    floats(subject, place)?;
+    match subject.device.info().has_fp64 {
+        true => doubles(subject, place),
         false => Ok(()),
     }
 }
 
 /// A native image has every kernel, while in SPIR-V these have their own modules.
-fn kernel(session: &Session, name: &str, module: &Images) -> Checked<Kernel> {
-    match session.program()?.kernel_names().any(|it| it == name) {
-        true => session.kernel(name),
-        false => Ok(module.load(&session.device)?.kernel(name)?),
+fn kernel(subject: &Subject, name: &str, module: &Images) -> Checked<Kernel> {
+    match subject.program()?.kernel_names().any(|it| it == name) {
+        true => subject.kernel(name),
+        false => Ok(module.load(&subject.device)?.kernel(name)?),
     }
 }
 
-fn add_min_and_max<T>(session: &Session, place: Place, kernel: &Kernel) -> Checked
+fn add_min_and_max<T>(subject: &Subject, place: Place, kernel: &Kernel) -> Checked
 where
     T: Pod + PartialEq + Debug + From<f32>,
 {
-    let found = changed(session, place, &[T::zeroed(); 3], |grid, cells| {
+    let found = changed(subject, place, &[T::zeroed(); 3], |grid, cells| {
         // SAFETY: the kernel uses three cells.
-        unsafe { session.queue.launch(kernel, grid, (cells,)) }
+        unsafe { subject.queue.launch(kernel, grid, (cells,)) }
     })?;
     // The values are small whole numbers, so their sum is exact in any order.
     let (last, name) = ((ITEMS - 1) as f32, std::any::type_name::<T>());

@@ -1,31 +1,31 @@
 //! Loading, and what a single launch can do.
 
 use super::compare::{Checked, Stop, same, words};
-use super::session::{MAIN, Session, damaged};
+use super::subject::{MAIN, Subject, damaged};
 use offload::image::Format;
 use offload::{Backend, Grid, Program, Queue};
 
-pub fn load(session: &Session) -> Checked {
-    let program = session.program()?;
+pub fn load(subject: &Subject) -> Checked {
+    let program = subject.program()?;
     program.kernel("describe")?;
-    session.findings.borrow_mut().image = program.images().next().map(|image| {
+    subject.findings.borrow_mut().image = program.images().next().map(|image| {
         let format = image.format.map(|it| it.to_string()).unwrap_or_default();
         format!("{format} {}", image.target).trim().into()
     });
     Ok(())
 }
 
-pub fn launch(session: &Session) -> Checked {
-    describe(&session.queue, session.program()?)
+pub fn launch(subject: &Subject) -> Checked {
+    describe(&subject.queue, subject.program()?)
 }
 
-pub fn shared_memory(session: &Session) -> Checked {
-    rotate(&session.queue, session.program()?)
+pub fn shared_memory(subject: &Subject) -> Checked {
+    rotate(&subject.queue, subject.program()?)
 }
 
 /// Runs kernels from their SPIR-V, which our own compiler translates for the device.
-pub fn spirv(session: &Session) -> Checked {
-    if session.device.backend() == Backend::LevelZero {
+pub fn spirv(subject: &Subject) -> Checked {
+    if subject.device.backend() == Backend::LevelZero {
         let reason = "Intel's driver compiles SPIR-V itself, as in the other checks";
         return Err(Stop::Skip(reason.into()));
     }
@@ -34,10 +34,10 @@ pub fn spirv(session: &Session) -> Checked {
     let image = (contents.images().iter()).find(|image| image.format() == Format::Spirv);
     let image = image.ok_or_else(|| damaged("they have no SPIR-V"))?;
     // SAFETY: the image is ours, and runs nothing when it loads.
-    let program = unsafe { session.device.load(&image.bytes().map_err(damaged)?) }?;
-    describe(&session.queue, &program)?;
-    rotate(&session.queue, &program)?;
-    lanes(session, &program)?;
+    let program = unsafe { subject.device.load(&image.bytes().map_err(damaged)?) }?;
+    describe(&subject.queue, &program)?;
+    rotate(&subject.queue, &program)?;
+    lanes(subject, &program)?;
     Ok(program.unload()?)
 }
 
@@ -97,8 +97,8 @@ fn rotate(queue: &Queue, program: &Program) -> Checked {
     )
 }
 
-pub fn private_memory(session: &Session) -> Checked {
-    let (queue, kernel) = (&session.queue, session.kernel("look_up")?);
+pub fn private_memory(subject: &Subject) -> Checked {
+    let (queue, kernel) = (&subject.queue, subject.kernel("look_up")?);
     let data = words(512, 7);
     let mut buffer = queue.upload(&data)?;
     // SAFETY: each item uses its own word, and its table has 64.
@@ -111,11 +111,11 @@ pub fn private_memory(session: &Session) -> Checked {
     )
 }
 
-pub fn subgroups(session: &Session) -> Checked {
-    lanes(session, session.program()?)
+pub fn subgroups(subject: &Subject) -> Checked {
+    lanes(subject, subject.program()?)
 }
 
-fn lanes(session: &Session, program: &Program) -> Checked {
+fn lanes(subject: &Subject, program: &Program) -> Checked {
     const ITEMS: usize = 256;
     type Model = fn(&[u32], usize) -> u32;
     fn sum(values: &[u32]) -> u32 {
@@ -136,7 +136,7 @@ fn lanes(session: &Session, program: &Program) -> Checked {
         ("a sum", |values, _| sum(values)),
         ("a scan", |values, lane| sum(&values[..=lane])),
     ];
-    let (device, queue) = (&session.device, &session.queue);
+    let (device, queue) = (&subject.device, &subject.queue);
     // Only AMD's own code has the lanes of the hardware. Our SPIR-V asks for 32 on every device.
     let is_amd_code = program.images().any(|it| it.format == Some(Format::Amdgpu));
     let has_wide_waves = is_amd_code && device.info().warp_size == 64;
@@ -154,9 +154,9 @@ fn lanes(session: &Session, program: &Program) -> Checked {
     Ok(())
 }
 
-pub fn variables(session: &Session) -> Checked {
-    let (queue, kernel) = (&session.queue, session.kernel("increase")?);
-    let mut counter = session.program()?.global::<u32>("counter")?;
+pub fn variables(subject: &Subject) -> Checked {
+    let (queue, kernel) = (&subject.queue, subject.kernel("increase")?);
+    let mut counter = subject.program()?.global::<u32>("counter")?;
     same("the first value", &queue.download(&counter)?, &[41])?;
     let mut seen = queue.upload(&[0_u32])?;
     for value in [1000, 2000_u32] {

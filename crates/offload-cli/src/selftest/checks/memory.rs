@@ -1,7 +1,7 @@
 //! Copies and fills. These need none of the embedded kernels.
 
 use super::compare::{Checked, Stop, bytes, same, words};
-use super::session::Session;
+use super::subject::Subject;
 use offload::{BoxLayout, Device, Pod};
 
 /// Drivers and the runtime copy in other ways from certain sizes on. The last needs several chunks.
@@ -13,8 +13,8 @@ fn with_margins(inner: &[u8]) -> Vec<u8> {
     [&[0xee; MARGIN], inner, &[0xee; MARGIN]].concat()
 }
 
-pub fn copies(session: &Session) -> Checked {
-    let queue = &session.queue;
+pub fn copies(subject: &Subject) -> Checked {
+    let queue = &subject.queue;
     for size in SIZES {
         let data = bytes(size, 1 + size as u32);
         let first = queue.upload(&data)?;
@@ -29,8 +29,8 @@ pub fn copies(session: &Session) -> Checked {
     Ok(())
 }
 
-pub fn pinned_copies(session: &Session) -> Checked {
-    let (device, queue) = (&session.device, &session.queue);
+pub fn pinned_copies(subject: &Subject) -> Checked {
+    let (device, queue) = (&subject.device, &subject.queue);
     for size in SIZES {
         let data = bytes(size, 2 + size as u32);
         let mut source = device.alloc_pinned(size)?;
@@ -46,25 +46,25 @@ pub fn pinned_copies(session: &Session) -> Checked {
     Ok(())
 }
 
-pub fn fills(session: &Session) -> Checked {
+pub fn fills(subject: &Subject) -> Checked {
     for length in [3, 1001] {
-        fill(session, length, 0x5a_u8)?;
-        fill(session, length, 0x1234_u16)?;
-        fill(session, length, 0x1234_5678_u32)?;
-        fill(session, length, 0x0123_4567_89ab_cdef_u64)?;
-        fill(session, length, [1_u32, 2, 3])?;
-        fill(session, length, [4_u32, 5, 6, 7])?;
+        fill(subject, length, 0x5a_u8)?;
+        fill(subject, length, 0x1234_u16)?;
+        fill(subject, length, 0x1234_5678_u32)?;
+        fill(subject, length, 0x0123_4567_89ab_cdef_u64)?;
+        fill(subject, length, [1_u32, 2, 3])?;
+        fill(subject, length, [4_u32, 5, 6, 7])?;
     }
-    fill(session, 600_001, 0x8765_4321_u32)
+    fill(subject, 600_001, 0x8765_4321_u32)
 }
 
 /// Fills all but the first and the last of `length` elements, in device and in pinned memory.
-fn fill<T: Pod>(session: &Session, length: usize, value: T) -> Checked {
+fn fill<T: Pod>(subject: &Subject, length: usize, value: T) -> Checked {
     use offload::bytemuck::cast_slice;
-    let queue = &session.queue;
+    let queue = &subject.queue;
     let mut expected = vec![T::zeroed(); length];
     let mut on_device = queue.upload(&expected)?;
-    let mut pinned = session.device.alloc_pinned(length)?;
+    let mut pinned = subject.device.alloc_pinned(length)?;
     pinned.as_mut_slice()?.copy_from_slice(&expected);
     queue.fill(on_device.slice_mut(1..length - 1)?, value)?;
     queue.fill(pinned.slice_mut(1..length - 1)?, value)?;
@@ -80,10 +80,10 @@ fn fill<T: Pod>(session: &Session, length: usize, value: T) -> Checked {
     Ok(())
 }
 
-pub fn boxes(session: &Session) -> Checked {
+pub fn boxes(subject: &Subject) -> Checked {
     // A driver may take boxes of whole words in another way than the others.
-    boxes_of(session, &words(WHOLE.iter().product(), 3))?;
-    boxes_of(session, &bytes(WHOLE.iter().product(), 4))
+    boxes_of(subject, &words(WHOLE.iter().product(), 3))?;
+    boxes_of(subject, &bytes(WHOLE.iter().product(), 4))
 }
 
 const WHOLE: [usize; 3] = [37, 9, 5];
@@ -97,8 +97,8 @@ fn indices([left, top, front]: [usize; 3]) -> impl Iterator<Item = usize> {
     })
 }
 
-fn boxes_of<T: Pod + PartialEq + std::fmt::Debug>(session: &Session, data: &[T]) -> Checked {
-    let queue = &session.queue;
+fn boxes_of<T: Pod + PartialEq + std::fmt::Debug>(subject: &Subject, data: &[T]) -> Checked {
+    let queue = &subject.queue;
     let (from, to, filled) = ([3, 1, 2], [11, 5, 1], [1, 0, 0]);
     let part = |origin| BoxLayout::new(WHOLE).part(origin, PART);
     let what = |step| format!("a box of {}-byte elements, {step}", size_of::<T>());
@@ -113,7 +113,7 @@ fn boxes_of<T: Pod + PartialEq + std::fmt::Debug>(session: &Session, data: &[T])
     same(what("written"), &queue.download(&written)?, &expected)?;
 
     let source = queue.upload(data)?;
-    let mut pinned = session.device.alloc_pinned(data.len())?;
+    let mut pinned = subject.device.alloc_pinned(data.len())?;
     pinned.as_mut_slice()?.copy_from_slice(&zeros);
     queue.copy_box(&mut pinned, part(to)?, &source, part(from)?)?;
     same(what("copied to the host"), pinned.as_slice()?, &expected)?;
@@ -127,11 +127,11 @@ fn boxes_of<T: Pod + PartialEq + std::fmt::Debug>(session: &Session, data: &[T])
     same(what("filled"), &queue.download(&target)?, &expected)
 }
 
-pub fn peer_copy(session: &Session) -> Checked {
-    let Some(peer) = &session.peer else {
+pub fn peer_copy(subject: &Subject) -> Checked {
+    let Some(peer) = &subject.peer else {
         return Err(Stop::Skip("no second GPU of its kind is under test".into()));
     };
-    let (queue, other_queue) = (&session.queue, Device::select(peer)?.queue()?);
+    let (queue, other_queue) = (&subject.queue, Device::select(peer)?.queue()?);
     for length in [3, 300_001] {
         let data = words(length, 5 + length as u32);
         let here = queue.upload(&data)?;

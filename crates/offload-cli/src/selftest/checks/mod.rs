@@ -8,11 +8,11 @@ mod kernels;
 mod memory;
 mod order;
 mod printing;
-mod session;
+mod subject;
 mod times;
 mod waits;
 
-pub use session::Session;
+pub use subject::Subject;
 
 use super::protocol::{Problem, Verdict};
 use Need::{Kernels, Support};
@@ -35,10 +35,10 @@ pub enum Need {
 pub struct Check {
     pub name: &'static str,
     pub needs: &'static [Need],
-    body: fn(&Session) -> Checked,
+    body: fn(&Subject) -> Checked,
 }
 
-const fn check(name: &'static str, needs: &'static [Need], body: fn(&Session) -> Checked) -> Check {
+const fn check(name: &'static str, needs: &'static [Need], body: fn(&Subject) -> Checked) -> Check {
     Check { name, needs, body }
 }
 
@@ -68,21 +68,21 @@ pub const CHECKS: &[Check] = &[
     check("printf", &[Kernels, Support], printing::printf),
     check("spirv", &[Support], kernels::spirv),
     check("peer-copy", &[], memory::peer_copy),
-    check("atomics", &[Kernels], |session| atomics::integers(session, Device)),
-    check("float-atomics", &[Kernels, Support], |session| atomics::floats(session, Device)),
-    check("double-atomics", &[Kernels, Support], |session| atomics::doubles(session, Device)),
-    check("managed-atomics", &[Kernels, Support], |session| atomics::integers(session, Managed)),
-    check("managed-float-atomics", &[Kernels, Support], |session| atomics::both_floats(session, Managed)),
-    check("pinned-atomics", &[Kernels, Support], |session| atomics::integers(session, Pinned)),
-    check("pinned-float-atomics", &[Kernels, Support], |session| atomics::both_floats(session, Pinned)),
+    check("atomics", &[Kernels], |subject| atomics::integers(subject, Device)),
+    check("float-atomics", &[Kernels, Support], |subject| atomics::floats(subject, Device)),
+    check("double-atomics", &[Kernels, Support], |subject| atomics::doubles(subject, Device)),
+    check("managed-atomics", &[Kernels, Support], |subject| atomics::integers(subject, Managed)),
+    check("managed-float-atomics", &[Kernels, Support], |subject| atomics::both_floats(subject, Managed)),
+    check("pinned-atomics", &[Kernels, Support], |subject| atomics::integers(subject, Pinned)),
+    check("pinned-float-atomics", &[Kernels, Support], |subject| atomics::both_floats(subject, Pinned)),
 ];
 
 impl Check {
-    pub fn run(&self, session: &Session) -> Verdict {
-        let done = (self.body)(session).and_then(|()| Ok(session.device.synchronize()?));
+    pub fn run(&self, subject: &Subject) -> Verdict {
+        let done = (self.body)(subject).and_then(|()| Ok(subject.device.synchronize()?));
         let is_lack = |kind| matches!(kind, ErrorKind::Unsupported | ErrorKind::DoesNotFit);
         match done {
-            Ok(()) => Ok(session.findings.take()),
+            Ok(()) => Ok(subject.findings.take()),
             Err(Stop::Error(error)) if is_lack(error.kind()) && self.needs.contains(&Support) => {
                 Err(Problem::Skipped(error.to_string()))
             }

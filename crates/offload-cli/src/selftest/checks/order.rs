@@ -4,15 +4,15 @@
 //! reuse small buffers, whose old contents stay in the device's caches.
 
 use super::compare::{Checked, Stop, advanced, same, words};
-use super::session::{Advance, Session};
+use super::subject::{Advance, Subject};
 use offload::{HostBuffer, PrefetchTo};
 
 const LENGTH: usize = 1024;
 const ROUNDS: u32 = 100;
 
 /// Many launches with no wait between them, which are more than a driver's ring holds.
-pub fn burst(session: &Session) -> Checked {
-    let (queue, advance) = (&session.queue, session.advance()?);
+pub fn burst(subject: &Subject) -> Checked {
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let mut expected = words(96, 9);
     let (mut from, mut to) = (queue.upload(&expected)?, queue.alloc(expected.len())?);
     let addends = 0..1500;
@@ -28,9 +28,9 @@ pub fn burst(session: &Session) -> Checked {
     )
 }
 
-pub fn between_queues(session: &Session) -> Checked {
-    let (first, second) = (&session.queue, &session.device.queue()?);
-    let advance = session.advance()?;
+pub fn between_queues(subject: &Subject) -> Checked {
+    let (first, second) = (&subject.queue, &subject.device.queue()?);
+    let advance = subject.advance()?;
     let mut expected = words(LENGTH, 10);
     let (mut one, mut other) = (first.upload(&expected)?, first.alloc(LENGTH)?);
     for round in 0..ROUNDS {
@@ -49,11 +49,11 @@ pub fn between_queues(session: &Session) -> Checked {
     )
 }
 
-pub fn between_kernels_and_copies(session: &Session) -> Checked {
-    let (queue, advance) = (&session.queue, session.advance()?);
+pub fn between_kernels_and_copies(subject: &Subject) -> Checked {
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let mut expected = words(LENGTH, 11);
     let (mut input, mut output) = (queue.upload(&expected)?, queue.alloc(LENGTH)?);
-    let mut pinned = session.device.alloc_pinned(LENGTH)?;
+    let mut pinned = subject.device.alloc_pinned(LENGTH)?;
     for round in 0..ROUNDS {
         advance.launch(queue, &input, &mut output, round)?;
         queue.copy(&mut pinned, &output)?;
@@ -82,11 +82,11 @@ pub fn between_kernels_and_copies(session: &Session) -> Checked {
     Ok(())
 }
 
-pub fn graph(session: &Session) -> Checked {
-    let (queue, advance) = (&session.queue, session.advance()?);
+pub fn graph(subject: &Subject) -> Checked {
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let mut expected = words(LENGTH, 12);
     let (mut input, mut output) = (queue.upload(&expected)?, queue.alloc::<u32>(LENGTH)?);
-    let mut recording = session.device.record_graph()?;
+    let mut recording = subject.device.record_graph()?;
     let arguments = (&input, &mut output, 0_u32, LENGTH as u32);
     let launch = recording.launch(&advance.0, Advance::grid(LENGTH), arguments)?;
     recording.fill(output.slice_mut(..4)?, 77)?;
@@ -102,20 +102,20 @@ pub fn graph(session: &Session) -> Checked {
     same("words after ten runs", &queue.download(&input)?, &expected)
 }
 
-pub fn pinned(session: &Session) -> Checked {
-    let mut buffer = session.device.alloc_pinned(LENGTH)?;
-    between_host_and_kernels(session, &mut buffer, 200)
+pub fn pinned(subject: &Subject) -> Checked {
+    let mut buffer = subject.device.alloc_pinned(LENGTH)?;
+    between_host_and_kernels(subject, &mut buffer, 200)
 }
 
-pub fn managed(session: &Session) -> Checked {
-    let mut buffer = session.device.alloc_managed(LENGTH)?;
-    session.queue.prefetch(&buffer, PrefetchTo::Device)?;
-    between_host_and_kernels(session, &mut buffer, 300)
+pub fn managed(subject: &Subject) -> Checked {
+    let mut buffer = subject.device.alloc_managed(LENGTH)?;
+    subject.queue.prefetch(&buffer, PrefetchTo::Device)?;
+    between_host_and_kernels(subject, &mut buffer, 300)
 }
 
-pub fn registered(session: &Session) -> Checked {
-    let (queue, data) = (&session.queue, words(LENGTH, 13));
-    let mut buffer = (session.device.register(data.clone())).map_err(|refused| refused.error)?;
+pub fn registered(subject: &Subject) -> Checked {
+    let (queue, data) = (&subject.queue, words(LENGTH, 13));
+    let mut buffer = (subject.device.register(data.clone())).map_err(|refused| refused.error)?;
     let mut on_device = queue.alloc(LENGTH)?;
     queue.copy(&mut on_device, &buffer)?;
     same("a copy from it", &queue.download(&on_device)?, &data)?;
@@ -123,7 +123,7 @@ pub fn registered(session: &Session) -> Checked {
     queue.write(&mut on_device, &data)?;
     queue.copy(&mut buffer, &on_device)?;
     same("a copy to it", buffer.as_slice()?, &data)?;
-    match between_host_and_kernels(session, &mut buffer, 400) {
+    match between_host_and_kernels(subject, &mut buffer, 400) {
         Err(Stop::Error(error)) => Err(error.context("copies work, but in a kernel").into()),
         other => other,
     }?;
@@ -132,8 +132,8 @@ pub fn registered(session: &Session) -> Checked {
 }
 
 /// The host and kernels take turns on memory that both reach.
-fn between_host_and_kernels(session: &Session, buffer: &mut HostBuffer<u32>, seed: u32) -> Checked {
-    let (queue, advance) = (&session.queue, session.advance()?);
+fn between_host_and_kernels(subject: &Subject, buffer: &mut HostBuffer<u32>, seed: u32) -> Checked {
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let mut on_device = queue.alloc(LENGTH)?;
     for round in 0..ROUNDS / 2 {
         let data = words(LENGTH, seed + round);

@@ -1,18 +1,18 @@
 //! A kernel's `printf`.
 
 use super::compare::{Checked, Stop, same};
-use super::session::{PRINT, Session};
+use super::subject::{PRINT, Subject};
 use offload::Grid;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 
-pub fn printf(session: &Session) -> Checked {
-    let kernel = PRINT.load(&session.device)?.kernel("print")?;
+pub fn printf(subject: &Subject) -> Checked {
+    let kernel = PRINT.load(&subject.device)?.kernel("print")?;
     let (launched, printed) = capture(|| {
         // SAFETY: the kernel uses no memory of ours.
-        unsafe { session.queue.launch(&kernel, Grid::new(2, 3), (1.5_f32,)) }?;
-        session.queue.synchronize()
+        unsafe { subject.queue.launch(&kernel, Grid::new(2, 3), (1.5_f32,)) }?;
+        subject.queue.synchronize()
     })
     .map_err(|error| Stop::Skip(format!("cannot capture standard output: {error}")))?;
     // A driver's own messages may be among the lines. They belong in the report.

@@ -28,7 +28,7 @@ pub fn damaged(error: impl std::fmt::Display) -> Stop {
     Stop::Wrong(format!("the command's own images are damaged: {error}"))
 }
 
-pub struct Session {
+pub struct Subject {
     pub device: Device,
     pub queue: Queue,
     /// The selector of another GPU that the checks may use.
@@ -38,7 +38,7 @@ pub struct Session {
     program: OnceCell<Program>,
 }
 
-impl Session {
+impl Subject {
     pub fn start(selector: &str, peer: Option<String>) -> offload::Result<Self> {
         let device = Device::select(selector)?;
         Ok(Self {

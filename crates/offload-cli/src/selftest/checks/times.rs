@@ -1,7 +1,7 @@
 //! How long launches and copies take, on the host's clock. Their results are checked too.
 
 use super::compare::{Checked, advanced, same, words};
-use super::session::Session;
+use super::subject::Subject;
 use crate::selftest::protocol::Times;
 use std::time::{Duration, Instant};
 
@@ -22,8 +22,8 @@ fn median(mut work: impl FnMut() -> offload::Result<()>) -> Checked<f64> {
     Ok(times[times.len() / 2].as_secs_f64().max(1e-9))
 }
 
-pub fn measure(session: &Session) -> Checked {
-    let (queue, advance) = (&session.queue, session.advance()?);
+pub fn measure(subject: &Subject) -> Checked {
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let (mut from, mut to) = (queue.upload(&[1_u32])?, queue.alloc(1)?);
     let mut launches = 0;
     let mut launch_and_wait = |count: u32| {
@@ -42,7 +42,7 @@ pub fn measure(session: &Session) -> Checked {
     let data = words(COPY_BYTES / 4 / 64, 16).repeat(64);
     let mut back = vec![0; data.len()];
     let mut on_device = queue.alloc(data.len())?;
-    let mut pinned = session.device.alloc_pinned(data.len())?;
+    let mut pinned = subject.device.alloc_pinned(data.len())?;
     let rate = |seconds: f64| COPY_BYTES as f64 / seconds;
     let wait = |()| queue.synchronize();
     let times = Times {
@@ -60,6 +60,6 @@ pub fn measure(session: &Session) -> Checked {
         download_bytes_per_second: rate(median(|| queue.read(&on_device, &mut back))?),
     };
     same("the words after all copies", &back, &data)?;
-    session.findings.borrow_mut().times = Some(times);
+    subject.findings.borrow_mut().times = Some(times);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Events, polling, long waits and host callbacks.
 
 use super::compare::{Checked, Stop, advanced, same, words};
-use super::session::Session;
+use super::subject::Subject;
 use offload::Grid;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -21,9 +21,9 @@ fn spun(doublings: u32) -> u32 {
 }
 
 /// Polls and waits for ever longer kernels, until one is long.
-pub fn events(session: &Session) -> Checked {
-    let (queue, kernel) = (&session.queue, session.kernel("spin")?);
-    let mut result = session.device.alloc_pinned::<u32>(1)?;
+pub fn events(subject: &Subject) -> Checked {
+    let (queue, kernel) = (&subject.queue, subject.kernel("spin")?);
+    let mut result = subject.device.alloc_pinned::<u32>(1)?;
     for doublings in (4..30).step_by(2) {
         let mut shortest = Duration::MAX;
         for (how, polls) in [("polled", true), ("waited for", false)] {
@@ -61,14 +61,14 @@ pub fn events(session: &Session) -> Checked {
 }
 
 /// Each callback must find what the work before it wrote, and they must run in order.
-pub fn callbacks(session: &Session) -> Checked {
+pub fn callbacks(subject: &Subject) -> Checked {
     const ROUNDS: u32 = 20;
-    let (queue, advance) = (&session.queue, session.advance()?);
+    let (queue, advance) = (&subject.queue, subject.advance()?);
     let mut expected = words(256, 15);
     let mut on_device = queue.upload(&expected)?;
     let (sender, receiver) = mpsc::channel();
     for round in 0..ROUNDS {
-        let mut pinned = session.device.alloc_pinned(expected.len())?;
+        let mut pinned = subject.device.alloc_pinned(expected.len())?;
         advance.launch(queue, &on_device, &mut pinned, round)?;
         let pinned = Arc::new(pinned);
         let (seen, sender) = (pinned.clone(), sender.clone());
