@@ -13,7 +13,7 @@ use plugin_core::backend::{
 use plugin_core::support::{Workers, available_cores};
 use plugin_core::{Result, error};
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
 /// The default limit of a pool whose memory is the host's.
@@ -77,6 +77,8 @@ pub(crate) struct State {
     /// Idle timelines of dropped queues, kept for new ones.
     pub(crate) spare_timelines: BriefLock<Vec<Arc<Timeline>>>,
     pub(crate) shared: Arc<Shared>,
+    /// It is there only if the device drops atomics on pinned memory.
+    pub(crate) dropped_atomics_warning: Option<Once>,
 }
 
 impl Started {
@@ -97,7 +99,7 @@ impl Deref for Started {
 }
 
 impl State {
-    fn new(driver: Driver, info: &DeviceInfo, shared: &Arc<Shared>) -> Self {
+    fn new(driver: Driver, info: &DeviceInfo, shared: &Arc<Shared>, drops_atomics: bool) -> Self {
         let queues = DeviceQueues::new(driver, Arc::clone(&shared.active));
         let abilities = &queues.driver.abilities;
         let quarter = usize::try_from(info.memory_bytes / 4).unwrap_or(usize::MAX);
@@ -122,6 +124,7 @@ impl State {
             staging,
             spare_timelines: BriefLock::default(),
             shared: Arc::clone(shared),
+            dropped_atomics_warning: drops_atomics.then(Once::new),
         }
     }
 
@@ -285,19 +288,13 @@ impl Device {
         let device = plugin
             .start(*index)
             .map_err(|error| error.context(format_args!("starting {label}")))?;
-        if plugin.detail(*index, Detail::PinnedAtomics) == Some(0) {
-            tracing::warn!(
-                device = label,
-                "this machine has no PCIe atomics, so a kernel's atomics on pinned and registered \
-                 memory do nothing; use device memory for them"
-            );
-        }
+        let drops_atomics = plugin.detail(*index, Detail::PinnedAtomics) == Some(0);
         let shared = Shared::of(&self.0.shared);
         let driver = Driver::new(device, label.clone(), Arc::clone(&shared.background))?;
         Ok(self
             .0
             .state
-            .get_or_init(|| State::new(driver, info, shared)))
+            .get_or_init(|| State::new(driver, info, shared, drops_atomics)))
     }
 
     /// Waits for all of its queues, dropped ones too, and reports a failure of which no one has heard.

@@ -77,8 +77,17 @@ impl<'a> Argument<'a> {
         let address = match self {
             Self::Value(_) => 0,
             Self::Pointer(address) => *address,
-            Self::Read(region) | Self::Write(region) => Route::for_kernel(region, device)
-                .map_err(|error| error.context(format_args!("argument {index}")))?,
+            Self::Read(region) | Self::Write(region) => match Route::of(region, device) {
+                Route::Local(address) => address,
+                Route::Pinned(address) => {
+                    warn_of_dropped_atomics(device);
+                    address
+                }
+                _ => {
+                    let error = Route::unreachable(region, device);
+                    return Err(error.context(format_args!("argument {index}")));
+                }
+            },
         };
         let (bytes, wrong_kind): (&[u8], ParamKind) = match self {
             Self::Value(bytes) => (bytes, ParamKind::Pointer),
@@ -225,5 +234,19 @@ impl<'a> Arguments<'a> {
             }
         }
         Ok(block)
+    }
+}
+
+/// Says once that atomics on pinned memory do nothing, if that is so. Nothing else would tell the user,
+/// and the launch cannot be refused, since machine code does not show where its atomics go.
+fn warn_of_dropped_atomics(device: &Started) {
+    if let Some(once) = &device.dropped_atomics_warning {
+        once.call_once(|| {
+            crate::messages::warn(format_args!(
+                "a kernel on {} gets pinned or registered memory, but this machine has no PCIe atomics, \
+                 so any atomic on that memory does nothing; use device memory for atomics",
+                device.device().label()
+            ));
+        });
     }
 }

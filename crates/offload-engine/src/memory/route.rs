@@ -90,8 +90,9 @@ impl Route {
         }
     }
 
+    /// The error for a region that kernels on `device` do not reach.
     #[cold]
-    fn unreachable(region: &Region<'_>, device: &Started) -> plugin_core::Error {
+    pub(crate) fn unreachable(region: &Region<'_>, device: &Started) -> plugin_core::Error {
         let owner = region
             .owner()
             .map_or("the host", |(owner, _)| owner.device().label());

@@ -13,6 +13,7 @@ mod words;
 
 pub(crate) use assertions::Assertions;
 pub(crate) use output::Output;
+pub(crate) use stdout::warn;
 pub(crate) use words::PinnedWords;
 
 use crate::sync::{Mutex, Rank};

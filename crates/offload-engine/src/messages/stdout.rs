@@ -19,8 +19,8 @@ pub(super) fn flush() {
     unsafe { libc::fflush(stdout) };
 }
 
-/// Writes a line to standard error. Whoever misses output must see it, even without a log.
-pub(super) fn warn(note: fmt::Arguments<'_>) {
+/// Writes a line to standard error. Whoever misses output or a result must see it, even without a log.
+pub(crate) fn warn(note: fmt::Arguments<'_>) {
     let line = format!("offload: {note}\n");
     // SAFETY: as in `write`.
     unsafe { libc::fwrite(line.as_ptr().cast(), 1, line.len(), stderr) };

@@ -105,6 +105,7 @@ const CASES: &[Case] = cases! {
     copies::a_fill_sleeps_behind_another_queue_s_copy: HSA, Gpu;
     copies::host_memory_is_filled_by_the_queue_s_own_gpu: HSA, TwoGpus;
     host_memory::managed_memory_has_atomics_on_a_board_without_them: HSA, Rig;
+    host_memory::a_board_without_atomics_is_named_once_a_kernel_gets_pinned_memory: BOTH, Rig;
     host_memory::managed_memory_may_exceed_the_gpu_s: HSA, Rig;
     scratch::cached_blocks_make_room: HSA, Rig;
     scratch::blocks_that_rocr_has_cached_make_room: HSA, Rig;

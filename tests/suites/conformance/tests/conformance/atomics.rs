@@ -1,7 +1,7 @@
 //! Every atomic operation on every kind of memory. Some GPUs drop an operation that their bus cannot carry.
 
 use crate::harness::{Subject, launch, load, random_words};
-use offload::{Grid, Pod, Program, Result, SliceMut};
+use offload::{Error, ErrorKind, Grid, Pod, Program, Result, SliceMut};
 use std::fmt::Debug;
 
 cases![
@@ -40,6 +40,12 @@ fn atomics_on_registered_memory(t: &Subject) -> Result<()> {
 }
 
 fn check_all(t: &Subject, place: Place) -> Result<()> {
+    if matches!(place, Place::Pinned | Place::Registered) && t.device.drops_pinned_atomics() {
+        return Err(Error::new(
+            ErrorKind::Unsupported,
+            "this machine has no PCIe atomics",
+        ));
+    }
     let program = load(&t.device, &offload_conformance::kernels("atomics.offload"))?;
     let run = Run { t, program, place };
     // Some bits are set in every value and some in none, so that `and` and `or` have something to show.

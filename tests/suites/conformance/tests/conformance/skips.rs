@@ -36,6 +36,9 @@ pub fn is_allowed(device: &Device, all_devices: &[Device], case: &str) -> bool {
     let needs_stream = case == "native_streams_go_out_and_in"
         || shared_streams::CASES.iter().any(|it| it.0 == case);
     match Driver::of(device) {
+        Driver::Hsa | Driver::Hip if case.starts_with("atomics_on_") => {
+            device.drops_pinned_atomics()
+        }
         Driver::Cuda | Driver::Hip => false,
         Driver::Cpu | Driver::Hsa => needs_stream,
         Driver::LevelZero([major, minor, _]) if needs_stream => (major, minor) < (1, 6),
