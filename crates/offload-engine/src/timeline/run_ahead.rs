@@ -9,12 +9,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-/// The operations in one lap. One that stores much data counts as several.
-const LAP: usize = 16_384;
+/// An operation that stores much data counts as several.
 const BYTES_PER_OPERATION: usize = 128;
 /// A callback that does not return may be waiting for the caller, who is then let go on for one lap
-/// after another. Past this many, which take some 200 MiB, the caller gets an error instead.
-const MOST_LAPS: usize = 64;
+/// after another. Past this many operations, which take some 200 MiB, the caller gets an error instead.
+const MOST_HELD: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct RunAhead {
@@ -25,6 +24,12 @@ pub(super) struct RunAhead {
 }
 
 impl Timeline {
+    /// The operations in one lap.
+    #[inline]
+    fn lap(&self) -> usize {
+        self.driver().abilities.most_queued / 2
+    }
+
     /// Counts an operation that stores `bytes` of data.
     #[inline]
     pub(super) fn charge(&self, submission: &mut Submission, bytes: usize) {
@@ -33,7 +38,7 @@ impl Timeline {
             submission.run_ahead.count = 0;
         }
         submission.run_ahead.count += 1 + bytes / BYTES_PER_OPERATION;
-        if submission.run_ahead.count >= LAP {
+        if submission.run_ahead.count >= self.lap() {
             self.needs_upkeep.store(true, Ordering::Relaxed);
         }
     }
@@ -62,10 +67,10 @@ impl Timeline {
         let RunAhead { count, lap_ends } = run_ahead;
         lap_ends.retain(|end| !self.has_completed(*end));
         let (awaited, is_full) = (
-            lap_ends.back().filter(|_| *count >= LAP).copied(),
-            lap_ends.len() >= MOST_LAPS,
+            lap_ends.back().filter(|_| *count >= self.lap()).copied(),
+            lap_ends.len() * self.lap() >= MOST_HELD,
         );
-        if *count >= LAP && !is_full {
+        if *count >= self.lap() && !is_full {
             *count = 0;
             lap_ends.push_back(*last);
         }
@@ -80,10 +85,9 @@ impl Timeline {
         self.needs_upkeep.store(true, Ordering::Relaxed);
         Err(error!(
             OutOfMemory,
-            "a queue of {} holds as much work as it can, about {} operations, behind a host callback \
+            "a queue of {} holds as much work as it can, about {MOST_HELD} operations, behind a host callback \
              that has run for {LAST_PATIENCE:?}; let the callback return before adding more",
             self.driver().label,
-            LAP * MOST_LAPS
         ))
     }
 }

@@ -8,8 +8,8 @@
 //! and then for the event thread.
 
 use super::api::{self, Api};
-use super::streams;
 use super::sys::{hipErrorNotReady, hipStream_t};
+use super::{forks, streams};
 use hsa_sys::{
     HSA_SIGNAL_CONDITION_EQ, HSA_STATUS_SUCCESS, hsa_agent_t, hsa_signal_t, hsa_status_t,
 };
@@ -77,7 +77,7 @@ pub unsafe fn wait_at_exit(library: &DriverLibrary, hip: Arc<Api>, is_first_user
 
 extern "C" fn at_exit() {
     let Some(awaited) = AWAITED.get().filter(|it| it.process == process::id()) else {
-        return;
+        return forks::skip_handlers_that_hang();
     };
     if awaited.is_first_user {
         api::note_end();

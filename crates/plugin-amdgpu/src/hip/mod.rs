@@ -6,6 +6,7 @@ mod captures;
 mod copies;
 mod events;
 mod exit;
+mod forks;
 mod image;
 mod memory;
 mod programs;
@@ -246,6 +247,8 @@ impl Device for HipDevice {
         abilities.releases_wait_for_device = true;
         abilities.peers_need_own_allocations = true;
         abilities.prefetches = true;
+        // Streams share rings of 16,384 packets. HIP 7 waits for room in one for ever if a kernel faults meanwhile.
+        abilities.most_queued = 2048;
         abilities
     }
 }

@@ -1,7 +1,7 @@
 //! Loading code objects, and finding their kernels and variables.
 
 use super::sys::*;
-use super::{HipDevice, image};
+use super::{HipDevice, forks, image};
 use crate::services::{self, HOSTCALL_BUFFER};
 use crate::settings;
 use crate::system::c_name;
@@ -96,6 +96,9 @@ unsafe impl Kernels for HipDevice {
             }
         };
         self.provide_stack(info)?;
+        if self.has_pcie_atomics && services::declares(info, HOSTCALL_BUFFER) {
+            forks::note_hostcall_thread();
+        }
         let (name, mut function) = (c_name(info.name.clone())?, ptr::null_mut());
         // SAFETY: the module is live.
         self.enter(|api| unsafe {

@@ -204,6 +204,9 @@ pub struct Abilities {
     pub batches_launches: bool,
     /// It takes [`prefetch`](super::Queues::prefetch). Otherwise the engine leaves such hints out.
     pub prefetches: bool,
+    /// A caller that has about this many unfinished operations on one queue waits in the engine,
+    /// where it learns of a lost device.
+    pub most_queued: usize,
     /// How long a wait polls before it sleeps in [`wait_for_event`](super::Events::wait_for_event).
     pub spin: Duration,
     /// The driver's own name for the device, which OpenMP's interop objects give out.
@@ -225,6 +228,7 @@ impl Default for Abilities {
             releases_wait_for_device: false,
             batches_launches: false,
             prefetches: false,
+            most_queued: 32_768,
             spin: Duration::from_micros(100),
             native: None,
         }

@@ -6,7 +6,7 @@ use offload::{AmdgpuDriver, Arguments, Device, ErrorKind, Result};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{env, thread};
 
 const SIGABRT: i32 = 6;
@@ -144,4 +144,29 @@ pub fn hip_reports_a_trap(driver: AmdgpuDriver) -> Result<()> {
 
 pub fn hip_reports_a_memory_fault(driver: AmdgpuDriver) -> Result<()> {
     hip_reports(driver, "store", (0x7000_u64,))
+}
+
+/// HIP 7 never returns from a launch that is waiting for room in a full ring when a kernel faults.
+pub fn hip_reports_a_fault_to_a_caller_that_is_far_ahead(driver: AmdgpuDriver) -> Result<()> {
+    let device = gpus(driver).remove(0);
+    if device.info().driver_version.starts_with("HIP 6.") {
+        // That version ends the process, which `hip_reports` checks. Here the kernel does not fault.
+        let mut folder = Folder::new(&device)?;
+        folder.fold(0..5000)?;
+        assert_eq!(folder.result()?, folded(0..5000));
+        return Ok(());
+    }
+    let (mut folder, spinner) = doomed(&device, "store", (0x7000_u64,))?;
+    let launched = AtomicU32::new(0);
+    thread::scope(|scope| {
+        let values = (0..100_000).inspect(|count| launched.store(*count, Ordering::Relaxed));
+        scope.spawn(|| expect_lost(folder.fold(values), "hip"));
+        // The caller is waiting once its count stands still.
+        let mut earlier = u32::MAX;
+        while std::mem::replace(&mut earlier, launched.load(Ordering::Relaxed)) != earlier {
+            thread::sleep(std::time::Duration::from_millis(300));
+        }
+        spinner.release();
+    });
+    Ok(())
 }

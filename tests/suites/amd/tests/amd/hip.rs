@@ -1,10 +1,11 @@
 //! HIP's versions, and how each behaves.
 
 mod event_thread;
+mod forks;
 mod kernels;
 mod streams;
 
-pub use {event_thread::*, kernels::*, streams::*};
+pub use {event_thread::*, forks::*, kernels::*, streams::*};
 
 use crate::queues::Folder;
 use crate::shim::rocm_folder;
@@ -26,6 +27,8 @@ pub(crate) const CASES: &[Case] = cases! {
     hip::without_atomics_managed_memory_is_coarse_grained: HIP, Rig;
     faults::hip_reports_a_trap: HIP, Rig;
     faults::hip_reports_a_memory_fault: HIP, Rig;
+    faults::hip_reports_a_fault_to_a_caller_that_is_far_ahead: HIP, Rig;
+    hip::a_forked_child_exits_after_a_hostcall: HIP, Gpu;
     hip::the_stack_limit_follows_what_kernels_need: HIP, Gpu;
     hip::copies_within_the_host_do_not_wait_for_the_stream: HIP, Gpu;
     hip::a_prefetch_is_not_put_behind_other_work: HIP, Gpu;
