@@ -28,8 +28,16 @@ const LANGUAGE_FROM_SPIRV: &str = "tests/suites/language:language --skip builtin
 const C_API: &str = "tests/suites/capi:behaviour --skip valgrind";
 const C_EXTENSIONS: &str = "tests/suites/capi:extensions";
 pub const EXAMPLES: &str = "examples/rust:programs";
-/// The tests of the cache use only the CPU.
-const COMMAND: &str = "tests/suites/cli:cli --skip cache::";
+/// The tests that it skips use only the CPU.
+const COMMAND: &str = "tests/suites/cli:cli --skip cache:: --skip selftest_faults::";
+const CONFORMANCE_ON_AMD: &str = "tests/suites/conformance:conformance amdgpu";
+/// The other GPU still takes part in the cases that need a second device.
+const CONFORMANCE_ON_ONE_AMD: &str = "tests/suites/conformance:conformance amdgpu:0";
+const CONFORMANCE_ON_ONE_INTEL: &str = "tests/suites/conformance:conformance level-zero:0";
+const LANGUAGE_ON_AMD: &str = "tests/suites/language:language amdgpu:0";
+/// The case that it skips needs LLVM 19's libomptarget, which runs no kernel under ROCr 7.
+const OPENMP_ON_ROCM_7: &str = "tests/suites/openmp:openmp --skip grids_are_those";
+const AMD_SUITE: &str = "tests/suites/amd:amd";
 const MPI: &str = "crates/offload-mpi:mpi";
 
 /// Some programs with their arguments, on a rig or on none, with these further variables.
@@ -46,6 +54,7 @@ pub const REQUIRE: &str = "OFFLOAD_TEST_REQUIRE";
 const CUDA: (&str, &str) = (REQUIRE, "cuda");
 const AMD: (&str, &str) = (REQUIRE, "amdgpu");
 const INTEL: (&str, &str) = (REQUIRE, "level-zero");
+const RADEON: (&str, &str) = ("AMD_RIG_PROCESSOR", "gfx1100");
 const DEVICE: &str = "OFFLOAD_DEVICE";
 const SPIRV_ALONE: (&str, &str) = ("OFFLOAD_TEST_SPIRV", "1");
 /// An unoptimised caller is slower than the stand-in driver, and so would rarely batch.
@@ -60,13 +69,27 @@ const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, LIBOMPTARGET_BESIDE_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, "tests/suites/amd:amd"] },
+        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, LIBOMPTARGET_BESIDE_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, AMD_SUITE] },
     Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
+    Stage { name: "gfx1100", rig: Some(Kind::Hsa), beside: None, variables: &[AMD, RADEON],
+        programs: &[CONFORMANCE_ON_AMD, LANGUAGE_ON_AMD, RANDOM_ON_AMD, OPENMP] },
+    Stage { name: "gfx1100", rig: Some(Kind::Hsa), beside: None, variables: &[SPIRV_ALONE, AMD, RADEON, (DEVICE, "amdgpu:0")],
+        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
+    Stage { name: "gfx1100", rig: Some(Kind::Hip7), beside: None, variables: &[AMD, RADEON],
+        programs: &[CONFORMANCE_ON_ONE_AMD, OPENMP_ON_ROCM_7] },
+    Stage { name: "rocm-7", rig: Some(Kind::Hsa7), beside: None, variables: &[AMD],
+        programs: &[CONFORMANCE_ON_AMD, OPENMP_ON_ROCM_7, AMD_SUITE] },
+    Stage { name: "rocm-7", rig: Some(Kind::Hsa7), beside: None, variables: &[SPIRV_ALONE, AMD, (DEVICE, "amdgpu:0")],
+        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
+    Stage { name: "rocm-7", rig: Some(Kind::Hip7), beside: None, variables: &[AMD],
+        programs: &[CONFORMANCE_ON_ONE_AMD, OPENMP_ON_ROCM_7] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL],
         programs: &[LANGUAGE, GPT2, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/intel:rig"] },
+    Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_NO_HOST_ATOMICS", "1")],
+        programs: &[CONFORMANCE_ON_ONE_INTEL] },
     Stage { name: "level-zero-old", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
         programs: &[CONFORMANCE] },
     Stage { name: "intel-capture", rig: Some(Kind::IntelCapture), beside: None, variables: &[INTEL],
@@ -85,7 +108,7 @@ const STAGES: &[Stage] = &[
 
 /// Suites that have nothing to do off their rigs.
 const ONLY_ON_RIGS: [&str; 6] = [
-    "tests/suites/amd:amd",
+    AMD_SUITE,
     "tests/suites/cuda:rig",
     "tests/suites/intel:rig",
     "tests/suites/intel:capture",
@@ -108,7 +131,7 @@ const PACKAGES: [&str; 9] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only these stages: plain, doc, cuda, hsa, hip, level-zero, level-zero-old, intel-capture, two-vendors, fibers, spirv, python.
+    /// Only these stages: plain, doc, cuda, hsa, hip, gfx1100, rocm-7, level-zero, level-zero-old, intel-capture, two-vendors, fibers, spirv, python.
     stages: Vec<String>,
 }
 
