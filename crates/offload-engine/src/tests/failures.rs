@@ -87,3 +87,27 @@ fn a_lost_device_keeps_its_memory_until_its_work_has_stopped() {
         Ok(())
     });
 }
+
+#[test]
+fn a_backlog_is_emptied_although_a_loss_has_discarded_its_markers() {
+    struct SetOnDrop(Arc<Latch>);
+    impl Drop for SetOnDrop {
+        fn drop(&mut self) {
+            self.0.set();
+        }
+    }
+    explore(|device, script| {
+        let (queue, value) = (Queue::new(device)?, word(device)?);
+        let (other, has_gone) = (Queue::new(device)?, Arc::new(Latch::new()));
+        let spare = word(device)?;
+        let owned = SetOnDrop(Arc::clone(&has_gone));
+        fill(&queue, &value, 1)?;
+        queue.call_host(Box::new(move || drop(owned)))?;
+        script.change(|state| state.is_lost = true);
+        let noticed = fill(&other, &spare, 2).and_then(|()| other.synchronize());
+        assert_eq!(kind(noticed), Some(ErrorKind::DeviceLost));
+        queue.timeline.release_finished();
+        has_gone.wait();
+        Ok(())
+    });
+}

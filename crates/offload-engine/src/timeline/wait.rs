@@ -181,7 +181,9 @@ impl Timeline {
             return Ok(());
         };
         let has_left_backlog = || self.has_completed(number) || self.is_issued(marker.number);
-        self.backlog_moved.wait_until(has_left_backlog);
+        // A loss discards the markers, so this one may be new and stand at the end of the backlog.
+        // If this thread serves the watchers, the backlog would then wait for it in turn.
+        (self.backlog_moved).wait_until(|| has_left_backlog() || self.driver().is_lost());
         self.driver().check_not_lost()?;
         if self.has_completed(number) {
             return Ok(());
