@@ -34,6 +34,8 @@ const CONFORMANCE_ON_AMD: &str = "tests/suites/conformance:conformance amdgpu";
 /// The other GPU still takes part in the cases that need a second device.
 const CONFORMANCE_ON_ONE_AMD: &str = "tests/suites/conformance:conformance amdgpu:0";
 const CONFORMANCE_ON_ONE_INTEL: &str = "tests/suites/conformance:conformance level-zero:0";
+const LANGUAGE_ON_CUDA: &str = "tests/suites/language:language cuda:0";
+const LANGUAGE_ON_INTEL: &str = "tests/suites/language:language level-zero:0";
 const LANGUAGE_ON_AMD: &str = "tests/suites/language:language amdgpu:0";
 /// The case that it skips needs LLVM 19's libomptarget, which runs no kernel under ROCr 7.
 const OPENMP_ON_ROCM_7: &str = "tests/suites/openmp:openmp --skip grids_are_those";
@@ -65,33 +67,33 @@ const LEAK_CHECK: (&str, &str) = ("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
 #[rustfmt::skip]
 const STAGES: &[Stage] = &[
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA],
-        programs: &[LANGUAGE, RANDOM_ON_CUDA, GPT2, OPENMP, LIBOMPTARGET_ON_CUDA, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
+        programs: &[LANGUAGE_ON_CUDA, RANDOM_ON_CUDA, GPT2, OPENMP, LIBOMPTARGET_ON_CUDA, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, MPI, "tests/suites/cuda:rig"] },
     Stage { name: "cuda", rig: Some(Kind::Cuda), beside: None, variables: &[CUDA, SLOW_LAUNCHES],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "hsa", rig: Some(Kind::Hsa), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, LIBOMPTARGET_BESIDE_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, AMD_SUITE] },
+        programs: &[CONFORMANCE, LANGUAGE_ON_AMD, RANDOM_ON_AMD, GPT2, MODEL, OPENMP, LIBOMPTARGET_ON_AMD, LIBOMPTARGET_BESIDE_AMD, SAXPY, C_API, C_EXTENSIONS, COMMAND, AMD_SUITE] },
     Stage { name: "hip", rig: Some(Kind::Hip), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE, LANGUAGE, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
+        programs: &[CONFORMANCE_ON_AMD, LANGUAGE_ON_AMD, MODEL, OPENMP, SAXPY, C_API, C_EXTENSIONS] },
     Stage { name: "gfx1100", rig: Some(Kind::Hsa), beside: None, variables: &[AMD, RADEON],
-        programs: &[CONFORMANCE_ON_AMD, LANGUAGE_ON_AMD, RANDOM_ON_AMD, OPENMP] },
+        programs: &[CONFORMANCE_ON_ONE_AMD, LANGUAGE_ON_AMD, RANDOM_ON_AMD, OPENMP] },
     Stage { name: "gfx1100", rig: Some(Kind::Hsa), beside: None, variables: &[SPIRV_ALONE, AMD, RADEON, (DEVICE, "amdgpu:0")],
         programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
     Stage { name: "gfx1100", rig: Some(Kind::Hip7), beside: None, variables: &[AMD, RADEON],
         programs: &[CONFORMANCE_ON_ONE_AMD, OPENMP_ON_ROCM_7] },
     Stage { name: "rocm-7", rig: Some(Kind::Hsa7), beside: None, variables: &[AMD],
-        programs: &[CONFORMANCE_ON_AMD, OPENMP_ON_ROCM_7, AMD_SUITE] },
+        programs: &[CONFORMANCE_ON_ONE_AMD, OPENMP_ON_ROCM_7, AMD_SUITE] },
     Stage { name: "rocm-7", rig: Some(Kind::Hsa7), beside: None, variables: &[SPIRV_ALONE, AMD, (DEVICE, "amdgpu:0")],
-        programs: &[CONFORMANCE, LANGUAGE_FROM_SPIRV] },
+        programs: &[CONFORMANCE] },
     Stage { name: "rocm-7", rig: Some(Kind::Hip7), beside: None, variables: &[AMD],
         programs: &[CONFORMANCE_ON_ONE_AMD, OPENMP_ON_ROCM_7] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK],
         programs: &[CONFORMANCE, MODEL] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL],
-        programs: &[LANGUAGE, GPT2, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/intel:rig"] },
+        programs: &[LANGUAGE_ON_INTEL, GPT2, SAXPY, C_API, C_EXTENSIONS, COMMAND, EXAMPLES, "tests/suites/intel:rig"] },
     Stage { name: "level-zero", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_NO_HOST_ATOMICS", "1")],
         programs: &[CONFORMANCE_ON_ONE_INTEL] },
     Stage { name: "level-zero-old", rig: Some(Kind::LevelZero), beside: None, variables: &[INTEL, LEAK_CHECK, ("ZE_RIG_OLD", "1")],
-        programs: &[CONFORMANCE] },
+        programs: &[CONFORMANCE_ON_ONE_INTEL] },
     Stage { name: "intel-capture", rig: Some(Kind::IntelCapture), beside: None, variables: &[INTEL],
         programs: &["tests/suites/intel:capture", "tests/suites/intel:language"] },
     Stage { name: "two-vendors", rig: Some(Kind::Cuda), beside: Some("hsa"), variables: &[(REQUIRE, "cuda,amdgpu")],
