@@ -28,6 +28,8 @@ fn cargo_test() -> Result<Command> {
     command
         .args(["--test", "model", "--target-dir"])
         .arg(target_folder("race")?)
+        // The suppressions name inlined functions, which only debug information shows.
+        .env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only")
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", FLAGS);
     Ok(command)
