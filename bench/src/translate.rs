@@ -1,7 +1,8 @@
 //! The time that the SPIR-V compiler takes, for given modules and for ever larger kernels.
 
 use crate::measure::microseconds;
-use anyhow::Result;
+use anyhow::{Context, Result};
+use offload::image::Format;
 use offload_spirv::{Options as Translating, Output, translate};
 use rspirv::binary::Assemble;
 use rspirv::dr::Builder;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// SPIR-V modules, or fat binaries that hold one.
     modules: Vec<PathBuf>,
 }
 
@@ -21,10 +23,13 @@ pub fn run(options: &Options) -> Result<()> {
         "| Module | KB | To PTX, ms | To LLVM IR, ms | To C, ms | Slowest, us a KB |\n|---|--:|--:|--:|--:|--:|"
     );
     for path in &options.modules {
-        row(
-            &path.file_name().unwrap_or_default().to_string_lossy(),
-            &std::fs::read(path)?,
-        )?;
+        let file = std::fs::read(path)?;
+        let contents = offload::image::read(&file)?;
+        let mut images = contents.images().iter();
+        let module = images.find(|image| image.format() == Format::Spirv);
+        let module = module.with_context(|| format!("{} has no SPIR-V", path.display()))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        row(&name, &module.bytes()?)?;
     }
     for steps in [30, 300, 3000, 15000] {
         row(
