@@ -288,13 +288,18 @@ impl Device {
         let device = plugin
             .start(*index)
             .map_err(|error| error.context(format_args!("starting {label}")))?;
-        let drops_atomics = plugin.detail(*index, Detail::PinnedAtomics) == Some(0);
+        let drops_atomics = self.drops_pinned_atomics();
         let shared = Shared::of(&self.0.shared);
         let driver = Driver::new(device, label.clone(), Arc::clone(&shared.background))?;
         Ok(self
             .0
             .state
             .get_or_init(|| State::new(driver, info, shared, drops_atomics)))
+    }
+
+    /// Whether a kernel's atomics on pinned and registered memory are known to do nothing.
+    pub fn drops_pinned_atomics(&self) -> bool {
+        self.detail(Detail::PinnedAtomics) == Some(0)
     }
 
     /// Waits for all of its queues, dropped ones too, and reports a failure of which no one has heard.

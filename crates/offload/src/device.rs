@@ -173,7 +173,7 @@ impl Device {
     /// Whether a kernel's atomics on pinned and registered memory are known to do nothing, as on an
     /// AMD GPU in a machine without PCIe atomics.
     pub fn drops_pinned_atomics(&self) -> bool {
-        self.0.detail(plugin_core::backend::Detail::PinnedAtomics) == Some(0)
+        self.0.drops_pinned_atomics()
     }
 
     /// The stack that each work-item has, in bytes.

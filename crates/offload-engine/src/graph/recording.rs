@@ -117,7 +117,7 @@ impl GraphBuilder {
 
     /// Records a fill of a box.
     pub fn fill_box(&mut self, to: BoxRegion<'_>, pattern: &[u8]) -> Result<()> {
-        Route::for_kernel(&to.span, &self.device)?;
+        Route::of(&to.span, &self.device).for_kernel(&to.span, &self.device)?;
         match BoxFillPlan::new(&self.device, to, pattern)? {
             BoxFillPlan::Nothing => Ok(()),
             BoxFillPlan::Native(command) => {
@@ -134,7 +134,7 @@ impl GraphBuilder {
 
     /// Records a fill.
     pub fn fill(&mut self, to: Region<'_>, pattern: &[u8]) -> Result<()> {
-        Route::for_kernel(&to, &self.device)?;
+        Route::of(&to, &self.device).for_kernel(&to, &self.device)?;
         match FillPlan::new(&self.device, &to, pattern)? {
             FillPlan::Nothing => {}
             FillPlan::Native(command) => {

@@ -77,17 +77,14 @@ impl<'a> Argument<'a> {
         let address = match self {
             Self::Value(_) => 0,
             Self::Pointer(address) => *address,
-            Self::Read(region) | Self::Write(region) => match Route::of(region, device) {
-                Route::Local(address) => address,
-                Route::Pinned(address) => {
+            Self::Read(region) | Self::Write(region) => {
+                let route = Route::of(region, device);
+                if let Route::Pinned(_) = route {
                     warn_of_dropped_atomics(device);
-                    address
                 }
-                _ => {
-                    let error = Route::unreachable(region, device);
-                    return Err(error.context(format_args!("argument {index}")));
-                }
-            },
+                (route.for_kernel(region, device))
+                    .map_err(|error| error.context(format_args!("argument {index}")))?
+            }
         };
         let (bytes, wrong_kind): (&[u8], ParamKind) = match self {
             Self::Value(bytes) => (bytes, ParamKind::Pointer),

@@ -81,18 +81,17 @@ impl Route {
         }
     }
 
-    /// The address at which a kernel on `device` reaches `region`.
+    /// The address at which a kernel on `device` reaches `region`, to which this is the way.
     #[inline(always)]
-    pub(crate) fn for_kernel(region: &Region<'_>, device: &Started) -> Result<usize> {
-        match Self::of(region, device) {
+    pub(crate) fn for_kernel(self, region: &Region<'_>, device: &Started) -> Result<usize> {
+        match self {
             Self::Local(address) | Self::Pinned(address) => Ok(address),
             _ => Err(Self::unreachable(region, device)),
         }
     }
 
-    /// The error for a region that kernels on `device` do not reach.
     #[cold]
-    pub(crate) fn unreachable(region: &Region<'_>, device: &Started) -> plugin_core::Error {
+    fn unreachable(region: &Region<'_>, device: &Started) -> plugin_core::Error {
         let owner = region
             .owner()
             .map_or("the host", |(owner, _)| owner.device().label());
